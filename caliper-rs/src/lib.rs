@@ -1,0 +1,1 @@
+//! A region profiler for threaded and MPI programs.

@@ -1,0 +1,7 @@
+//! What the end-to-end tests share: finding programs and running them in a scratch folder.
+
+mod programs;
+mod scratch;
+
+pub use programs::{binary, mpirun, program, python, repository};
+pub use scratch::{Run, Scratch};

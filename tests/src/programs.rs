@@ -1,0 +1,55 @@
+//! Commands for the workspace's binaries, `mpirun` and the Python environments, each with a timeout.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const TIMEOUT_SECONDS: &str = "180";
+
+/// A path inside the checkout.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+/// A binary of the workspace, such as `lulesh` or `examples/ring`, built in the tests' profile.
+pub fn binary(name: &str) -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let path = test.ancestors().nth(2).unwrap().join(name);
+    assert!(
+        path.exists(),
+        "{} is missing: run `cargo build --workspace --bins --examples`",
+        path.display()
+    );
+    path
+}
+
+/// Runs `path`, without the caller's profiling and thread settings.
+pub fn program(path: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--kill-after=5", TIMEOUT_SECONDS]).arg(path);
+    command.env_remove("CALI_CONFIG");
+    command.env_remove("RAYON_NUM_THREADS");
+    command.env_remove("RUST_BACKTRACE");
+    command
+}
+
+/// Open MPI's launcher on `ranks` ranks. Add the program and its arguments.
+pub fn mpirun(ranks: usize) -> Command {
+    let mut command = program("mpirun");
+    command.args(["--allow-run-as-root", "--oversubscribe"]);
+    // Jobs of tests that run at once do not know that they share cores.
+    command.args(["--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]);
+    command.args(["-np", &ranks.to_string()]);
+    command
+}
+
+/// The interpreter of an environment named in `scripts/requirements`.
+pub fn python(environment: &str) -> Command {
+    let path = repository(&format!(".tools/{environment}/bin/python"));
+    assert!(
+        path.exists(),
+        "{} is missing: run `scripts/setup test`",
+        path.display()
+    );
+    program(path)
+}
