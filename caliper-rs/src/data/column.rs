@@ -1,0 +1,36 @@
+//! Names of the built-in columns. Hatchet does not sum columns with `(inc)` over subtrees, so
+//! every figure that already covers its children carries that mark.
+
+/// Exclusive seconds, summed over threads.
+pub const TIME: &str = "time";
+/// The subtree sum of `time`.
+pub const INCLUSIVE: &str = "time (inc)";
+/// Entry-to-exit seconds of the thread that has most.
+pub const WALL: &str = "wall (inc)";
+/// Seconds blocked on other threads' work; not part of `time`.
+pub const WAIT: &str = "wait";
+/// Visits.
+pub const COUNT: &str = "count";
+/// Seconds of the shortest visit.
+pub const VISIT_MIN: &str = "visit min (inc)";
+/// Seconds of the longest visit.
+pub const VISIT_MAX: &str = "visit max (inc)";
+/// How many workers were busy in the subtree; 1 for a serial region.
+pub const THREADS: &str = "threads (inc)";
+/// Busy seconds in the subtree, over those workers.
+pub const BUSY_MIN: &str = "busy min (inc)";
+pub const BUSY_MEAN: &str = "busy mean (inc)";
+pub const BUSY_MAX: &str = "busy max (inc)";
+
+/// The columns of every recorded profile, in order. Hatchet subtracts only equal sets of columns.
+pub const ALWAYS: [&str; 11] = [
+    TIME, INCLUSIVE, WALL, WAIT, COUNT, VISIT_MIN, VISIT_MAX, THREADS, BUSY_MIN, BUSY_MEAN,
+    BUSY_MAX,
+];
+
+/// With `profile.mpi`.
+pub const BYTES_SENT: &str = "bytes sent";
+pub const BYTES_RECEIVED: &str = "bytes received";
+
+/// With an overhead budget: the standard error of `time` in seconds, 0 where it was measured.
+pub const TIME_ERROR: &str = "time error";

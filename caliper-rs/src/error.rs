@@ -1,0 +1,36 @@
+use std::fmt;
+
+/// A bad configuration, or a profile that could not be written.
+///
+/// The message names the cause and the fix.
+///
+/// ```
+/// let error = "runtime-reprot".parse::<caliper::Config>().unwrap_err();
+/// assert!(error.to_string().contains("runtime-report"));
+/// ```
+#[derive(Clone)]
+pub struct Error {
+    message: String,
+}
+
+/// Not a method, so that users cannot construct errors.
+pub fn error(message: impl Into<String>) -> Error {
+    Error {
+        message: message.into(),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+/// Shows the message, because that is what `main` prints when it returns an error.
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
