@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::Header;
 
 /// Which part of a rank's run a lane covers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Part {
     Whole,
     Thread(u32),

@@ -1,0 +1,11 @@
+//! Caliper's json-split: a table of numbers whose `path` column points into a list of nodes.
+
+mod cursor;
+mod read;
+mod write;
+
+pub use read::read;
+pub use write::{Writer, names};
+
+/// The top-level keys that are not metadata.
+const SECTIONS: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];
