@@ -42,6 +42,8 @@ pub struct Assembly {
     /// The header's number for each path of the outline's tree.
     paths: Vec<usize>,
     routes: Vec<Route>,
+    /// Whether only the columns that the caller wants have routes.
+    is_narrowed: bool,
     rank_field: Option<usize>,
     thread_field: Option<usize>,
     iteration_field: Option<usize>,
@@ -56,7 +58,7 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    pub fn new(outline: Outline) -> Result<Self, String> {
+    pub fn new(outline: Outline, wanted: &[&str]) -> Result<Self, String> {
         let mut assembly = Self {
             ours: outline.metadata.contains_key(names::VERSION),
             details: outline.details,
@@ -66,6 +68,10 @@ impl Assembly {
         assembly.paths = assembly.header.tree.merge(&outline.tree);
         assembly.take_metadata(outline.metadata);
         assembly.route(&outline.fields)?;
+        assembly.is_narrowed = assembly.keep_only(wanted);
+        if !assembly.is_narrowed {
+            assembly.add_derived_columns();
+        }
         let header = &assembly.header;
         assembly.default_rank = header
             .number(key::RANK)
@@ -119,6 +125,39 @@ impl Assembly {
                 Meaning::Metric(_) | Meaning::Bookkeeping => {}
             }
         }
+        Ok(())
+    }
+
+    /// Drops all other columns, unless some that are `wanted` would have to be derived.
+    fn keep_only(&mut self, wanted: &[&str]) -> bool {
+        let has_all = wanted.iter().all(|name| self.header.column(name).is_some());
+        if !self.ours || self.is_summary() || wanted.is_empty() || !has_all {
+            return false;
+        }
+        let columns = &mut self.header.columns;
+        self.routes
+            .retain(|route| wanted.contains(&&*columns[route.column]));
+        columns.retain(|name| wanted.contains(&name.as_str()));
+        for (column, route) in self.routes.iter_mut().enumerate() {
+            route.column = column;
+        }
+        true
+    }
+
+    /// How many of a row's fields must be read; those after them go nowhere.
+    pub fn fields_used(&self) -> usize {
+        if !self.is_narrowed {
+            return usize::MAX;
+        }
+        let indexes = [self.rank_field, self.thread_field, self.iteration_field];
+        let metrics = self.routes.iter().map(|route| route.field);
+        metrics
+            .chain(indexes.into_iter().flatten())
+            .max()
+            .map_or(0, |last| last + 1)
+    }
+
+    fn add_derived_columns(&mut self) {
         let mut derived = Vec::new();
         if self.is_summary() {
             derived.extend(cali::SUMMARIZED.iter().filter_map(|figure| {
@@ -137,7 +176,6 @@ impl Assembly {
                 self.header.columns.push(name.to_owned());
             }
         }
-        Ok(())
     }
 
     /// Whether the rows are statistics over ranks, as Spot's are.
@@ -374,6 +412,7 @@ impl Assembly {
 }
 
 /// The rank, thread or iteration of a row, if it has one.
+#[inline(always)]
 fn index<T: TryFrom<u64>>(
     values: &[f64],
     field: Option<usize>,

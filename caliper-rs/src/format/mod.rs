@@ -39,10 +39,16 @@ pub enum Columns {
 
 /// Reads a json-split or `.cali` profile, ours or Caliper's.
 pub fn read(bytes: &[u8]) -> Result<Data, Error> {
+    read_columns(bytes, &[])
+}
+
+/// Like [`read`], in much less time and memory where it can leave out all but the `wanted`
+/// columns: in our own files, if they have all of those.
+pub fn read_columns(bytes: &[u8], wanted: &[&str]) -> Result<Data, Error> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let cause = match bytes.trim_ascii_start() {
-        [b'{', ..] => return json::read(bytes),
-        start if start.starts_with(b"__rec=") => return cali::read(bytes),
+        [b'{', ..] => return json::read(bytes, wanted),
+        start if start.starts_with(b"__rec=") => return cali::read(bytes, wanted),
         [] => "the file is empty; check that the profiled program ran to its end",
         [b'[', ..] => {
             "line 1: this JSON is a list, not a profile; \

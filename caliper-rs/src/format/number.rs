@@ -5,9 +5,11 @@ const NANOSECONDS: u64 = 1_000_000_000;
 /// Every whole number below this is exact as an `f64`.
 const EXACT: u64 = 1 << 53;
 
-const POWERS_OF_TEN: [f64; 19] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17, 1e18,
+/// So is every whole number of this many digits.
+const EXACT_DIGITS: usize = 15;
+
+const POWERS_OF_TEN: [f64; EXACT_DIGITS] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
 ];
 
 pub fn push_integer(text: &mut Vec<u8>, value: impl itoa::Integer) {
@@ -45,26 +47,33 @@ pub fn push_seconds(text: &mut Vec<u8>, seconds: f64) {
 }
 
 /// The number at the start of `text`, and its length. C's `nan` and `inf` count as numbers.
-#[inline]
+#[inline(always)]
 pub fn parse_prefix(text: &[u8]) -> Option<(f64, usize)> {
+    parse_plain(text).or_else(|| parse_any(text))
+}
+
+/// Like [`parse_prefix`], but only for short numbers without a sign or an exponent.
+#[inline(always)]
+pub fn parse_plain(text: &[u8]) -> Option<(f64, usize)> {
     let (mut digits, mut at) = (0, 0);
     take_digits(text, &mut at, &mut digits);
     let whole = at;
-    let mut decimals = 0;
+    let mut value = digits as i64 as f64;
     if text.get(at) == Some(&b'.') {
         at += 1;
+        if let Some(eight) = text[at..].first_chunk().and_then(eight_digits) {
+            digits = digits.wrapping_mul(100_000_000).wrapping_add(eight);
+            at += 8;
+        }
         take_digits(text, &mut at, &mut digits);
-        decimals = at - whole - 1;
+        // Where both operands are exact, the quotient is correctly rounded.
+        value = digits as i64 as f64 / POWERS_OF_TEN.get(at - whole - 1).unwrap_or(&1.0);
     }
-    let exponent = matches!(text.get(at), Some(b'e' | b'E'));
-    if whole == 0 || at > POWERS_OF_TEN.len() || digits >= EXACT || exponent {
-        return parse_any(text);
-    }
-    // Both operands are exact, so the quotient is correctly rounded.
-    Some((digits as i64 as f64 / POWERS_OF_TEN[decimals], at))
+    let exponent = text.get(at).is_some_and(|byte| byte | 0x20 == b'e');
+    (whole > 0 && at <= EXACT_DIGITS && !exponent).then_some((value, at))
 }
 
-#[inline]
+#[inline(always)]
 fn take_digits(text: &[u8], at: &mut usize, digits: &mut u64) {
     while let Some(digit @ 0..=9) = text.get(*at).map(|byte| byte.wrapping_sub(b'0')) {
         *digits = digits.wrapping_mul(10).wrapping_add(u64::from(digit));
@@ -72,6 +81,21 @@ fn take_digits(text: &[u8], at: &mut usize, digits: &mut u64) {
     }
 }
 
+/// The value of `text` if it is all digits, computed in one word.
+#[inline(always)]
+fn eight_digits(text: &[u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(*text) ^ (u64::from(b'0') * EACH_BYTE);
+    // Adding 6 carries a byte above 9 into its upper half.
+    if (digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours & 0xffff) * 10_000 + (fours >> 32))
+}
+
+#[cold]
 fn parse_any(text: &[u8]) -> Option<(f64, usize)> {
     let in_number = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
     let length = text.iter().take_while(in_number).count();
@@ -85,6 +109,11 @@ pub fn parse(text: &[u8]) -> Option<f64> {
 
 /// `value`, if it is a whole number that `T` can hold.
 pub fn whole<T: TryFrom<u64>>(value: f64) -> Option<T> {
-    let whole = value as u64;
-    (whole as f64 == value).then(|| T::try_from(whole).ok())?
+    let whole = value as i64;
+    T::try_from(
+        u64::try_from(whole)
+            .ok()
+            .filter(|_| whole as f64 == value)?,
+    )
+    .ok()
 }

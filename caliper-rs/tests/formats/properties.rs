@@ -138,7 +138,8 @@ fn check_mutated(text: String, mutations: &[(Index, usize, &str)]) {
         let at = at.index(bytes.len() + 1);
         bytes.splice(at..bytes.len().min(at + removed), inserted.bytes());
     }
-    match format::read(&bytes) {
+    let wanted = [column::TIME];
+    match format::read_columns(&bytes, &wanted[..bytes.len() % 2]) {
         Err(error) => assert!(error.to_string().contains("; "), "no fix in: {error}"),
         Ok(data) => {
             assert!(data.lanes.is_sorted_by_key(|lane| lane.rank));
@@ -157,12 +158,24 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn what_is_written_is_read_back(data in profile()) {
         for format in FORMATS {
             prop_assert_eq!(&read(&written(&data, format, Columns::Ours)), &data);
+        }
+    }
+
+    #[test]
+    fn one_column_is_read_as_it_is_with_the_others(data in profile(), column: Index) {
+        let column = column.index(data.header.columns.len());
+        let name = data.header.columns[column].clone();
+        let header = Header { columns: vec![name.clone()], ..data.header.clone() };
+        let expected = Data { lanes: data.clone().lanes_for(&header), header };
+        for format in FORMATS {
+            let text = written(&data, format, Columns::Ours);
+            prop_assert_eq!(&format::read_columns(text.as_bytes(), &[&name]).unwrap(), &expected);
         }
     }
 

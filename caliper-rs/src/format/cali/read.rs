@@ -35,7 +35,7 @@ struct Survey<'a> {
     is_trace: bool,
 }
 
-pub fn read(text: &[u8]) -> Result<Data, Error> {
+pub fn read(text: &[u8], wanted: &[&str]) -> Result<Data, Error> {
     let mut survey = Survey::default();
     record::for_each(text, |record| survey.add(&record))?;
     let is_complete = survey.globals.is_some();
@@ -64,7 +64,7 @@ pub fn read(text: &[u8]) -> Result<Data, Error> {
         details,
         file_bytes: text.len(),
     };
-    let mut assembly = Assembly::new(outline).map_err(error)?;
+    let mut assembly = Assembly::new(outline, wanted).map_err(error)?;
     let notes = [
         (
             !is_complete,
@@ -81,6 +81,12 @@ pub fn read(text: &[u8]) -> Result<Data, Error> {
     ];
     for (_, note) in notes.iter().filter(|(applies, _)| *applies) {
         assembly.note(note);
+    }
+    let used = assembly.fields_used();
+    for slot in survey.slots.values_mut().flatten() {
+        if matches!(*slot, Slot::Number(field) if field >= used) {
+            *slot = Slot::Unused;
+        }
     }
     let mut values = vec![f64::NAN; survey.fields.len()];
     record::for_each(text, |record| match record.kind {
@@ -212,7 +218,7 @@ impl<'a> Survey<'a> {
     ) -> Result<(f64, Option<&'t [u8]>), String> {
         match number::parse_prefix(text).map(|(value, length)| (value, &text[length..])) {
             Some((value, [b'=', rest @ ..])) => Ok((value, Some(rest))),
-            Some((value, rest)) if rest.trim_ascii().is_empty() => Ok((value, None)),
+            Some((value, [])) => Ok((value, None)),
             _ => Err(format!(
                 "{:.40?} in column {:?} is not a number; {DAMAGED}",
                 record::unescape(record::split(text, b'=').0),

@@ -26,12 +26,12 @@ pub fn for_each<'a>(
         .chain([text.len()])
         .enumerate()
     {
-        let line = text[start..end].trim_ascii_start();
+        let line = text[start..end].trim_ascii();
         start = end + 1;
         if line.is_empty() {
             continue;
         }
-        let record = Record::parse(line.strip_suffix(b"\r").unwrap_or(line));
+        let record = Record::parse(line);
         let outcome = if end == text.len() && record.kind != b"globals" {
             Err(format!("the last record has no end; {CUT_SHORT}"))
         } else if record.kind.is_empty() {
@@ -103,9 +103,7 @@ pub fn unescape(value: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn id(text: &[u8]) -> Result<u64, String> {
-    let id = str::from_utf8(text)
-        .ok()
-        .and_then(|text| text.trim_ascii_end().parse().ok());
+    let id = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
     id.ok_or_else(|| format!("{:.40?} is not a node number; {DAMAGED}", unescape(text)))
 }
 

@@ -85,7 +85,7 @@ impl Stream {
         let escaped = escape(data);
         let fields = match parent {
             Some(parent) => format!("attr={attribute},data={escaped},parent={parent}"),
-            // Python's reader trims the line.
+            // Readers trim the line.
             None if data.ends_with(|last: char| last.is_whitespace() || last.is_control()) => {
                 format!("data={escaped},attr={attribute}")
             }

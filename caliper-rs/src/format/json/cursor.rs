@@ -87,6 +87,17 @@ impl<'a> Cursor<'a> {
         Some(value)
     }
 
+    /// The short cut for a row of plain numbers, which is most of the time that reading takes.
+    /// Fills `values[..used]` and the last value. If it returns false, the cursor has not moved.
+    #[inline(never)]
+    pub fn take_plain_row(&mut self, values: &mut [f64], used: usize) -> bool {
+        let rest = plain_row(&self.text[self.at..], values, used);
+        if let Some(rest) = rest {
+            self.at = self.text.len() - rest.len();
+        }
+        rest.is_some()
+    }
+
     pub fn take_word(&mut self, word: &str) -> bool {
         let found = self.text[self.at..].starts_with(word.as_bytes());
         self.at += if found { word.len() } else { 0 };
@@ -114,8 +125,25 @@ impl<'a> Cursor<'a> {
         Err(error(format!("line {line}: {cause} in {what}; {fix}")))
     }
 
-    /// Moves past a table without looking at its numbers.
-    pub fn skip_table(&mut self) -> Result<(), Error> {
+    /// Moves past a table without looking at its numbers, and returns a cursor that ends with it.
+    pub fn take_table(&mut self) -> Result<Self, Error> {
+        let at = self.at;
+        self.skip_table()?;
+        let text = &self.text[..self.at];
+        Ok(Self { text, at })
+    }
+
+    fn skip_table(&mut self) -> Result<(), Error> {
+        // Unless the table holds text, the next quote is that of the key after it.
+        let rest = &self.text[self.at..];
+        let before_quote = rest[..memchr::memchr(b'"', rest).unwrap_or(0)].trim_ascii_end();
+        if let Some(table) = before_quote.strip_suffix(b",").map(<[u8]>::trim_ascii_end)
+            && let Some(rows) = table.strip_suffix(b"]")
+            && rows.trim_ascii_end().ends_with(b"]")
+        {
+            self.at += table.len();
+            return Ok(());
+        }
         self.expect(b'[')?;
         let mut depth = 1_usize;
         while depth > 0 {
@@ -137,4 +165,26 @@ impl<'a> Cursor<'a> {
         }
         Ok(())
     }
+}
+
+/// The text after the row.
+#[inline(always)]
+fn plain_row<'a>(text: &'a [u8], values: &mut [f64], used: usize) -> Option<&'a [u8]> {
+    let (last, others) = values.split_last_mut()?;
+    let mut rest = text.trim_ascii_start().strip_prefix(b"[")?;
+    for slot in others.iter_mut().take(used) {
+        rest = rest.trim_ascii_start();
+        let (value, length) = number::parse_plain(rest)?;
+        *slot = value;
+        rest = rest[length..].strip_prefix(b",")?;
+    }
+    if used < others.len() {
+        // A quote or another row's start is found here only to be refused below.
+        let end = memchr::memchr3(b']', b'[', b'"', rest)?;
+        rest = &rest[rest[..end].iter().rposition(|&byte| byte == b',')? + 1..];
+    }
+    rest = rest.trim_ascii_start();
+    let (value, length) = number::parse_plain(rest)?;
+    *last = value;
+    rest[length..].trim_ascii_start().strip_prefix(b"]")
 }

@@ -50,7 +50,7 @@ struct Table {
     rank_labels: Option<usize>,
 }
 
-pub fn read(text: &[u8]) -> Result<Data, Error> {
+pub fn read(text: &[u8], wanted: &[&str]) -> Result<Data, Error> {
     let sections = sections(text)?;
     let mut data = required(sections.data, "data")?;
     let columns = required(sections.columns, "columns")?;
@@ -86,7 +86,7 @@ pub fn read(text: &[u8]) -> Result<Data, Error> {
         details,
         file_bytes: text.len(),
     };
-    let mut assembly = Assembly::new(outline).map_err(error)?;
+    let mut assembly = Assembly::new(outline, wanted).map_err(error)?;
     if columns[path_column] == names::CALL_STACK {
         assembly.note("the paths are sampled call stacks, summed over source lines and modules");
     }
@@ -110,8 +110,7 @@ fn sections(text: &[u8]) -> Result<Sections<'_>, Error> {
         cursor.expect(b':')?;
         match key.as_str() {
             "data" if cursor.peek() == Some(b'[') => {
-                sections.data = Some(*cursor);
-                cursor.skip_table()?;
+                sections.data = Some(cursor.take_table()?);
             }
             "columns" => sections.columns = Some(cursor.value("`columns`")?),
             "column_metadata" => {
@@ -187,22 +186,36 @@ fn hierarchy(nodes: &[Node], column: &str) -> Result<(Tree, Vec<Option<usize>>),
 
 impl Table {
     fn read(&self, data: &mut Cursor, assembly: &mut Assembly) -> Result<(), Error> {
-        let mut values = Vec::with_capacity(self.columns.len());
+        let mut values = vec![f64::NAN; self.columns.len()];
+        // The path is last in our files, so that all between it and the used values is skipped.
+        let labels = [Some(self.path_column), self.loop_column]
+            .into_iter()
+            .flatten();
+        let labels = labels
+            .map(|column| column + 1)
+            .filter(|&end| end < values.len());
+        let used = labels.fold(assembly.fields_used(), usize::max);
         let mut row = 0_u64;
         data.items(*b"[]", |cursor| {
             row += 1;
-            values.clear();
-            cursor.items(*b"[]", |cursor| {
-                let value = match cursor.number() {
-                    Some(value) => value,
-                    None => self.other_value(cursor, values.len(), assembly)?,
-                };
-                values.push(value);
-                Ok(())
-            })?;
+            if !cursor.take_plain_row(&mut values, used) {
+                values.clear();
+                cursor.items(*b"[]", |cursor| {
+                    let value = match cursor.number() {
+                        Some(value) => value,
+                        None => self.other_value(cursor, values.len(), assembly)?,
+                    };
+                    values.push(value);
+                    Ok(())
+                })?;
+            }
             self.row(&mut values, assembly)
                 .map_err(|cause| cursor.error(&format!("in row {row} of `data`, {cause}")))
-        })
+        })?;
+        match data.peek() {
+            None => Ok(()),
+            Some(_) => Err(data.expected("a key after `data`")),
+        }
     }
 
     /// A value that is not a bare number. NaN stands for none.
@@ -262,6 +275,7 @@ impl Table {
     }
 
     /// The node that a row's `column` points to, if any.
+    #[inline(always)]
     fn node(&self, values: &[f64], column: usize) -> Result<Option<usize>, String> {
         match number::whole(values[column]) {
             Some(node) if node < self.nodes.len() => Ok(Some(node)),
