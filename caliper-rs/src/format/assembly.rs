@@ -87,7 +87,15 @@ impl Assembly {
         self.header.loops = std::mem::take(&mut self.details.loops);
         for (key, value) in metadata {
             match key.as_str() {
-                names::VERSION | names::NOTES => {}
+                names::VERSION | names::DETAILS => {}
+                // The details have them too, unless the file has been through `cali-query`.
+                names::NOTES if self.header.notes.is_empty() => {
+                    value
+                        .to_string()
+                        .lines()
+                        .for_each(|note| self.header.note(note));
+                }
+                names::NOTES => {}
                 key if self.ours => self.header.set(names::original_key(key), value),
                 key => self.header.set(key, value),
             }
@@ -186,10 +194,11 @@ impl Assembly {
 
     /// Whether text in `field` is an error, as opposed to a column that is of no use.
     pub fn needs_number(&self, field: usize) -> bool {
-        let built_in = |route: &Route| {
-            route.field == field && column::ALWAYS.contains(&&*self.header.columns[route.column])
+        let is_needed = |route: &Route| {
+            let name = self.header.columns[route.column].as_str();
+            route.field == field && (self.ours || column::ALWAYS.contains(&name))
         };
-        self.ours || self.rank_field == Some(field) || self.routes.iter().any(built_in)
+        self.rank_field == Some(field) || self.routes.iter().any(is_needed)
     }
 
     /// Adds a row with one value for each field, NaN where it has none. `path` is a number in the

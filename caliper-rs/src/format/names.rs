@@ -27,6 +27,10 @@ const TAKEN_COLUMNS: [&str; 16] = [
     "nid", "node", "line", "file", "profile",
 ];
 
+/// The sections of json-split, to which `cali-query` can convert any file, and the index of
+/// Thicket's metadata table.
+const TAKEN_KEYS: [&str; 5] = ["data", "columns", "column_metadata", "nodes", "profile"];
+
 /// Whether `name` is one with which a file describes itself.
 fn taken_everywhere(name: &str) -> bool {
     let prefixes = ["cali.attribute.", "attribute.", KEY_PREFIX];
@@ -47,8 +51,7 @@ pub fn original_metric(written: &str) -> &str {
 
 /// The name in a file of the metadata key `name`, which the format may have `taken`.
 pub fn key(name: &str, taken: bool) -> Cow<'_, str> {
-    // Thicket's metadata table is indexed by `profile`.
-    let taken = taken || name == "profile" || taken_everywhere(name);
+    let taken = taken || TAKEN_KEYS.contains(&name) || taken_everywhere(name);
     prefixed(KEY_PREFIX, name, taken)
 }
 

@@ -60,6 +60,16 @@ fn saved_files_of_version_1_are_read() {
 }
 
 #[test]
+fn files_rewritten_by_cali_query_keep_their_figures_and_notes() {
+    for name in ["format-1/cali-query.json", "format-1/cali-query.cali"] {
+        let data = read(&sample(name));
+        assert_eq!(values(&data, "main/solve", "time"), [1.5, 0.0]);
+        assert_eq!(data.header.notes, ["a note"]);
+        assert_eq!(data.header.number("nodes"), Some(16.0));
+    }
+}
+
+#[test]
 fn json_is_ascii_with_sorted_nodes_dense_rows_and_plain_metadata() {
     let text = written(&profile(), Format::JsonSplit, Columns::Ours);
     assert!(text.is_ascii());

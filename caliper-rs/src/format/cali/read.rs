@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::context::Context;
 use super::record::{self, Record};
+use crate::Value;
 use crate::data::{Data, Metadata, Tree};
 use crate::error::{Error, error};
 use crate::format::assembly::{Assembly, Outline};
@@ -47,9 +48,10 @@ pub fn read(text: &[u8], wanted: &[&str]) -> Result<Data, Error> {
         )));
     }
     let details = match metadata.remove(names::DETAILS) {
-        Some(json) => serde_json::from_str(&json.to_string())
+        // `cali-query` empties hidden values.
+        Some(Value::Text(json)) if !json.is_empty() => serde_json::from_str(&json)
             .map_err(|cause| error(format!("in {}: {cause}; {DAMAGED}", names::DETAILS)))?,
-        None => Details::default(),
+        _ => Details::default(),
     };
     let (tree, paths) = survey.used_paths();
     if tree.is_empty() && !is_complete {

@@ -6,6 +6,3 @@ mod write;
 
 pub use read::read;
 pub use write::{Writer, names};
-
-/// The top-level keys that are not metadata.
-const SECTIONS: [&str; 4] = ["data", "columns", "column_metadata", "nodes"];

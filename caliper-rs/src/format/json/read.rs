@@ -63,7 +63,8 @@ pub fn read(text: &[u8], wanted: &[&str]) -> Result<Data, Error> {
             described.len()
         )));
     }
-    let position = |name: &str| columns.iter().position(|column| column == name);
+    // When `cali-query` converts our `.cali` files, the roots' names come first, as `path` too.
+    let position = |name: &str| columns.iter().rposition(|column| column == name);
     let labels = |name: &str| position(name).filter(|&column| !described[column].is_value);
     let path_column = position(names::CALL_STACK).or(position(names::PATH));
     let path_column = path_column.ok_or_else(|| {
@@ -73,7 +74,7 @@ pub fn read(text: &[u8], wanted: &[&str]) -> Result<Data, Error> {
     let (tree, paths) = hierarchy(&nodes, &columns[path_column])?;
     let details = described[path_column].details.take().unwrap_or_default();
     let fields = columns.iter().zip(described).map(|(name, described)| {
-        (described.is_value || name == names::RANK).then(|| Field {
+        (described.is_value && name != names::PATH || name == names::RANK).then(|| Field {
             name: name.clone(),
             alias: described.alias,
             unit: described.unit,

@@ -3,7 +3,6 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::json;
 
-use super::SECTIONS;
 use crate::Value;
 use crate::data::{Header, Lane, Part, Tree};
 use crate::format::details::{self, Details};
@@ -98,7 +97,7 @@ impl Syntax for Writer {
         push_entry(text, "column_metadata", &column_metadata)?;
         push_entry(text, "nodes", &self.nodes(layout))?;
         for (key, value) in &header.metadata {
-            let key = names::key(key, SECTIONS.contains(&key.as_str()));
+            let key = names::key(key, false);
             push_entry(text, &key, &plain(value))?;
         }
         if let Some(notes) = details.visible_notes() {
