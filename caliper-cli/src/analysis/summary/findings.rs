@@ -1,0 +1,245 @@
+//! The summary in words, which the terminal and the report share.
+
+use caliper::__private::data::key;
+use serde::Serialize;
+
+use super::RunSummary;
+use crate::analysis::efficiency::ACCEPTABLE;
+use crate::output::Unit::{Count, Factor, Seconds, Share};
+use crate::profile::{Profile, ratio};
+
+/// More names than this would not fit on one screen.
+const NAMED_REGIONS: usize = 3;
+/// An imbalance that costs less than this share of the run needs no attention.
+const NOTABLE_SAVING: f64 = 0.05;
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub topic: &'static str,
+    pub needs_attention: bool,
+    pub lines: Vec<String>,
+}
+
+pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
+    let findings = [
+        Some(limit(summary)),
+        time(summary, profile),
+        efficiency(summary),
+        imbalance(summary, profile),
+        threads(summary),
+        overhead(summary),
+        build(profile),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+fn finding(topic: &'static str, needs_attention: bool, lines: Vec<String>) -> Finding {
+    Finding {
+        topic,
+        needs_attention,
+        lines,
+    }
+}
+
+/// The share of the run that balancing the worst region would save.
+fn imbalance_share(summary: &RunSummary) -> Option<f64> {
+    let worst = summary
+        .imbalance
+        .as_ref()
+        .filter(|_| summary.unit == Seconds)?;
+    let threads = summary.thread_use.as_ref().map_or(1, |usage| usage.threads);
+    ratio(worst.saving / f64::from(threads), summary.elapsed)
+}
+
+/// Names whatever loses the largest share of the run, if that is more than is acceptable.
+fn limit(summary: &RunSummary) -> Finding {
+    let mut losses = Vec::new();
+    let mut add = |share: f64, cause: &str, effect: &str| {
+        losses.push((share, format!("{cause}: {} {effect}.", Share.show(share))));
+    };
+    if let Some(pop) = &summary.efficiency {
+        let waiting = pop.communication - pop.parallel;
+        let (cause, part) = if waiting > 1.0 - pop.communication {
+            ("Load imbalance", "mostly waiting for slower ranks")
+        } else {
+            (
+                "Communication",
+                "and even the busiest rank spends much of its time there",
+            )
+        };
+        add(
+            1.0 - pop.parallel,
+            cause,
+            &format!("of the run is lost to MPI, {part}"),
+        );
+    } else if let Some(share) = imbalance_share(summary) {
+        add(
+            share,
+            "Load imbalance",
+            "of the run is lost in one uneven region",
+        );
+    }
+    if summary.efficiency.is_none() && summary.seconds.mpi > 0.0 {
+        add(
+            summary.seconds.mpi / summary.seconds.total(),
+            "MPI",
+            "of the run is spent in its calls",
+        );
+    }
+    if let Some(share) =
+        ratio(summary.seconds.startup, summary.seconds.total()).filter(|&share| share > 0.5)
+    {
+        add(
+            share,
+            "MPI start-up",
+            "of this short run goes into starting and ending MPI",
+        );
+    }
+    if let Some(share) = summary
+        .thread_use
+        .as_ref()
+        .and_then(|usage| ratio(usage.idle, summary.elapsed))
+    {
+        add(
+            share,
+            "Idle threads",
+            "of the threads' time is spent without work",
+        );
+    }
+    if let Some(overhead) = &summary.overhead {
+        add(
+            overhead.share,
+            "Measurement",
+            "of the recorded time is the cost of recording",
+        );
+    }
+    let worst = losses.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    match worst.filter(|(share, _)| *share > 1.0 - ACCEPTABLE) {
+        Some((_, text)) => finding("Limit", true, vec![text]),
+        None if summary.ranks > 1 && summary.seconds.mpi == 0.0 => {
+            let text = "Computation, as far as a profile without MPI calls can tell.";
+            finding("Limit", false, vec![text.to_owned()])
+        }
+        None => {
+            let text = "Computation: to go faster, start with the largest regions.";
+            finding("Limit", false, vec![text.to_owned()])
+        }
+    }
+}
+
+fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
+    let split = summary.seconds;
+    if split.mpi + split.startup == 0.0 {
+        let text = "No MPI calls were recorded, so waiting counts as computing. \
+                    Add profile.mpi to CALI_CONFIG.";
+        return (summary.ranks > 1).then(|| finding("Time", false, vec![text.to_owned()]));
+    }
+    let parts = [
+        ("compute", split.compute),
+        ("MPI", split.mpi),
+        ("MPI start-up", split.startup),
+    ];
+    let parts: Vec<String> = parts
+        .iter()
+        .filter(|(_, seconds)| *seconds > 0.0)
+        .map(|(name, seconds)| {
+            format!(
+                "{name} {} ({})",
+                Seconds.show(*seconds),
+                Share.show(seconds / split.total())
+            )
+        })
+        .collect();
+    let line = format!("{}; {}", parts.join(", "), profile.coverage());
+    Some(finding("Time", false, vec![line]))
+}
+
+fn efficiency(summary: &RunSummary) -> Option<Finding> {
+    let pop = summary.efficiency.as_ref()?;
+    let mut lines = vec![format!(
+        "parallel {} = load balance {} × communication {} (POP)",
+        Share.show(pop.parallel),
+        Share.show(pop.load_balance),
+        Share.show(pop.communication)
+    )];
+    if pop.mean_wait > 0.0 {
+        lines.push(format!(
+            "Rank {} computes longest; each other rank waits about {} for it.",
+            pop.slowest_rank,
+            Seconds.show(pop.mean_wait)
+        ));
+    }
+    Some(finding("Efficiency", pop.parallel < ACCEPTABLE, lines))
+}
+
+fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
+    let worst = summary.imbalance.as_ref()?;
+    let mut lines = vec![format!(
+        "{}: rank {} has {} times the mean; balance would save {}.",
+        worst.region.phrase(),
+        worst.ranks[0],
+        Factor.show(worst.value),
+        summary.unit.show(worst.saving)
+    )];
+    if worst.entered < profile.ranks() {
+        lines.push(format!(
+            "It runs on {} of {} ranks.",
+            worst.entered,
+            profile.ranks()
+        ));
+    }
+    let notable = imbalance_share(summary).is_some_and(|share| share > NOTABLE_SAVING);
+    Some(finding("Imbalance", notable, lines))
+}
+
+fn threads(summary: &RunSummary) -> Option<Finding> {
+    let usage = summary.thread_use.as_ref()?;
+    let mut lines = vec![format!(
+        "{} threads are busy for {} of {}.",
+        usage.threads,
+        Share.show(usage.utilisation),
+        usage.region.name
+    )];
+    lines.extend(usage.causes.iter().map(|cause| {
+        format!(
+            "Each idles for {} during {}, at {} utilisation.",
+            Seconds.show(cause.idle),
+            cause.region.phrase(),
+            Share.show(cause.utilisation)
+        )
+    }));
+    Some(finding("Threads", usage.utilisation < ACCEPTABLE, lines))
+}
+
+fn overhead(summary: &RunSummary) -> Option<Finding> {
+    let overhead = summary.overhead.as_ref()?;
+    let mut lines = vec![format!(
+        "Recording cost about {} of the time, at {} a visit.",
+        Share.show(overhead.share),
+        Seconds.show(overhead.visit_cost)
+    )];
+    for region in overhead.too_small.iter().take(NAMED_REGIONS) {
+        let verdict = if overhead.visit_cost > region.seconds_per_visit / 2.0 {
+            "mostly measurement cost"
+        } else {
+            "too small to time well"
+        };
+        lines.push(format!(
+            "{} is {verdict}: {} visits of {}.",
+            region.name,
+            Count.show(region.visits.round()),
+            Seconds.show(region.seconds_per_visit)
+        ));
+    }
+    if let Some(config) = &overhead.config {
+        lines.push(format!("Add to CALI_CONFIG: {config}"));
+        lines.push("Or add overhead=1% to estimate such regions by sampling.".to_owned());
+    }
+    Some(finding("Overhead", overhead.config.is_some(), lines))
+}
+
+fn build(profile: &Profile) -> Option<Finding> {
+    let build = profile.header().metadata.get(key::BUILD_PROFILE)?;
+    let text = "This is a debug build. Build with --release before you trust the times.";
+    (build.to_string() == "debug").then(|| finding("Build", true, vec![text.to_owned()]))
+}

@@ -1,0 +1,130 @@
+//! What limits a run: the other analyses, gathered and put into words.
+
+mod findings;
+
+use anyhow::Result;
+use caliper::__private::data::key;
+use serde::Serialize;
+
+use super::efficiency::{self, Activity, Efficiency, Split};
+use super::overhead::Overhead;
+use super::threads::ThreadUse;
+use super::{Region, imbalance, top};
+use crate::output::Unit;
+use crate::profile::{Metric, Profile, ratio};
+
+pub use findings::Finding;
+
+const FORMAT_VERSION: u32 = 1;
+const TOP_REGIONS: usize = 5;
+
+/// The field names are public interface: they are the output of `cali summary --format json`.
+#[derive(Serialize)]
+pub struct RunSummary {
+    format_version: u32,
+    pub file: String,
+    pub command: Option<String>,
+    pub ranks: u32,
+    pub threads: u32,
+    pub partial: bool,
+    pub notes: Vec<String>,
+    /// Seconds of the slowest rank.
+    pub elapsed: f64,
+    /// Mean over ranks.
+    pub seconds: Split,
+    pub efficiency: Option<Efficiency>,
+    /// What `imbalance` and `top` measure.
+    pub metric: String,
+    #[serde(skip)]
+    pub unit: Unit,
+    pub imbalance: Option<WorstImbalance>,
+    pub thread_use: Option<ThreadUse>,
+    pub overhead: Option<Overhead>,
+    pub top: Vec<TopRegion>,
+    /// The first names the limit of the run.
+    pub findings: Vec<Finding>,
+}
+
+/// The region outside MPI where balance would save most. Uneven MPI time is only the symptom.
+#[derive(Serialize)]
+pub struct WorstImbalance {
+    #[serde(flatten)]
+    pub region: Region,
+    /// Maximum over mean.
+    pub value: f64,
+    pub saving: f64,
+    pub ranks: Vec<u32>,
+    pub entered: u32,
+}
+
+#[derive(Serialize)]
+pub struct TopRegion {
+    #[serde(flatten)]
+    pub region: Region,
+    pub value: f64,
+    pub share: Option<f64>,
+    pub estimated: bool,
+}
+
+impl RunSummary {
+    pub fn new(profile: &Profile, metric: &Metric) -> Result<Self> {
+        let splits = efficiency::splits(profile)?;
+        let mut summary = Self {
+            format_version: FORMAT_VERSION,
+            file: profile.label.clone(),
+            command: profile
+                .header()
+                .metadata
+                .get(key::COMMAND)
+                .map(ToString::to_string),
+            ranks: profile.world_size(),
+            threads: profile.threads(),
+            partial: profile.header().is_partial(),
+            notes: profile.notes(),
+            elapsed: splits
+                .iter()
+                .map(|(_, split)| split.total())
+                .fold(0.0, f64::max),
+            seconds: Split::mean(&splits),
+            efficiency: Efficiency::new(&splits),
+            metric: metric.name.clone(),
+            unit: metric.unit,
+            imbalance: worst_imbalance(profile, metric),
+            thread_use: ThreadUse::new(profile),
+            overhead: Overhead::new(profile),
+            top: top_regions(profile, metric),
+            findings: Vec::new(),
+        };
+        summary.findings = findings::of(&summary, profile);
+        Ok(summary)
+    }
+}
+
+fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance> {
+    let activities = efficiency::activities(profile.tree());
+    let worst = imbalance::by_saving(profile, metric)
+        .into_iter()
+        .find(|row| activities[row.path] == Activity::Compute && row.saving() > 0.0)?;
+    Some(WorstImbalance {
+        region: Region::at(profile.tree(), worst.path),
+        value: worst.factor,
+        saving: worst.saving(),
+        ranks: worst.loaded_ranks(profile, metric),
+        entered: profile.entered(worst.path),
+    })
+}
+
+fn top_regions(profile: &Profile, metric: &Metric) -> Vec<TopRegion> {
+    let total = profile.total(metric);
+    let region = |entry: &top::Entry| TopRegion {
+        region: Region::at(profile.tree(), entry.paths[0]),
+        value: entry.mean(),
+        share: ratio(entry.mean(), total).filter(|_| metric.is_additive()),
+        estimated: profile.is_estimated(entry.paths[0]),
+    };
+    top::by_path(profile, metric)
+        .iter()
+        .take(TOP_REGIONS)
+        .map(region)
+        .collect()
+}

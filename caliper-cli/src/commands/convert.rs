@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::convert::FileFormat;
+use crate::{input, output};
+
+/// Convert between json-split, .cali, folded stacks, CSV and DOT
+///
+/// Folded stacks and CSV are read if the file's name ends in .folded or .csv. They hold no
+/// metadata.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali convert run.cali -o run.json
+  cali convert run.json -o run.csv.gz
+  cali convert run.json --to folded --rank 0 | inferno-flamegraph > flame.svg
+  cali convert run.json --to dot | dot -Tpdf > tree.pdf")]
+pub struct Args {
+    /// The profile
+    file: PathBuf,
+    /// The file to write; - is standard output
+    #[arg(long, short, value_name = "OUT", default_value = "-")]
+    output: PathBuf,
+    /// The format to write [default: from the name of OUT]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORMAT",
+        required_unless_present = "output"
+    )]
+    to: Option<FileFormat>,
+    /// Write this rank only
+    #[arg(long, short)]
+    rank: Option<u32>,
+    /// The column that folded stacks and DOT show
+    #[arg(long, short, value_name = "COLUMN", default_value = "time")]
+    metric: String,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let format = FileFormat::choose(self.to, &self.output)?;
+        output::protect_inputs(&self.output, &[&self.file])?;
+        let profile = input::load(&self.file)?.restrict(self.rank)?;
+        format.save(&profile, &self.metric, &self.output)
+    }
+}

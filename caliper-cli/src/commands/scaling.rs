@@ -1,0 +1,161 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::indentation;
+use crate::analysis::efficiency::ACCEPTABLE;
+use crate::analysis::scaling::{Kind, Scaling, Series};
+use crate::input;
+use crate::options::{self, Print};
+use crate::output::{BAD, Cell, Format, Table, Unit};
+use crate::profile::{caller_text, path_text};
+
+const NAMED_CULPRITS: usize = 5;
+
+/// Show how each region scales over ranks or threads
+///
+/// Sizes come from the profiles' metadata, and the smallest is the baseline. Values are those of
+/// the slowest rank; runs of one size give their median. A region stops scaling at the size from
+/// which its efficiency stays below 80%.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali scaling threads-1.json threads-2.json threads-4.json
+  cali scaling --weak lulesh-*ranks.json
+  cali scaling run-*.json --threshold 0% --format csv")]
+pub struct Args {
+    /// Profiles of at least two sizes, in any order
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The problem is the same at every size (the default)
+    #[arg(long, conflicts_with = "weak")]
+    strong: bool,
+    /// The problem grows with the ranks and threads
+    #[arg(long)]
+    weak: bool,
+    /// Leave out regions that stay below this share of every run
+    #[arg(long, short, value_name = "PERCENT", value_parser = options::percentage, default_value = "1%")]
+    threshold: f64,
+    /// The column to compare [default: wall, or inclusive for profiles without it]
+    #[arg(long, short, value_name = "COLUMN")]
+    metric: Option<String>,
+    #[command(flatten)]
+    print: Print,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let profiles = input::load_all(&self.files)?;
+        let kind = if self.weak { Kind::Weak } else { Kind::Strong };
+        let scaling = Scaling::new(&profiles, self.metric.as_deref(), kind, self.threshold)?;
+        match self.print.format {
+            Format::Table => print_by_region(&scaling, kind),
+            format => print_by_region_and_size(&scaling, format),
+        }
+    }
+}
+
+fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
+    let (unit, last) = (scaling.metric.unit, scaling.sizes.len() - 1);
+    let mut table = Table::of(&scaling.series);
+    table.title(format!(
+        "{} scaling over {}: {} of the slowest rank{}",
+        if kind == Kind::Weak { "Weak" } else { "Strong" },
+        scaling.axis(),
+        scaling.metric.name,
+        if scaling.has_repeats {
+            ", median of repeated runs"
+        } else {
+            ""
+        }
+    ));
+    for size in 0..=last {
+        table.display(&scaling.size_label(size), move |series| {
+            Cell::number(series.points[size].value, unit)
+        });
+    }
+    table.display("Speed-up", |series| {
+        Cell::number(series.points[last].speedup, Unit::Factor)
+    });
+    table.display("Efficiency", |series| {
+        let cell = Cell::number(series.points[last].efficiency, Unit::Share);
+        if series.stops_at.is_some() {
+            cell.styled(BAD)
+        } else {
+            cell
+        }
+    });
+    table.display("Stops at", |series| {
+        Cell::text(
+            series
+                .stops_at
+                .map(|size| scaling.size_label(size))
+                .unwrap_or_default(),
+        )
+        .right()
+    });
+    table.display("Region", |series| {
+        Cell::text(indentation(series.depth) + scaling.name(series))
+    });
+
+    let largest = format!("{} {}", scaling.size_label(last), scaling.axis());
+    table.footer(format!(
+        "Speed-up and efficiency are at {largest}. A region stops where it stays below {:.0}%.",
+        ACCEPTABLE * 100.0
+    ));
+    let culprits = scaling.culprits();
+    if !culprits.is_empty() {
+        table.footer(format!(
+            "Lost against ideal scaling at {largest}, without callees:"
+        ));
+    }
+    for series in culprits.iter().take(NAMED_CULPRITS) {
+        let caller = series
+            .path
+            .map(|path| caller_text(&scaling.tree, path))
+            .filter(|caller| !caller.is_empty());
+        let caller = caller
+            .map(|caller| format!("  in {caller}"))
+            .unwrap_or_default();
+        table.footer(format!(
+            "{:>9}  {}{caller}",
+            unit.show(series.own_loss),
+            scaling.name(series)
+        ));
+    }
+    table.print(Format::Table)
+}
+
+fn print_by_region_and_size(scaling: &Scaling, format: Format) -> Result<()> {
+    let rows: Vec<(&Series, usize)> = (scaling.series.iter())
+        .flat_map(|series| (0..scaling.sizes.len()).map(move |size| (series, size)))
+        .collect();
+    let mut table = Table::of(&rows);
+    table.field("name", |(series, _)| Cell::text(scaling.name(series)));
+    table.field("path", |(series, _)| {
+        Cell::text(
+            series
+                .path
+                .map(|path| path_text(&scaling.tree, path))
+                .unwrap_or_default(),
+        )
+    });
+    table.field("value", |&(series, size)| {
+        Cell::number(series.points[size].value, scaling.metric.unit)
+    });
+    table.field("ranks", |&(_, size)| {
+        Cell::integer(scaling.sizes[size].ranks)
+    });
+    table.field("threads", |&(_, size)| {
+        Cell::integer(scaling.sizes[size].threads)
+    });
+    table.field("speedup", |&(series, size)| {
+        Cell::number(series.points[size].speedup, Unit::Factor)
+    });
+    table.field("efficiency", |&(series, size)| {
+        Cell::number(series.points[size].efficiency, Unit::Share)
+    });
+    table.field("stopped", |&(series, size)| {
+        Cell::flag(series.stops_at.is_some_and(|stop| size >= stop))
+    });
+    table.print(format)
+}

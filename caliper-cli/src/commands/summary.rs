@@ -1,0 +1,125 @@
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{ESTIMATE_LEGEND, named_with_caller};
+use crate::analysis::summary::RunSummary;
+use crate::input;
+use crate::options::{MetricChoice, Print};
+use crate::output::text::{counted, inert_json, printable};
+use crate::output::{self, Cell, FAINT, Format, STRONG, Table, Unit, WARNING};
+use crate::profile::Profile;
+
+/// Say on one screen what limits the run
+///
+/// Shows compute against MPI, the POP efficiencies, the worst imbalance, the use of threads, and
+/// regions so small that measuring distorts them. --metric applies to the imbalance and to the
+/// largest regions.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali summary run.json
+  cali summary run.snapshots
+  cali summary run.json --format json")]
+pub struct Args {
+    /// The profile
+    file: PathBuf,
+    #[command(flatten)]
+    metric: MetricChoice,
+    #[command(flatten)]
+    print: Print,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let profile = input::load_silently(&self.file)?;
+        let summary = RunSummary::new(&profile, &profile.metric(&self.metric.name)?)?;
+        if self.print.format != Format::Table {
+            input::tell_notes(&profile);
+        }
+        match self.print.format {
+            Format::Table => output::print(&screen(&summary, &profile)?)?,
+            Format::Json => output::print(&inert_json(
+                &(serde_json::to_string_pretty(&summary)? + "\n"),
+            ))?,
+            Format::Csv => print_csv(&summary)?,
+        }
+        Ok(())
+    }
+}
+
+fn screen(summary: &RunSummary, profile: &Profile) -> Result<String> {
+    let mut out = String::new();
+    writeln!(
+        out,
+        "{STRONG}{}{STRONG:#}: {} on {} × {}",
+        printable(&summary.file),
+        Unit::Seconds.show(summary.elapsed),
+        counted(summary.ranks, "rank"),
+        counted(summary.threads, "thread")
+    )?;
+    if let Some(command) = &summary.command {
+        writeln!(out, "{FAINT}{}{FAINT:#}", printable(command))?;
+    }
+    writeln!(out)?;
+    let findings = summary
+        .findings
+        .iter()
+        .map(|finding| (finding.topic, finding.needs_attention, &finding.lines));
+    for (topic, needs_attention, lines) in
+        [("Note", true, &summary.notes)].into_iter().chain(findings)
+    {
+        let style = if needs_attention {
+            WARNING.bold()
+        } else {
+            STRONG
+        };
+        for (index, line) in lines.iter().enumerate() {
+            let topic = if index == 0 { topic } else { "" };
+            writeln!(out, "{style}{topic:12}{style:#}{}", printable(line))?;
+        }
+    }
+
+    let mut table = Table::of(&summary.top);
+    table.display(&summary.metric, |row| {
+        Cell::number(row.value, summary.unit).estimated_if(row.estimated)
+    });
+    table.display("Share", |row| Cell::number(row.share, Unit::Share));
+    table.display("", |row| Cell::bar(row.share));
+    table.display(&format!("Largest regions, {}", profile.coverage()), |row| {
+        named_with_caller(&row.region.name, &row.region.caller)
+    });
+    if summary.top.iter().any(|row| row.estimated) {
+        table.footer(ESTIMATE_LEGEND);
+    }
+    Ok(out + "\n" + &table.aligned())
+}
+
+/// The JSON object, with one row for each value: `efficiency.load_balance,0.75`.
+fn print_csv(summary: &RunSummary) -> Result<()> {
+    let mut rows = Vec::new();
+    flatten("", serde_json::to_value(summary)?, &mut rows);
+    let mut table = Table::of(&rows);
+    table.field("name", |(name, _)| Cell::text(name));
+    table.field("value", |(_, value)| Cell::exact(value.clone()));
+    table.print(Format::Csv)
+}
+
+fn flatten(name: &str, value: Value, rows: &mut Vec<(String, Value)>) {
+    let members: Vec<(String, Value)> = match value {
+        Value::Object(members) => members.into_iter().collect(),
+        Value::Array(items) => (0..)
+            .map(|index: usize| index.to_string())
+            .zip(items)
+            .collect(),
+        leaf => return rows.push((name.to_owned(), leaf)),
+    };
+    for (key, member) in members {
+        flatten(
+            format!("{name}.{key}").trim_start_matches('.'),
+            member,
+            rows,
+        );
+    }
+}

@@ -1,0 +1,170 @@
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use anstyle::Style;
+use anyhow::Result;
+use caliper::__private::data::column;
+
+use super::{ESTIMATE_LEGEND, add_participation, indentation, region_table};
+use crate::analysis::hot_path;
+use crate::input;
+use crate::options::{self, Amount, Print};
+use crate::output::{self, Cell, STRONG, Unit};
+use crate::profile::{Metric, Profile, ratio};
+
+/// Print the call tree
+///
+/// Values are means over all ranks, unless --rank picks one. The largest callee comes first, and
+/// a * marks the hot path.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali tree run.json --depth 3 --threshold 1%
+  cali tree run.json --rank 2 --name halo
+  cali tree run.json --hot-path --metric wall")]
+pub struct Args {
+    /// The profile
+    file: PathBuf,
+    /// Show this rank only
+    #[arg(long, short)]
+    rank: Option<u32>,
+    /// Show this many levels
+    #[arg(long, short, value_parser = clap::value_parser!(u32).range(1..))]
+    depth: Option<u32>,
+    /// Leave out subtrees below this share of the total (1%) or this time (10ms)
+    #[arg(long, short, value_parser = options::amount, default_value = "0")]
+    threshold: Amount,
+    /// Show only regions whose name holds this text, in any case, and their callers
+    #[arg(long, value_name = "TEXT")]
+    name: Vec<String>,
+    /// Show only the chain of the heaviest calls
+    #[arg(long)]
+    hot_path: bool,
+    /// The column to show, such as inclusive, time (exclusive), wall or count
+    #[arg(long, short, value_name = "COLUMN", default_value = "inclusive")]
+    metric: String,
+    #[command(flatten)]
+    print: Print,
+}
+
+struct Row {
+    path: usize,
+    depth: usize,
+    is_hot: bool,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let profile = input::load(&self.file)?.restrict(self.rank)?;
+        let metric = profile.metric(&self.metric)?;
+        let rows = self.select(&profile, &metric);
+        if rows.is_empty() {
+            output::tell(&format!(
+                "{}: note: no region passes the filters",
+                profile.label
+            ));
+        }
+        let (tree, unit, total) = (profile.tree(), metric.unit, profile.total(&metric));
+        let mean = |row: &Row| profile.mean(row.path, &metric);
+        let spread = |row: &Row| profile.spread(row.path, &metric);
+        let share = |row: &Row| ratio(mean(row), total).filter(|_| metric.is_additive());
+        let estimated = |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
+        let several_ranks = profile.ranks() > 1;
+
+        let mut table = region_table(&rows, tree, |row| row.path);
+        table.title(format!(
+            "{}: {}, {}",
+            profile.label,
+            metric.name,
+            profile.coverage()
+        ));
+        table.column(
+            "value",
+            if several_ranks { "Mean" } else { "Value" },
+            |row| Cell::number(mean(row), unit).estimated_if(estimated(row)),
+        );
+        table.column("share", "Share", |row| {
+            Cell::number(share(row), Unit::Share)
+        });
+        table.column_if(several_ranks, "min", "Min", |row| {
+            Cell::number(spread(row).min, unit)
+        });
+        table.column_if(several_ranks, "max", "Max", |row| {
+            Cell::number(spread(row).max, unit)
+        });
+        add_participation(
+            &mut table,
+            &rows,
+            &profile,
+            |row| profile.entered(row.path),
+            |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),
+        );
+        let beside = [
+            ("exclusive", "Self", column::TIME, true),
+            ("wall", "Wall", column::WALL, profile.threads() > 1),
+            ("count", "Visits", column::COUNT, true),
+        ];
+        for (field, heading, name, wanted) in beside {
+            let (other, profile) = (profile.column(name), &profile);
+            let shown = wanted && other.is_some() && name != metric.name;
+            table.column_if(shown, field, heading, move |row| match &other {
+                Some(other) => Cell::number(profile.mean(row.path, other), other.unit),
+                None => Cell::default(),
+            });
+        }
+        table.field("depth", |row| Cell::integer(row.depth as u64));
+        table.field("hot", |row| Cell::flag(row.is_hot));
+        table.field("estimated", |row| Cell::flag(estimated(row)));
+        table.display("  Region", |row| {
+            let (mark, style) = if row.is_hot {
+                ('*', STRONG)
+            } else {
+                (' ', Style::new())
+            };
+            Cell::text(format!(
+                "{mark} {}{}",
+                indentation(row.depth),
+                tree.name(row.path)
+            ))
+            .styled(style)
+        });
+        if rows.iter().any(estimated) {
+            table.footer(ESTIMATE_LEGEND);
+        }
+        table.print(self.print.format)
+    }
+
+    fn select(&self, profile: &Profile, metric: &Metric) -> Vec<Row> {
+        let tree = profile.tree();
+        let weights = profile.subtree_means(metric);
+        let mut is_hot = vec![false; tree.len()];
+        for path in hot_path(tree, &weights) {
+            is_hot[path] = true;
+        }
+        let smallest = self.threshold.of(profile.total(metric));
+        let wanted: Vec<String> = self.name.iter().map(|text| text.to_lowercase()).collect();
+        let passes = |path: usize| {
+            let name = tree.name(path).to_lowercase();
+            (wanted.is_empty() || wanted.iter().any(|text| name.contains(text)))
+                && weights[path].abs() >= smallest
+                && (is_hot[path] || !self.hot_path)
+                && (profile.entered(path) > 0 || self.rank.is_none())
+        };
+        // Counts what passes in each subtree, so that callers stay too.
+        let mut passing: Vec<f64> = profile
+            .paths()
+            .map(|path| f64::from(passes(path)))
+            .collect();
+        tree.accumulate(&mut passing);
+        let levels = self.depth.map_or(usize::MAX, |depth| depth as usize);
+        // The bits of floats without a sign are in the order of their values.
+        tree.preorder_by_key(|path| Reverse(weights[path].abs().to_bits()))
+            .into_iter()
+            .filter(|&(path, depth)| passing[path] > 0.0 && depth < levels)
+            .map(|(path, depth)| Row {
+                path,
+                depth,
+                is_hot: is_hot[path],
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,165 @@
+//! A row for each rank and path: `rank`, `name`, `path`, then every column.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+use caliper::__private::data::{Data, Header, Lane, column};
+
+use super::MAX_VALUES;
+use crate::output::text::{for_spreadsheet, from_spreadsheet, split_path};
+use crate::profile::path_text;
+
+const LABELS: [&str; 3] = ["rank", "name", "path"];
+
+pub fn write(out: &mut dyn Write, data: &Data) -> Result<()> {
+    let Header { tree, columns, .. } = &data.header;
+    let label = |(path, _)| {
+        let texts = [tree.name(path), &path_text(tree, path)];
+        (path, texts.map(for_spreadsheet))
+    };
+    let paths: Vec<_> = tree.preorder().into_iter().map(label).collect();
+    let mut writer = csv::Writer::from_writer(out);
+    let headings = LABELS.into_iter().chain(columns.iter().map(String::as_str));
+    writer
+        .write_record(headings.map(for_spreadsheet))
+        .map_err(plain)?;
+    for lane in data.ranks() {
+        for (path, [name, text]) in &paths {
+            writer
+                .serialize((lane.rank, name, text, lane.row(*path)))
+                .map_err(plain)?;
+        }
+    }
+    Ok(writer.flush()?)
+}
+
+/// Unwraps an I/O error, so that a closed pipe is seen as one.
+fn plain(error: csv::Error) -> anyhow::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => std::io::Error::new(cause.kind(), error).into(),
+        _ => error.into(),
+    }
+}
+
+struct Row {
+    rank: u32,
+    path: usize,
+    values: Vec<f64>,
+}
+
+/// Where in a record each thing stands.
+struct Layout {
+    rank: Option<usize>,
+    path: usize,
+    values: Vec<usize>,
+}
+
+pub fn read(bytes: &[u8]) -> Result<Data> {
+    let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(bytes);
+    let headings = reader.headers()?.clone();
+    let headings: Vec<&str> = headings
+        .iter()
+        .map(|heading| from_spreadsheet(heading.trim()))
+        .collect();
+    let find = |name| headings.iter().position(|heading| *heading == name);
+    let (Some(path), Some(_)) = (find("path"), find(column::TIME)) else {
+        bail!(
+            "line 1: expected comma-separated columns \"path\" and \"time\", as cali convert writes"
+        );
+    };
+    let is_value = |at: &usize| !headings[*at].is_empty() && !LABELS.contains(&headings[*at]);
+    let layout = Layout {
+        rank: find("rank"),
+        path,
+        values: (0..headings.len()).filter(is_value).collect(),
+    };
+    let mut header = Header {
+        columns: layout
+            .values
+            .iter()
+            .map(|&at| headings[at].to_owned())
+            .collect(),
+        ..Header::default()
+    };
+    let distinct: HashSet<_> = header.columns.iter().collect();
+    ensure!(
+        distinct.len() == header.columns.len(),
+        "line 1: two columns have the same name; rename one"
+    );
+
+    let mut rows = Vec::new();
+    let mut seen = HashSet::new();
+    for record in reader.records() {
+        let record = record?;
+        if record.iter().all(|field| field.trim().is_empty()) {
+            continue;
+        }
+        let line = record.position().map_or(0, csv::Position::line);
+        ensure!(
+            record.len() == headings.len(),
+            "line {line}: {} fields under {} headings; the file may be cut short",
+            record.len(),
+            headings.len()
+        );
+        let row = layout
+            .parse(&record, &mut header)
+            .with_context(|| format!("line {line}"))?;
+        ensure!(
+            seen.insert((row.rank, row.path)),
+            "line {line}: a second row for this rank and path; remove one"
+        );
+        rows.push(row);
+    }
+    let lanes = lanes(&header, &rows)?;
+    Ok(super::with_inclusive_time(Data { header, lanes }))
+}
+
+impl Layout {
+    fn parse(&self, record: &csv::StringRecord, header: &mut Header) -> Result<Row> {
+        let rank = self.rank.map_or("0", |at| record[at].trim());
+        let number = |(&at, column): (&usize, &String)| match record[at].trim() {
+            "" => Ok(0.0),
+            field => (field.parse().ok())
+                .filter(|value: &f64| value.is_finite())
+                .with_context(|| {
+                    format!("\"{field}\" under \"{column}\" is not a number such as 1.5")
+                }),
+        };
+        let values = self
+            .values
+            .iter()
+            .zip(&header.columns)
+            .map(number)
+            .collect::<Result<_>>()?;
+        ensure!(!record[self.path].is_empty(), "the path is empty");
+        let names = split_path(from_spreadsheet(&record[self.path]));
+        Ok(Row {
+            rank: rank
+                .parse()
+                .ok()
+                .with_context(|| format!("the rank \"{rank}\" is not a whole number"))?,
+            path: super::insert_path(&mut header.tree, names).context("the path is empty")?,
+            values,
+        })
+    }
+}
+
+fn lanes(header: &Header, rows: &[Row]) -> Result<Vec<Lane>> {
+    let ranks: HashSet<u32> = rows.iter().map(|row| row.rank).collect();
+    ensure!(
+        ranks
+            .len()
+            .saturating_mul(header.tree.len() * header.columns.len())
+            <= MAX_VALUES,
+        "ranks times paths times columns is above the limit of {MAX_VALUES}"
+    );
+    let mut lanes = BTreeMap::new();
+    for row in rows {
+        let lane = lanes
+            .entry(row.rank)
+            .or_insert_with(|| Lane::zeroed(row.rank, header));
+        lane.row_mut(row.path).copy_from_slice(&row.values);
+    }
+    Ok(lanes.into_values().collect())
+}

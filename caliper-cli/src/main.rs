@@ -1,0 +1,59 @@
+//! `cali`: analyses and reports of Caliper profiles.
+//!
+//! `input` loads a [`profile::Profile`], `analysis` computes from it, and `commands` hand the
+//! results to `output` or to the viewer.
+
+mod analysis;
+mod commands;
+mod convert;
+mod input;
+mod options;
+mod output;
+mod profile;
+mod report;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// As in diff(1), 1 is left for a comparison that fails.
+const TROUBLE: u8 = 2;
+
+/// Where did the time go? Answers from Caliper profiles.
+///
+/// A profile is a json-split or .cali file, gzipped or not, a folder of snapshots or per-rank
+/// files, or - for standard input.
+#[derive(Parser)]
+#[command(name = "cali", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Cali {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const EXAMPLES: &str = "Examples:
+  cali summary run.json
+  cali top run.json -n 10
+  cali diff before.json after.json --fail-above 5%
+  cali report run-*.json -o report.html";
+
+fn main() -> ExitCode {
+    match Cali::parse().command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::tell(&format!("{error:#}"));
+            if error.is::<commands::Regression>() {
+                ExitCode::FAILURE
+            } else {
+                ExitCode::from(TROUBLE)
+            }
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

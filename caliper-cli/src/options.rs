@@ -1,0 +1,105 @@
+//! Flags and kinds of value that several commands share.
+
+use clap::Args;
+
+use crate::output::Format;
+
+#[derive(Args)]
+pub struct Print {
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct MetricChoice {
+    /// The column to analyse, such as time (exclusive), inclusive, wall or count
+    #[arg(
+        long = "metric",
+        short = 'm',
+        value_name = "COLUMN",
+        default_value = "time"
+    )]
+    pub name: String,
+}
+
+#[derive(Args)]
+pub struct Limit {
+    /// How many rows to print; 0 prints all
+    #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 20)]
+    rows: usize,
+}
+
+impl Limit {
+    pub fn first<'a, T>(&self, rows: &'a [T]) -> &'a [T] {
+        match self.rows {
+            0 => rows,
+            limit => &rows[..limit.min(rows.len())],
+        }
+    }
+}
+
+/// `5%` as 0.05. The sign is required, since a bare 0.05 could mean either.
+pub fn percentage(text: &str) -> Result<f64, String> {
+    let percent = text.strip_suffix('%').and_then(non_negative);
+    let share = percent.map(|percent| percent / 100.0);
+    share.ok_or_else(|| "expected a percentage, such as 5%".to_owned())
+}
+
+/// A size in a metric's unit, or a share of its total.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Amount {
+    Absolute(f64),
+    Share(f64),
+}
+
+impl Amount {
+    pub fn of(self, total: f64) -> f64 {
+        match self {
+            Self::Absolute(value) => value,
+            Self::Share(share) => share * total,
+        }
+    }
+}
+
+pub fn amount(text: &str) -> Result<Amount, String> {
+    const UNITS: [(&str, f64); 6] = [
+        ("ns", 1e9),
+        ("us", 1e6),
+        ("µs", 1e6),
+        ("ms", 1e3),
+        ("s", 1.0),
+        ("", 1.0),
+    ];
+    let absolute = || {
+        UNITS.iter().find_map(|(unit, per_second)| {
+            let number = non_negative(text.strip_suffix(unit)?)?;
+            Some(Amount::Absolute(number / per_second))
+        })
+    };
+    let share = percentage(text).ok().map(Amount::Share);
+    share.or_else(absolute).ok_or_else(|| {
+        "expected a share of the total (1%), a time (10ms, 0.5s) or a number".to_owned()
+    })
+}
+
+fn non_negative(text: &str) -> Option<f64> {
+    let number: f64 = text.trim().parse().ok()?;
+    (number.is_finite() && number >= 0.0).then_some(number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_take_units() {
+        assert_eq!(amount("10ms"), Ok(Amount::Absolute(0.01)));
+        assert_eq!(amount("2"), Ok(Amount::Absolute(2.0)));
+        assert_eq!(amount("50%"), Ok(Amount::Share(0.5)));
+        for bad in ["", "-1", "nan", "inf%", "3 weeks"] {
+            assert!(amount(bad).is_err(), "{bad}");
+        }
+        assert!(percentage("5").is_err());
+    }
+}

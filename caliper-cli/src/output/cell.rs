@@ -1,0 +1,107 @@
+use anstyle::Style;
+use serde_json::{Value, json};
+
+use super::{BAR, Unit, text};
+
+const BAR_CHARACTERS: usize = 10;
+
+/// One value of a table: exact for programs, and rounded and styled for people.
+#[derive(Default)]
+pub struct Cell {
+    pub(super) value: Value,
+    /// Printable pieces.
+    pub(super) shown: Vec<(Style, String)>,
+    pub(super) aligns_right: bool,
+}
+
+impl Cell {
+    pub fn text(text: impl AsRef<str>) -> Self {
+        let cell = Self {
+            value: text.as_ref().into(),
+            ..Self::default()
+        };
+        cell.then(Style::new(), text.as_ref())
+    }
+
+    /// Empty, and `null` in JSON, for `None`.
+    pub fn number(value: impl Into<Option<f64>>, unit: Unit) -> Self {
+        Self::numeric(value.into(), |value| unit.show(value))
+    }
+
+    pub fn signed(value: impl Into<Option<f64>>, unit: Unit) -> Self {
+        Self::numeric(value.into(), |value| unit.show_signed(value))
+    }
+
+    pub fn integer(value: impl Into<u64>) -> Self {
+        Self::exact(json!(value.into())).right()
+    }
+
+    pub fn flag(value: bool) -> Self {
+        Self::exact(json!(value))
+    }
+
+    pub fn list(values: &[u32]) -> Self {
+        let words: Vec<_> = values.iter().map(u32::to_string).collect();
+        Self {
+            value: json!(values),
+            ..Self::text(words.join(" "))
+        }
+    }
+
+    pub fn bar(share: Option<f64>) -> Self {
+        const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+        let share = share.unwrap_or(0.0).clamp(0.0, 1.0);
+        let eighths = (share * (8 * BAR_CHARACTERS) as f64).round() as usize;
+        Self::text("█".repeat(eighths / 8) + EIGHTHS[eighths % 8]).styled(BAR)
+    }
+
+    /// Adds text that only people see.
+    pub fn then(mut self, style: Style, text: &str) -> Self {
+        self.shown.push((style, text::printable(text)));
+        self
+    }
+
+    /// Marks a figure that was estimated by sampling.
+    pub fn estimated_if(mut self, estimated: bool) -> Self {
+        if estimated {
+            self.shown.insert(0, (Style::new(), "~".to_owned()));
+        }
+        self
+    }
+
+    pub fn styled(mut self, style: Style) -> Self {
+        self.shown.iter_mut().for_each(|piece| piece.0 = style);
+        self
+    }
+
+    pub fn right(mut self) -> Self {
+        self.aligns_right = true;
+        self
+    }
+
+    /// Any JSON value, for output that is not a table.
+    pub fn exact(value: Value) -> Self {
+        Self {
+            shown: vec![(Style::new(), text::printable(&value.to_string()))],
+            value,
+            aligns_right: false,
+        }
+    }
+
+    fn numeric(value: Option<f64>, show: impl Fn(f64) -> String) -> Self {
+        Self {
+            value: json!(value),
+            shown: vec![(Style::new(), value.map(show).unwrap_or_default())],
+            aligns_right: true,
+        }
+    }
+
+    pub(super) fn csv_field(&self) -> String {
+        match &self.value {
+            Value::Null => String::new(),
+            Value::String(text) => text::for_spreadsheet(text),
+            Value::Array(_) => self.shown[0].1.clone(),
+            other => other.to_string(),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! What the viewer is given of several profiles together.
+
+use anyhow::Result;
+use caliper::__private::data::column;
+use serde::Serialize;
+
+use crate::analysis::Region;
+use crate::analysis::diff::{Change, Diff};
+use crate::analysis::efficiency::ACCEPTABLE;
+use crate::analysis::scaling::{self, Kind, Point, Scaling};
+use crate::output::text::printable;
+use crate::profile::Profile;
+
+const CHANGES: usize = 16;
+/// Regions that stay below this share of every run are left out of the scaling study.
+const THRESHOLD: f64 = 0.01;
+const PLOTTED_REGIONS: usize = 4;
+
+#[derive(Serialize)]
+pub struct Difference {
+    before: String,
+    after: String,
+    total: Row,
+    /// The largest changes of exclusive time, from increase to decrease.
+    rows: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    #[serde(flatten)]
+    region: Option<Region>,
+    before: Option<f64>,
+    after: Option<f64>,
+    difference: f64,
+    relative: Option<f64>,
+}
+
+impl Row {
+    fn new(region: Option<Region>, change: Change) -> Self {
+        Self {
+            region,
+            before: change.before,
+            after: change.after,
+            difference: change.difference(),
+            relative: change.relative(),
+        }
+    }
+}
+
+impl Difference {
+    pub fn new(before: &Profile, after: &Profile) -> Result<Self> {
+        let mut diff = Diff::new(before, after, column::TIME)?;
+        diff.sort_by_size();
+        let row = |&(path, change): &(usize, Change)| {
+            let mut region = Region::at(&diff.tree, path);
+            region.name = printable(&region.name);
+            Row::new(Some(region), change)
+        };
+        let mut rows: Vec<Row> = diff.changes.iter().take(CHANGES).map(row).collect();
+        crate::analysis::largest_first(&mut rows, |row| row.difference);
+        Ok(Self {
+            before: before.label.clone(),
+            after: after.label.clone(),
+            total: Row::new(None, diff.total),
+            rows,
+        })
+    }
+}
+
+/// Both kinds of scaling, since only the reader knows whether the problem grew.
+#[derive(Serialize)]
+pub struct Study {
+    is_weak: bool,
+    axis: &'static str,
+    metric: String,
+    acceptable: f64,
+    workers: Vec<u64>,
+    labels: Vec<String>,
+    strong: Vec<Series>,
+    weak: Vec<Series>,
+}
+
+#[derive(Serialize)]
+struct Series {
+    name: String,
+    depth: usize,
+    points: Vec<Point>,
+    stops_at: Option<usize>,
+    /// Whether the plots start with it.
+    plotted: bool,
+}
+
+impl Study {
+    /// `None` if all runs have one size.
+    pub fn new(profiles: &[Profile], kind: Kind) -> Result<Option<Self>> {
+        let first = scaling::size_of(&profiles[0]);
+        if profiles
+            .iter()
+            .all(|profile| scaling::size_of(profile) == first)
+        {
+            return Ok(None);
+        }
+        let strong = Scaling::new(profiles, None, Kind::Strong, THRESHOLD)?;
+        let weak = Scaling::new(profiles, None, Kind::Weak, THRESHOLD)?;
+        Ok(Some(Self {
+            is_weak: kind == Kind::Weak,
+            axis: strong.axis(),
+            metric: strong.metric.name.clone(),
+            acceptable: ACCEPTABLE,
+            workers: strong.sizes.iter().map(|size| size.workers).collect(),
+            labels: (0..strong.sizes.len())
+                .map(|size| strong.size_label(size))
+                .collect(),
+            strong: series(&strong),
+            weak: series(&weak),
+        }))
+    }
+}
+
+fn series(scaling: &Scaling) -> Vec<Series> {
+    let culprits = scaling.culprits();
+    let plotted: Vec<_> = culprits
+        .iter()
+        .take(PLOTTED_REGIONS)
+        .map(|series| series.path)
+        .collect();
+    let series = |series: &scaling::Series| Series {
+        name: printable(scaling.name(series)),
+        depth: series.depth,
+        points: series.points.clone(),
+        stops_at: series.stops_at,
+        plotted: series.path.is_none() || plotted.contains(&series.path),
+    };
+    scaling.series.iter().map(series).collect()
+}

@@ -1,0 +1,79 @@
+//! The HTML report: the viewer and its data in one file. `viewer/types.js` mirrors the data.
+
+mod comparison;
+mod run;
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+
+use crate::analysis::scaling::Kind;
+use crate::output::text::inert_json;
+use crate::profile::Profile;
+
+/// Each module's import name and source.
+const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+const STYLE: &str = include_str!("../../viewer/style.css");
+/// The browser refuses every request to the network.
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
+
+#[derive(Serialize)]
+pub struct Report {
+    title: Option<String>,
+    version: &'static str,
+    runs: Vec<run::Run>,
+    /// Each later run against the first.
+    differences: Vec<comparison::Difference>,
+    scaling: Option<comparison::Study>,
+}
+
+impl Report {
+    pub fn new(profiles: &[Profile], title: Option<String>, kind: Kind) -> Result<Self> {
+        let difference = |later| comparison::Difference::new(&profiles[0], later);
+        Ok(Self {
+            title,
+            version: env!("CARGO_PKG_VERSION"),
+            runs: profiles.iter().map(run::Run::new).collect::<Result<_>>()?,
+            differences: profiles[1..]
+                .iter()
+                .map(difference)
+                .collect::<Result<_>>()?,
+            scaling: comparison::Study::new(profiles, kind)?,
+        })
+    }
+
+    /// An import map of data URLs lets the modules stay modules without a bundler.
+    pub fn write(&self, out: &mut dyn Write) -> Result<()> {
+        let url = |&(name, source): &(&'static str, &str)| {
+            let source = BASE64_STANDARD.encode(format!("{source}//# sourceURL={name}"));
+            (name, format!("data:text/javascript;base64,{source}"))
+        };
+        let imports: BTreeMap<_, _> = MODULES.iter().map(url).collect();
+        let imports = serde_json::to_string(&imports)?;
+        let data = inert_json(&serde_json::to_string(self)?);
+        Ok(write!(
+            out,
+            r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<link rel="icon" href="data:,">
+<title>Profile report</title>
+<style>{STYLE}</style>
+<script type="importmap">{{"imports": {imports}}}</script>
+</head>
+<body>
+<noscript>This report needs JavaScript. cali summary prints its first page as text.</noscript>
+<script type="application/json" id="report">{data}</script>
+<script type="module">import "viewer/main.js";</script>
+</body>
+</html>
+"#
+        )?)
+    }
+}

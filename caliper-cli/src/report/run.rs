@@ -1,0 +1,200 @@
+//! What the viewer is given of one profile. Large arrays are `f32`, which halves the file.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use caliper::__private::data::{Lane, Loop, column};
+use serde::Serialize;
+
+use crate::analysis::efficiency::{self, Activity, Split};
+use crate::analysis::imbalance::Imbalance;
+use crate::analysis::summary::RunSummary;
+use crate::analysis::{hot_path, largest_first, threads};
+use crate::output::Unit;
+use crate::output::text::printable;
+use crate::profile::{Metric, Profile};
+
+/// With every path, the heat map would grow as ranks times paths.
+const HEAT_ROWS: usize = 24;
+
+#[derive(Serialize)]
+pub struct Run {
+    summary: RunSummary,
+    coverage: String,
+    metadata: BTreeMap<String, String>,
+    /// Parents first.
+    nodes: Vec<Node>,
+    /// What a flame graph can show: `time` first, then the other exclusive columns.
+    weights: Vec<Weights>,
+    ranks: Vec<Rank>,
+    /// For `time` and for `time (inc)`.
+    heat: Vec<Heat>,
+    loops: Vec<Loop>,
+}
+
+/// Times are means over ranks, except for `min` and `max` of the inclusive time.
+#[derive(Serialize)]
+struct Node {
+    name: String,
+    parent: Option<usize>,
+    source: Option<String>,
+    activity: Activity,
+    entered: u32,
+    estimated: bool,
+    hot: bool,
+    exclusive: f64,
+    inclusive: f64,
+    min: f64,
+    max: f64,
+    imbalance: Option<f64>,
+    wall: Option<f64>,
+    visits: Option<f64>,
+    utilisation: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Weights {
+    name: String,
+    unit: Unit,
+    own: Vec<f64>,
+    subtree: Vec<f64>,
+}
+
+#[derive(Serialize)]
+struct Rank {
+    rank: u32,
+    seconds: Split,
+    /// Receiver, messages and bytes.
+    sent: Vec<(u32, u64, u64)>,
+}
+
+#[derive(Serialize)]
+struct Heat {
+    name: String,
+    rows: Vec<HeatRow>,
+}
+
+#[derive(Serialize)]
+struct HeatRow {
+    node: usize,
+    mean: f64,
+    imbalance: f64,
+    /// In the order of `ranks`.
+    values: Vec<f32>,
+}
+
+impl Run {
+    pub fn new(profile: &Profile) -> Result<Self> {
+        let (time, inclusive) = (
+            profile.metric(column::TIME)?,
+            profile.metric(column::INCLUSIVE)?,
+        );
+        let header = profile.header();
+        let rank = |(lane, (rank, seconds)): (&Lane, _)| Rank {
+            rank,
+            seconds,
+            sent: lane
+                .sent
+                .iter()
+                .map(|sent| (sent.to, sent.messages, sent.bytes))
+                .collect(),
+        };
+        Ok(Self {
+            summary: RunSummary::new(profile, &time)?,
+            coverage: profile.coverage(),
+            metadata: header
+                .metadata
+                .iter()
+                .map(|(key, value)| (key.clone(), value.to_string()))
+                .collect(),
+            nodes: nodes(profile, &time, &inclusive),
+            weights: weights(profile),
+            ranks: profile
+                .data
+                .ranks()
+                .zip(efficiency::splits(profile)?)
+                .map(rank)
+                .collect(),
+            heat: vec![heat(profile, &time), heat(profile, &inclusive)],
+            loops: header.loops.clone(),
+        })
+    }
+}
+
+fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<Node> {
+    let tree = profile.tree();
+    let activities = efficiency::activities(tree);
+    let utilisation = threads::utilisation(profile);
+    let wall = profile
+        .column(column::WALL)
+        .filter(|_| profile.threads() > 1);
+    let visits = profile.column(column::COUNT);
+    let node = |path| Node {
+        name: printable(tree.name(path)),
+        parent: tree.parent(path),
+        source: tree
+            .source(path)
+            .map(|source| format!("{}:{}", source.file, source.line)),
+        activity: activities[path],
+        entered: profile.entered(path),
+        estimated: profile.is_estimated(path),
+        hot: false,
+        exclusive: profile.mean(path, time),
+        inclusive: profile.mean(path, inclusive),
+        min: profile.spread(path, inclusive).min,
+        max: profile.spread(path, inclusive).max,
+        imbalance: Imbalance::at(profile, path, inclusive).map(|row| row.factor),
+        wall: wall.as_ref().map(|wall| profile.mean(path, wall)),
+        visits: visits.as_ref().map(|visits| profile.mean(path, visits)),
+        utilisation: utilisation.as_ref().and_then(|all| all[path]),
+    };
+    let mut nodes: Vec<Node> = profile.paths().map(node).collect();
+    for path in hot_path(tree, &profile.means(inclusive)) {
+        nodes[path].hot = true;
+    }
+    nodes
+}
+
+fn weights(profile: &Profile) -> Vec<Weights> {
+    let columns = profile.header().columns.iter();
+    let mut weights: Vec<Weights> = columns
+        .filter_map(|name| profile.column(name))
+        .filter(|metric| metric.is_additive() && !metric.is_inclusive())
+        .filter(|metric| !metric.name.contains(['#', '/']))
+        .map(|metric| Weights {
+            own: profile.means(&metric),
+            subtree: profile.subtree_means(&metric),
+            name: metric.name,
+            unit: metric.unit,
+        })
+        .filter(|weights| {
+            let can_be_widths = weights.own.iter().all(|&own| own >= 0.0)
+                && weights.own.iter().any(|&own| own > 0.0);
+            weights.name == column::TIME || can_be_widths
+        })
+        .collect();
+    weights.sort_by_key(|weights| weights.name != column::TIME);
+    weights
+}
+
+fn heat(profile: &Profile, metric: &Metric) -> Heat {
+    let mut largest: Vec<_> = profile
+        .paths()
+        .filter_map(|path| Imbalance::at(profile, path, metric))
+        .collect();
+    largest_first(&mut largest, |row| row.spread.max);
+    let row = |row: &Imbalance| HeatRow {
+        node: row.path,
+        mean: row.spread.mean(),
+        imbalance: row.factor,
+        values: profile
+            .data
+            .ranks()
+            .map(|lane| lane.row(row.path)[metric.column] as f32)
+            .collect(),
+    };
+    Heat {
+        name: metric.name.clone(),
+        rows: largest.iter().take(HEAT_ROWS).map(row).collect(),
+    }
+}

@@ -1,0 +1,25 @@
+// The registry of views. A page gets a tab if one of its views applies.
+
+/** @import { View } from "viewer/types.js" */
+import { callTree } from "viewer/views/call-tree.js";
+import { difference } from "viewer/views/difference.js";
+import { flameGraph } from "viewer/views/flame-graph.js";
+import { heatMap } from "viewer/views/heat-map.js";
+import { iterations } from "viewer/views/iterations.js";
+import { messages } from "viewer/views/messages.js";
+import { metadata } from "viewer/views/metadata.js";
+import { rankTime } from "viewer/views/rank-time.js";
+import { scaling } from "viewer/views/scaling.js";
+import { summary } from "viewer/views/summary.js";
+
+/** @type {{id: string, title: string, views: View[]}[]} */
+export const PAGES = [
+  { id: "overview", title: "Overview", views: [summary, flameGraph] },
+  { id: "tree", title: "Call tree", views: [callTree] },
+  { id: "ranks", title: "Ranks", views: [heatMap, rankTime] },
+  { id: "messages", title: "Messages", views: [messages] },
+  { id: "iterations", title: "Iterations", views: [iterations] },
+  { id: "difference", title: "Difference", views: [difference] },
+  { id: "scaling", title: "Scaling", views: [scaling] },
+  { id: "metadata", title: "Metadata", views: [metadata] },
+];

@@ -1,0 +1,37 @@
+// The one tooltip of the page.
+
+import { html } from "viewer/dom.js";
+
+/** @typedef {{title: string, detail?: string | null, facts: ([string, string] | false)[]}} Tip */
+
+const GAP = 14;
+const box = html("div", { class: "tooltip", role: "tooltip", hidden: true });
+document.body.append(box);
+
+export function hideTooltip() {
+  box.hidden = true;
+}
+
+/**
+ * @param {SVGElement} element
+ * @param {(event: PointerEvent) => Tip} describe
+ */
+export function withTooltip(element, describe) {
+  element.addEventListener("pointermove", (event) => show(describe(event), event));
+  element.addEventListener("pointerleave", hideTooltip);
+  return element;
+}
+
+/**
+ * @param {Tip} tip
+ * @param {PointerEvent} event
+ */
+function show({ title, detail, facts }, { clientX, clientY }) {
+  const rows = facts.flatMap((fact) => (fact ? [html("dt", {}, fact[0]), html("dd", {}, fact[1])] : []));
+  box.replaceChildren(html("strong", {}, title), html("p", {}, detail), html("dl", {}, rows));
+  box.hidden = false;
+  const { offsetWidth: width, offsetHeight: height } = box;
+  const left = clientX + GAP + width > innerWidth ? clientX - GAP - width : clientX + GAP;
+  const top = clientY + GAP + height > innerHeight ? clientY - GAP - height : clientY + GAP;
+  box.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
+}
