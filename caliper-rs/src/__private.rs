@@ -8,4 +8,15 @@ pub mod format {
     pub use crate::format::*;
 }
 
+/// For the benchmark of the gather on simulated ranks.
+pub mod gather {
+    pub use crate::output::Target;
+    pub use crate::session::gather::{Network, gather, gather_all};
+}
+
+pub use crate::config::quote;
 pub use crate::error::error;
+pub use crate::future::time_polls;
+pub use crate::region::Site;
+pub use crate::report::printable;
+pub use crate::session::start_main;

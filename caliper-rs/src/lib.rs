@@ -1,12 +1,124 @@
-//! A region profiler for threaded and MPI programs.
+//! A region profiler for threaded and MPI programs, with Caliper-compatible output.
+//!
+//! Mark code with [`#[region]`](macro@region) and [`scope!`], put [`#[caliper::main]`](macro@main)
+//! on `main`, and run with `CALI_CONFIG=runtime-report`. `CALI_CONFIG=help` lists the rest.
+//!
+//! ```
+//! use caliper::{region, scope};
+//!
+//! #[region]
+//! fn solve(cells: &mut [f64]) {
+//!     scope!("relax");
+//!     cells.iter_mut().for_each(|cell| *cell *= 0.5);
+//!     caliper::count("cells", cells.len());
+//! }
+//!
+//! #[caliper::main(config = "runtime-report")]
+//! fn main() {
+//!     caliper::metadata("problem_size", 30);
+//!     solve(&mut [1.0; 30]);
+//! }
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon` |
+//! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
+//! | `tracing` | The module `tracing`, whose layer turns spans into regions |
+//! | `off` | The same signatures with no code behind them |
 
+// Each group uses only those above it.
+mod clock;
+mod config;
 mod data;
 mod error;
-mod format;
+mod notes;
+mod reentry;
 mod value;
 
-pub use error::Error;
-pub use value::Value;
+mod intern;
+
+mod recorder;
+
+mod context;
+mod future;
+mod iteration;
+mod metric;
+mod region;
+
+mod budget;
+mod collect;
+mod cost;
+mod format;
+mod output;
+mod profile;
+mod report;
+#[cfg(target_os = "linux")]
+mod resources;
+
+mod session;
+
+#[cfg(all(feature = "mpi", not(feature = "off")))]
+mod mpi;
+#[cfg(feature = "rayon")]
+pub mod rayon;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 
 #[doc(hidden)]
 pub mod __private;
+
+pub use config::Config;
+pub use context::Context;
+pub use error::Error;
+pub use iteration::{Iteration, iteration};
+pub use metric::count;
+pub use profile::{Node, Profile};
+pub use region::{Region, enter};
+pub use session::{Session, metadata};
+pub use value::Value;
+
+/// Makes a function, or every method of an `impl` block, a region.
+///
+/// A function's region has its name; a method of an annotated block is `Type::method`.
+/// `#[region(name = "...")]` chooses the name, or on a block the prefix. `#[region(skip)]` leaves a
+/// method out. No argument is captured. A visit costs what [`scope!`] does.
+///
+/// An `async fn` counts one visit and is charged the time in its polls, on whichever thread.
+///
+/// ```
+/// use caliper::region;
+///
+/// struct Mesh;
+///
+/// #[region]
+/// impl Mesh {
+///     fn refine(&mut self) {}
+/// }
+///
+/// #[region(name = "step")]
+/// fn advance(mesh: &mut Mesh) {
+///     mesh.refine();
+/// }
+///
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// advance(&mut Mesh);
+/// assert!(session.finish()?.find(&["step", "Mesh::refine"]).is_some());
+/// # Ok::<(), caliper::Error>(())
+/// ```
+pub use caliper_macros::region;
+
+/// Records a function as the region `main`, as `CALI_CONFIG` asks, and writes the output at its end.
+///
+/// If the variable is unset or empty, `config = "..."` applies; without that, nothing is recorded.
+/// A mistake in the configuration, or an output that cannot be written, ends the program at once
+/// with exit code 2. The function need not be `main` itself: parse flags first, and `--help`
+/// writes no profile.
+///
+/// ```
+/// #[caliper::main(config = "runtime-report")]
+/// fn main() {
+///     caliper::scope!("solve");
+/// }
+/// ```
+pub use caliper_macros::main;

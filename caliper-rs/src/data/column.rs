@@ -13,6 +13,8 @@ pub const WAIT: &str = "wait";
 pub const COUNT: &str = "count";
 /// Seconds of the shortest visit.
 pub const VISIT_MIN: &str = "visit min (inc)";
+/// Mean seconds of a visit, from entry to exit.
+pub const VISIT_MEAN: &str = "visit mean (inc)";
 /// Seconds of the longest visit.
 pub const VISIT_MAX: &str = "visit max (inc)";
 /// How many workers were busy in the subtree; 1 for a serial region.
@@ -23,9 +25,9 @@ pub const BUSY_MEAN: &str = "busy mean (inc)";
 pub const BUSY_MAX: &str = "busy max (inc)";
 
 /// The columns of every recorded profile, in order. Hatchet subtracts only equal sets of columns.
-pub const ALWAYS: [&str; 11] = [
-    TIME, INCLUSIVE, WALL, WAIT, COUNT, VISIT_MIN, VISIT_MAX, THREADS, BUSY_MIN, BUSY_MEAN,
-    BUSY_MAX,
+pub const ALWAYS: [&str; 12] = [
+    TIME, INCLUSIVE, WALL, WAIT, COUNT, VISIT_MIN, VISIT_MEAN, VISIT_MAX, THREADS, BUSY_MIN,
+    BUSY_MEAN, BUSY_MAX,
 ];
 
 /// With `profile.mpi`.
@@ -34,3 +36,24 @@ pub const BYTES_RECEIVED: &str = "bytes received";
 
 /// With an overhead budget: the standard error of `time` in seconds, 0 where it was measured.
 pub const TIME_ERROR: &str = "time error";
+
+/// With `cpu.time`: seconds on a processor.
+pub const CPU_TIME: &str = "cpu time";
+/// With `page.faults`.
+pub const PAGE_FAULTS: &str = "page faults";
+/// With `context.switches`.
+pub const CONTEXT_SWITCHES: &str = "context switches";
+/// With `mem.highwatermark`: the process's peak resident bytes when the region last ran.
+pub const PEAK_MEMORY: &str = "peak memory (inc)";
+/// With `hardware.counters`.
+pub const HARDWARE: [&str; 4] = [
+    "cpu cycles",
+    "cpu instructions",
+    "cache misses",
+    "branch misses",
+];
+
+/// Whether the column's values for two stretches of time add up.
+pub fn is_additive(name: &str) -> bool {
+    name == INCLUSIVE || !(name.contains("(inc)") || name == TIME_ERROR)
+}

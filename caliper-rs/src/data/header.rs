@@ -7,7 +7,13 @@ use crate::Value;
 const MAX_NOTES: usize = 32;
 
 /// Figures for which a job has the largest value of any rank.
-const LARGEST_WINS: [&str; 4] = [key::ELAPSED, key::THREADS, key::OVERHEAD, key::WORLD_SIZE];
+const LARGEST_WINS: [&str; 5] = [
+    key::ELAPSED,
+    key::THREADS,
+    key::THREAD_ROWS,
+    key::OVERHEAD,
+    key::WORLD_SIZE,
+];
 
 /// What all ranks of a profile share.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -25,3 +25,10 @@ pub const MISSING_RANKS: &str = "missing.ranks";
 pub const REGION_COST: &str = "overhead.region";
 /// Estimated share of the recorded time that went into recording, from 0 to 1.
 pub const OVERHEAD: &str = "overhead.share";
+/// With `per_thread`: rows per rank and path in that file.
+pub const THREAD_ROWS: &str = "threads.rows";
+/// The configuration, as text.
+pub const CONFIG: &str = "config";
+/// The start in UTC, as RFC 3339.
+pub const START_DATE: &str = "starttime";
+pub const PID: &str = "pid";

@@ -1,0 +1,104 @@
+//! The code that goes into a function's body. The user's statements keep their spans, so errors
+//! point where they would without the attribute.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, Ident, ReturnType, Signature, Stmt, Type, parse_quote};
+
+pub fn time_body(name: &str, signature: &Signature, body: &mut Block) {
+    // `line!()` would give every method of an `impl` block the line of the attribute.
+    let line = signature.ident.span().unwrap().line() as u32;
+    let site = quote!({
+        static SITE: ::caliper::__private::Site =
+            ::caliper::__private::Site::new(#name, ::core::file!(), #line);
+        &SITE
+    });
+    if signature.asyncness.is_some() {
+        time_polls(&site, output_hint(&signature.output), body);
+    } else if let Some(future) = returned_async_block(body) {
+        time_polls(&site, None, future);
+    } else {
+        let guard = hidden_variable("region");
+        body.stmts.insert(
+            0,
+            parse_quote!(let #guard = ::caliper::__private::Site::enter(#site);),
+        );
+    }
+}
+
+/// A variable that the user's code can neither see nor shadow.
+pub fn hidden_variable(purpose: &str) -> Ident {
+    Ident::new(&format!("_caliper_{purpose}"), Span::mixed_site())
+}
+
+fn time_polls(site: &TokenStream, hint: Option<TokenStream>, body: &mut Block) {
+    let statements = std::mem::take(&mut body.stmts);
+    let timed = parse_quote!(
+        ::caliper::__private::time_polls(#site, async move { #hint #(#statements)* }).await
+    );
+    body.stmts.push(Stmt::Expr(timed, None));
+}
+
+/// An `async` block has no declared type, which `?` and coercions need. An unreachable `return`
+/// gives it one.
+fn output_hint(output: &ReturnType) -> Option<TokenStream> {
+    let mut output: Type = match output {
+        ReturnType::Default => parse_quote!(()),
+        ReturnType::Type(_, output) if matches!(**output, Type::Never(_)) => return None,
+        ReturnType::Type(_, output) => (**output).clone(),
+    };
+    InferImplTrait.visit_type_mut(&mut output);
+    let never = hidden_variable("output");
+    Some(quote! {
+        if let ::core::option::Option::Some(#never) = ::core::option::Option::None::<#output> {
+            return #never;
+        }
+    })
+}
+
+struct InferImplTrait;
+
+impl VisitMut for InferImplTrait {
+    fn visit_type_mut(&mut self, node: &mut Type) {
+        match node {
+            Type::ImplTrait(_) => *node = parse_quote!(_),
+            _ => visit_mut::visit_type_mut(self, node),
+        }
+    }
+}
+
+/// The block of a function that only returns `async move { .. }` or, as async-trait writes it,
+/// `Box::pin(async move { .. })`. Its work happens in the polls, not in the call.
+fn returned_async_block(body: &mut Block) -> Option<&mut Block> {
+    let Stmt::Expr(tail, None) = body.stmts.last_mut()? else {
+        return None;
+    };
+    let future = if is_box_pin(tail) {
+        let Expr::Call(call) = tail else { return None };
+        call.args.first_mut()?
+    } else {
+        tail
+    };
+    match future {
+        // Without `move`, our inner block would change what the user's block captures.
+        Expr::Async(future) if future.capture.is_some() => Some(&mut future.block),
+        _ => None,
+    }
+}
+
+fn is_box_pin(expression: &Expr) -> bool {
+    let Expr::Call(call) = expression else {
+        return false;
+    };
+    let Expr::Path(function) = &*call.func else {
+        return false;
+    };
+    let names = function
+        .path
+        .segments
+        .iter()
+        .rev()
+        .map(|segment| segment.ident.to_string());
+    names.take(2).eq(["pin", "Box"])
+}

@@ -1,0 +1,145 @@
+//! What to record and where to write it.
+
+mod grammar;
+mod options;
+mod patterns;
+mod plan;
+pub mod table;
+
+#[cfg(test)]
+mod tests;
+
+use std::env::VarError;
+use std::str::FromStr;
+
+pub use grammar::quote;
+pub use options::Options;
+pub use patterns::Patterns;
+pub use plan::{Output, Plan};
+
+use crate::error::{Error, error};
+
+pub const VARIABLE: &str = "CALI_CONFIG";
+
+/// What a [`Session`](crate::Session) records and writes, in the grammar of `CALI_CONFIG`.
+///
+/// ```
+/// let parsed: caliper::Config = "runtime-report,exclude_regions=tiny".parse()?;
+/// let built = caliper::Config::new().with("runtime-report")?.with_option("exclude_regions", "tiny")?;
+/// assert_eq!(parsed.to_string(), built.to_string());
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Config {
+    text: String,
+    /// `None` if recording is off.
+    pub(crate) plan: Option<Plan>,
+}
+
+impl Config {
+    /// Records, but writes nothing: the profile comes back from
+    /// [`Session::finish`](crate::Session::finish).
+    ///
+    /// ```
+    /// assert!(caliper::Config::new().is_enabled());
+    /// ```
+    pub fn new() -> Self {
+        Self {
+            text: String::new(),
+            plan: Some(Plan::default()),
+        }
+    }
+
+    /// Reads `CALI_CONFIG`, or `default` if that is unset or empty.
+    ///
+    /// ```
+    /// let config = caliper::Config::from_env("runtime-report")?;
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn from_env(default: &str) -> Result<Self, Error> {
+        let (source, parsed) = match std::env::var(VARIABLE) {
+            Ok(text) if !text.trim().is_empty() => (VARIABLE, text.parse()),
+            Err(VarError::NotUnicode(_)) => (VARIABLE, Err(error("it is not UTF-8"))),
+            _ => ("the program's default configuration", default.parse()),
+        };
+        parsed.map_err(|cause: Error| error(format!("{source}: {cause}")))
+    }
+
+    /// Adds recipes or options.
+    ///
+    /// ```
+    /// let config = caliper::Config::new().with("runtime-report(region.stats)")?;
+    /// assert!(config.with("regoin.stats").is_err());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn with(self, items: &str) -> Result<Self, Error> {
+        let text = if self.text.is_empty() {
+            items.to_owned()
+        } else {
+            format!("{},{items}", self.text)
+        };
+        let plan = Some(Plan::parse(&text).map_err(error)?);
+        Ok(Self { text, plan })
+    }
+
+    /// Adds one option, whose value may hold any character.
+    ///
+    /// ```
+    /// let config = caliper::Config::new().with("spot")?.with_option("output", "runs (new)/a.cali")?;
+    /// assert_eq!(config.to_string(), r#"spot,output="runs (new)/a.cali""#);
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn with_option(self, key: &str, value: impl ToString) -> Result<Self, Error> {
+        self.with(&format!("{}={}", quote(key), quote(&value.to_string())))
+    }
+
+    /// False if it was parsed from `off` or from nothing.
+    ///
+    /// ```
+    /// assert!(!"off".parse::<caliper::Config>()?.is_enabled());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn is_enabled(&self) -> bool {
+        self.plan.is_some()
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// `help` gives an error whose message lists all recipes and options.
+impl FromStr for Config {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        // A variable that was filled from a file may start with a byte-order mark.
+        let config = match text.trim_start_matches('\u{feff}').trim() {
+            "" | "off" => {
+                return Ok(Self {
+                    text: String::new(),
+                    plan: None,
+                });
+            }
+            "help" => return Err(error(table::help())),
+            text => Self::new().with(text)?,
+        };
+        match &config.plan {
+            Some(plan) if plan.outputs.is_empty() && plan.warnings.is_empty() => {
+                Err(error(format!(
+                    "{text:?} has options but no recipe, so nothing would be written; \
+                 add runtime-report or hatchet-region-profile"
+                )))
+            }
+            _ => Ok(config),
+        }
+    }
+}
+
+impl std::fmt::Display for Config {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(if self.is_enabled() { &self.text } else { "off" })
+    }
+}

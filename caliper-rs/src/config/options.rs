@@ -1,0 +1,96 @@
+//! Checked option values.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Patterns;
+use super::grammar::Argument;
+use super::table::{Kind, Setting};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Options(BTreeMap<String, String>);
+
+impl Options {
+    /// A list of names adds to the earlier one; any other value replaces it.
+    pub(super) fn set(&mut self, setting: &Setting, argument: &Argument) -> Result<(), String> {
+        let usage = setting.usage();
+        let text = match (argument, setting.kind) {
+            (Argument::None, Kind::Flag) => "true",
+            (Argument::Word(text) | Argument::Text(text), _) if !text.trim().is_empty() => text,
+            _ => return Err(format!("{} needs a value: {usage}", setting.key)),
+        };
+        let (is_valid, expected) = match setting.kind {
+            Kind::Flag => (flag(text).is_some(), "true or false"),
+            Kind::Text => (true, ""),
+            Kind::Choice(choices) => (choices.contains(&text), usage.as_str()),
+            Kind::Count => (
+                text.parse::<u32>().is_ok_and(|count| count > 0),
+                "a whole number above 0",
+            ),
+            Kind::Seconds => (
+                number(text).is_some_and(|seconds| (0.0..=1e9).contains(&seconds)),
+                "a number of seconds",
+            ),
+            Kind::Percent => (
+                text.ends_with('%')
+                    && number(text).is_some_and(|share| share > 0.0 && share <= 100.0),
+                "a percentage above 0, such as 1%",
+            ),
+            Kind::Names => (Patterns::parse(text).map(|_| true)?, ""),
+        };
+        if !is_valid {
+            return Err(format!(
+                "{} cannot be {text:?}; expected {expected}",
+                setting.key
+            ));
+        }
+        let text = match self.text(setting) {
+            Some(earlier) if setting.kind == Kind::Names => format!("{earlier},{text}"),
+            _ => text.to_owned(),
+        };
+        self.0.insert(setting.key.to_owned(), text);
+        Ok(())
+    }
+
+    pub(super) fn fill_from(&mut self, defaults: &Options) {
+        for (key, text) in &defaults.0 {
+            self.0.entry(key.clone()).or_insert_with(|| text.clone());
+        }
+    }
+
+    pub fn text(&self, setting: &Setting) -> Option<&str> {
+        self.0.get(setting.key).map(String::as_str)
+    }
+
+    /// A flag that is off by default.
+    pub fn is_on(&self, setting: &Setting) -> bool {
+        self.text(setting).and_then(flag) == Some(true)
+    }
+
+    /// A flag that is on by default.
+    pub fn is_off(&self, setting: &Setting) -> bool {
+        self.text(setting).and_then(flag) == Some(false)
+    }
+
+    pub fn number(&self, setting: &Setting) -> Option<f64> {
+        self.text(setting).and_then(number)
+    }
+
+    pub fn patterns(&self, setting: &Setting) -> Option<Patterns> {
+        self.text(setting)
+            .and_then(|text| Patterns::parse(text).ok())
+    }
+}
+
+fn flag(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "t" => Some(true),
+        "false" | "f" => Some(false),
+        other => other.parse::<i64>().ok().map(|number| number != 0),
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.strip_suffix('%').unwrap_or(text).parse().ok()
+}

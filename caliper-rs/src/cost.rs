@@ -1,0 +1,56 @@
+//! What a visit costs on this machine, in this build.
+
+use std::hint::black_box;
+use std::sync::OnceLock;
+
+use crate::clock;
+use crate::intern::Name;
+use crate::recorder::{Exit, Mode, Recorder, Totals};
+
+const VISITS: u32 = 100;
+const TRIES: usize = 5;
+
+/// Ticks per visit.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub timed: f64,
+    pub counted: f64,
+}
+
+impl Cost {
+    /// Measured once, on a recorder that no profile sees.
+    pub fn measured() -> Self {
+        static COST: OnceLock<Cost> = OnceLock::new();
+        *COST.get_or_init(|| {
+            let mut recorder = Recorder::new(false);
+            let timed = cheapest_visit(&mut recorder);
+            recorder
+                .record
+                .nodes
+                .iter()
+                .for_each(|node| node.set_mode(Mode::Counted));
+            Self {
+                timed,
+                counted: cheapest_visit(&mut recorder),
+            }
+        })
+    }
+
+    pub fn of(&self, totals: &Totals) -> f64 {
+        totals.transitions as f64 / 2.0 * self.timed + totals.untimed_visits as f64 * self.counted
+    }
+}
+
+fn cheapest_visit(recorder: &mut Recorder) -> f64 {
+    let mut try_once = || {
+        let start = clock::now();
+        for _ in 0..VISITS {
+            if let Some(serial) = black_box(&mut *recorder).enter(black_box(Name::outside()), None)
+            {
+                black_box(&mut *recorder).leave(serial, Exit::Region);
+            }
+        }
+        clock::now().saturating_sub(start)
+    };
+    (0..TRIES).map(|_| try_once()).min().unwrap_or(0) as f64 / f64::from(VISITS)
+}

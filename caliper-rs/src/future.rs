@@ -1,0 +1,86 @@
+//! Regions on futures: one visit, made of the polls, on whichever threads they run.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use crate::context::Switch;
+use crate::intern::Path;
+use crate::recorder::{Exit, is_recording, with_recorder};
+use crate::region::Site;
+
+pin_project_lite::pin_project! {
+    pub struct TimedPolls<F> {
+        #[pin]
+        future: F,
+        visit: Visit,
+    }
+}
+
+struct Visit {
+    /// Taken at the first poll, which fixes the path.
+    site: Option<&'static Site>,
+    path: Option<&'static Path>,
+    ticks: u64,
+}
+
+#[inline(always)]
+pub fn time_polls<F: Future>(site: &'static Site, future: F) -> TimedPolls<F> {
+    let site = (!cfg!(feature = "off")).then_some(site);
+    TimedPolls {
+        future,
+        visit: Visit {
+            site,
+            path: None,
+            ticks: 0,
+        },
+    }
+}
+
+impl<F: Future> Future for TimedPolls<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, waker: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if !is_recording() {
+            return this.future.poll(waker);
+        }
+        let mut slice = this.visit.enter_slice();
+        let progress = this.future.poll(waker);
+        this.visit.ticks += slice.close();
+        progress
+    }
+}
+
+impl Visit {
+    fn enter_slice(&mut self) -> Switch {
+        let first = self.site.take();
+        if let Some(site) = first {
+            self.path = with_recorder(|recorder| {
+                let (parent, name) = (recorder.path(), site.name(recorder));
+                recorder.plan_visit(parent, name, Some(&site.origin))
+            });
+        }
+        Switch::open(self.path, Exit::Context, |recorder, path| {
+            recorder.enter_slice(path, first.is_some())
+        })
+    }
+
+    fn finish(&self) -> Option<()> {
+        let path = self.path?;
+        with_recorder(|recorder| {
+            recorder.finish_visit(path, self.ticks);
+            Some(())
+        })
+    }
+}
+
+/// A cancelled future has made its visit too.
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        if is_recording() {
+            self.finish();
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The start and the end of MPI. Every rank does the same here whatever its configuration says,
+//! because ranks whose configurations differ must not wait for each other in vain.
+
+use std::ffi::{c_char, c_int};
+use std::sync::Mutex;
+
+use mpi_sys as ffi;
+
+use super::private_world::PrivateWorld;
+use crate::reentry::lock;
+use crate::session::gather::{self, Network};
+use crate::session::job::{self, Job};
+
+/// For jobs in which some ranks run a program without this library, and would never join us.
+const NO_GATHER: &str = "CALI_NO_GATHER";
+
+static WORLD: Mutex<Option<PrivateWorld>> = Mutex::new(None);
+
+/// # Safety
+/// As for MPI's own function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
+    // SAFETY: the arguments are the caller's.
+    after_init(unsafe { ffi::PMPI_Init(argc, argv) })
+}
+
+/// # Safety
+/// As for MPI's own function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MPI_Init_thread(
+    argc: *mut c_int,
+    argv: *mut *mut *mut c_char,
+    required: c_int,
+    provided: *mut c_int,
+) -> c_int {
+    // SAFETY: the arguments are the caller's.
+    after_init(unsafe { ffi::PMPI_Init_thread(argc, argv, required, provided) })
+}
+
+/// # Safety
+/// As for MPI's own function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MPI_Finalize() -> c_int {
+    let world = lock(&WORLD).take();
+    if let Some(world) = world {
+        // A lone rank needs no gather, so its session may record past this point.
+        if world.size() > 1 {
+            gather::gather_all(&world);
+        }
+        Job {
+            will_gather: false,
+            ..Job::current()
+        }
+        .make_current();
+        world.free();
+    }
+    // SAFETY: the caller asked for this.
+    unsafe { ffi::PMPI_Finalize() }
+}
+
+fn after_init(status: c_int) -> c_int {
+    if status != 0 || std::env::var_os(NO_GATHER).is_some_and(|value| !value.is_empty()) {
+        return status;
+    }
+    // SAFETY: MPI has just started, and `MPI_Finalize` above frees the communicator.
+    if let Some(world) = unsafe { PrivateWorld::new() } {
+        let id = gather::broadcast(&world, job::stamp());
+        Job {
+            rank: world.rank(),
+            size: world.size(),
+            id,
+            will_gather: world.size() > 1,
+        }
+        .make_current();
+        *lock(&WORLD) = Some(world);
+    }
+    status
+}

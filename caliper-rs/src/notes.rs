@@ -1,0 +1,49 @@
+//! What the user must be told about a run. Each kind is kept once and shown with the profile,
+//! because guards are dropped where printing is not safe.
+
+use std::io::Write;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::reentry::lock;
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    OutOfOrder,
+    LeftOpen,
+    Depth,
+    Names,
+    LongName,
+    Paths,
+    Metrics,
+    NotFinite,
+    Metadata,
+    Loops,
+    HardwareCounters,
+}
+
+static SEEN: AtomicU32 = AtomicU32::new(0);
+static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Locks and allocates only the first time.
+#[inline]
+pub fn once(kind: Kind, text: impl FnOnce() -> String) {
+    let bit = 1 << kind as u32;
+    if SEEN.load(Relaxed) & bit == 0 && SEEN.fetch_or(bit, Relaxed) & bit == 0 {
+        lock(&NOTES).push(text());
+    }
+}
+
+pub fn all() -> Vec<String> {
+    lock(&NOTES).clone()
+}
+
+pub fn reset() {
+    lock(&NOTES).clear();
+    SEEN.store(0, Relaxed);
+}
+
+/// Prints to stderr in one write, so that ranks do not interleave. A closed stderr is ignored.
+pub fn tell(message: impl std::fmt::Display) {
+    let _ = std::io::stderr().write_all(format!("caliper: {message}\n").as_bytes());
+}

@@ -1,0 +1,98 @@
+//! Sends a profile to the places that the configuration names.
+
+mod sink;
+mod target;
+
+pub use target::Target;
+
+use sink::Sink;
+
+use crate::config::Options;
+use crate::config::table::Recipe;
+use crate::data::{Data, Header, Lane, Part, Summary};
+use crate::error::{Error, error};
+use crate::{notes, report};
+
+/// All outputs of one profile. It takes one rank at a time and keeps only their summary.
+pub struct Outputs<'a> {
+    header: &'a Header,
+    summary: Summary,
+    sinks: Vec<Sink<'a>>,
+}
+
+impl<'a> Outputs<'a> {
+    pub fn open(targets: &'a [Target], header: &'a Header) -> Self {
+        // Hatchet fails on a file with no rows.
+        let targets = if header.tree.is_empty() { &[] } else { targets };
+        let sinks = targets
+            .iter()
+            .flat_map(|target| Sink::open(target, header))
+            .collect();
+        Self {
+            header,
+            summary: Summary::new(header),
+            sinks,
+        }
+    }
+
+    /// All lanes of the next rank.
+    pub fn add_rank(&mut self, lanes: &[Lane]) {
+        lanes
+            .iter()
+            .filter(|lane| lane.part == Part::Whole)
+            .for_each(|lane| self.summary.add(lane));
+        self.sinks.iter_mut().for_each(|sink| sink.add_rank(lanes));
+    }
+
+    /// One failure does not stop the other outputs, and the report then goes to stderr.
+    pub fn finish(self) -> Result<(), Error> {
+        let Self {
+            header,
+            summary,
+            sinks,
+        } = self;
+        if header.tree.is_empty() {
+            notes::tell(
+                "recording was on, but no region was recorded, so nothing was written; check the filters and the annotations",
+            );
+            return Ok(());
+        }
+        let shows = |wanted: fn(Recipe) -> bool| {
+            sinks
+                .iter()
+                .any(|sink| sink.is_on_screen() && wanted(sink.recipe()))
+        };
+        let (shows_notes, shows_tree) = (
+            shows(Recipe::is_text),
+            shows(|recipe| recipe == Recipe::Report),
+        );
+        let failures: Vec<_> = sinks
+            .into_iter()
+            .filter_map(|sink| sink.finish(&summary).err())
+            .collect();
+        if !failures.is_empty() && !shows_tree {
+            let report = report::runtime(header, &summary, &Options::default());
+            notes::tell(format!("an output failed, so here is the report\n{report}"));
+        } else if !shows_notes {
+            header
+                .notes
+                .iter()
+                .for_each(|note| notes::tell(report::printable(note)));
+        }
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(error(failures.join("; ")))
+        }
+    }
+}
+
+/// Writes the profile of one rank.
+pub fn write(targets: &[Target], data: &Data) -> Result<(), Error> {
+    if targets.is_empty() {
+        return Ok(());
+    }
+    let mut outputs = Outputs::open(targets, &data.header);
+    outputs.add_rank(&data.lanes);
+    outputs.finish()
+}

@@ -1,0 +1,112 @@
+//! rayon's entry points, carrying the caller's path to each job.
+//!
+//! Regions in a plain `par_iter` nest under their caller when one thread drives the pool. These
+//! wrappers are exact in every case: nested parallelism, stolen jobs, several callers and several
+//! pools. They also charge the jobs' time to the caller's region, and its blocked time to `wait`.
+//!
+//! ```
+//! use caliper::rayon::InContext;
+//! use rayon::prelude::*;
+//!
+//! let session = caliper::Session::start(caliper::Config::new())?;
+//! caliper::scope!("step");
+//! (0..1000).into_par_iter().in_context().for_each(|_| { caliper::scope!("kernel"); });
+//! assert_eq!(session.finish()?.find(&["step", "kernel"]).unwrap().count(), 1000);
+//! # Ok::<(), caliper::Error>(())
+//! ```
+
+mod iter;
+mod plumbing;
+
+pub use iter::{InContext, InContextIter};
+
+use crate::Context;
+
+/// [`rayon::join`], with both closures under the caller's path.
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// caliper::scope!("sort");
+/// caliper::rayon::join(|| { caliper::scope!("half"); }, || { caliper::scope!("half"); });
+/// assert_eq!(session.finish()?.find(&["sort", "half"]).unwrap().count(), 2);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+pub fn join<A, B, RA, RB>(first: A, second: B) -> (RA, RB)
+where
+    A: FnOnce() -> RA + Send,
+    B: FnOnce() -> RB + Send,
+    RA: Send,
+    RB: Send,
+{
+    let context = Context::current();
+    let _waiting = context.wait();
+    rayon::join(move || context.run(first), move || context.run(second))
+}
+
+/// [`rayon::scope`], with `body` and the jobs that it spawns under the caller's path.
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// caliper::scope!("assemble");
+/// let mut blocks = [0; 4];
+/// caliper::rayon::scope(|scope| {
+///     for block in &mut blocks {
+///         scope.spawn(move |_| { caliper::scope!("block"); *block = 1; });
+///     }
+/// });
+/// assert_eq!(session.finish()?.find(&["assemble", "block"]).unwrap().count(), 4);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+pub fn scope<'scope, F, R>(body: F) -> R
+where
+    F: FnOnce(&Scope<'_, 'scope>) -> R + Send,
+    R: Send,
+{
+    let context = Context::current();
+    let _waiting = context.wait();
+    rayon::scope(move |scope| context.run(|| body(&Scope(scope))))
+}
+
+/// [`rayon::spawn`], with `job` under the path at which it was spawned.
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// caliper::scope!("serve");
+/// let (done, finished) = std::sync::mpsc::channel();
+/// caliper::rayon::spawn(move || { caliper::scope!("flush"); done.send(()).unwrap(); });
+/// finished.recv().unwrap();
+/// assert!(session.finish()?.find(&["serve", "flush"]).is_some());
+/// # Ok::<(), caliper::Error>(())
+/// ```
+pub fn spawn(job: impl FnOnce() + Send + 'static) {
+    let context = Context::current();
+    rayon::spawn(move || context.run(job));
+}
+
+/// Spawns jobs that may borrow for `'scope`. See [`scope()`].
+///
+/// ```
+/// fn split(scope: &caliper::rayon::Scope<'_, '_>, depth: u32) {
+///     if depth > 0 {
+///         scope.spawn(move |scope| split(scope, depth - 1));
+///     }
+/// }
+/// caliper::rayon::scope(|scope| split(scope, 3));
+/// ```
+#[derive(Debug)]
+pub struct Scope<'borrow, 'scope>(&'borrow rayon::Scope<'scope>);
+
+impl<'scope> Scope<'_, 'scope> {
+    /// [`rayon::Scope::spawn`], with `job` under the path at which it was spawned.
+    ///
+    /// ```
+    /// let mut answer = 0;
+    /// caliper::rayon::scope(|scope| scope.spawn(|_| answer = 42));
+    /// assert_eq!(answer, 42);
+    /// ```
+    pub fn spawn(&self, job: impl FnOnce(&Scope<'_, 'scope>) + Send + 'scope) {
+        let context = Context::current();
+        self.0
+            .spawn(move |scope| context.run(|| job(&Scope(scope))));
+    }
+}

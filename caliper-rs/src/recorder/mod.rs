@@ -1,0 +1,28 @@
+//! Per-thread recording. `docs/architecture.md` explains the design.
+
+mod cell;
+mod frames;
+mod live;
+mod nodes;
+mod observer;
+mod pools;
+pub mod registry;
+mod settings;
+mod thread;
+mod totals;
+
+#[cfg(test)]
+mod model_tests;
+
+#[cfg(feature = "tracing")]
+pub use cell::Link;
+pub use frames::{Exit, Recorder, Serial};
+pub use live::{Mode, Node, Record};
+pub use observer::{MakeObserver, Observer};
+pub use settings::Settings;
+pub use thread::{is_recording, with_attached, with_recorder};
+pub use totals::{PathTotals, Totals};
+
+// The two files with atomics import these from here, so that loom can stand in for them.
+use crate::intern::{Name, Path};
+use std::sync::atomic;

@@ -1,0 +1,170 @@
+//! Owns every thread's data for the session, whether the thread runs or has ended.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Mutex};
+
+use super::totals::Samples;
+use super::{Record, Recorder, Settings, Totals, pools};
+use crate::reentry::{THREAD_STATE, lock};
+
+/// Threads that end after this many share one set of totals.
+const MAX_ENDED_THREADS: usize = 256;
+
+/// The number of the session that is recording, or 0.
+static SESSION: AtomicU32 = AtomicU32::new(0);
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
+    session: 0,
+    settings: None,
+    starter: None,
+    threads_seen: 0,
+    largest_pool: 0,
+    running: Vec::new(),
+    ended: Vec::new(),
+    spare: Vec::new(),
+});
+
+struct Registry {
+    session: u32,
+    settings: Option<Arc<Settings>>,
+    /// Stands for the thread that started the session, until that thread takes the number 0.
+    starter: Option<usize>,
+    threads_seen: u32,
+    largest_pool: usize,
+    running: Vec<Running>,
+    ended: Vec<Totals>,
+    spare: Vec<Recorder>,
+}
+
+pub struct Running {
+    pub record: &'static Record,
+    pub samples: Samples,
+    pub number: u32,
+    pub is_worker: bool,
+}
+
+/// The figures of all threads at one moment.
+pub struct Reading {
+    /// The thread that started the session, then the others in order of their first region.
+    pub threads: Vec<Totals>,
+    pub largest_pool: usize,
+}
+
+#[inline(always)]
+pub fn session() -> u32 {
+    SESSION.load(Acquire)
+}
+
+pub fn start(settings: Settings) {
+    let mut registry = lock(&REGISTRY);
+    registry.session += 1;
+    registry.settings = Some(Arc::new(settings));
+    registry.starter = Some(this_thread());
+    registry.threads_seen = 0;
+    registry.largest_pool = 0;
+    registry.running.clear();
+    registry.ended.clear();
+    SESSION.store(registry.session, Release);
+}
+
+/// New regions are ignored from now on. The figures can still be read.
+pub fn stop() {
+    SESSION.store(0, Release);
+}
+
+/// For the child of a `fork`, in which our locks may be held by threads that do not exist.
+pub fn abandon() {
+    IS_FORKED.store(true, Relaxed);
+    stop();
+}
+
+pub fn is_abandoned() -> bool {
+    IS_FORKED.load(Relaxed)
+}
+
+impl Reading {
+    pub fn merged(&self) -> Totals {
+        let mut all = Totals::default();
+        self.threads.iter().for_each(|thread| all.merge(thread));
+        all
+    }
+}
+
+pub fn read() -> Reading {
+    let registry = lock(&REGISTRY);
+    let mut threads: Vec<_> = registry.running.iter().map(Totals::read).collect();
+    threads.extend(registry.ended.iter().cloned());
+    threads.sort_by_key(|totals| totals.thread);
+    Reading {
+        threads,
+        largest_pool: registry.largest_pool,
+    }
+}
+
+pub fn with_running<R>(work: impl FnOnce(&mut [Running]) -> R) -> R {
+    work(&mut lock(&REGISTRY).running)
+}
+
+/// Readies this thread's recorder for the current session, and returns the session's number.
+pub(super) fn attach(slot: &mut Option<Recorder>) -> Option<u32> {
+    let pool = pools::pool_size();
+    let mut registry = lock(&REGISTRY);
+    let settings = registry.settings.clone().filter(|_| session() != 0)?;
+    let recorder = slot.get_or_insert_with(|| registry.take_recorder(pool.is_some()));
+    registry.threads_seen = registry.threads_seen.saturating_add(1);
+    let is_starter = registry
+        .starter
+        .take_if(|starter| *starter == this_thread())
+        .is_some();
+    let number = if is_starter { 0 } else { registry.threads_seen };
+    recorder.restart(registry.session, number, &settings);
+    registry.largest_pool = registry.largest_pool.max(pool.unwrap_or(0));
+    let (record, is_worker) = (recorder.record, recorder.is_worker);
+    registry.running.push(Running {
+        record,
+        samples: Samples::default(),
+        number,
+        is_worker,
+    });
+    Some(registry.session)
+}
+
+pub(super) fn retire(mut recorder: Recorder) {
+    if is_abandoned() {
+        return;
+    }
+    recorder.stop();
+    let mut registry = lock(&REGISTRY);
+    let is_ours = |running: &Running| std::ptr::eq(running.record, recorder.record);
+    if let Some(position) = registry.running.iter().position(is_ours) {
+        let totals = Totals::read(&registry.running.swap_remove(position));
+        match registry.ended.get_mut(MAX_ENDED_THREADS) {
+            Some(bucket) => bucket.merge(&totals),
+            None => registry.ended.push(totals),
+        }
+    }
+    registry.spare.push(recorder);
+}
+
+/// Unlike `thread::current`, this works while the thread is ending.
+fn this_thread() -> usize {
+    THREAD_STATE.with(|state| std::ptr::from_ref(state).addr())
+}
+
+impl Registry {
+    fn take_recorder(&mut self, is_worker: bool) -> Recorder {
+        if let Some(position) = self
+            .spare
+            .iter()
+            .rposition(|spare| spare.is_worker == is_worker)
+        {
+            return self.spare.swap_remove(position);
+        }
+        let recorder = Recorder::new(is_worker);
+        if !is_worker {
+            pools::add_caller(recorder.record);
+        }
+        recorder
+    }
+}

@@ -1,0 +1,76 @@
+//! Gives each thread its recorder, and takes it back when the thread ends.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
+
+use super::{Recorder, registry};
+use crate::reentry::{DETACHED, INSIDE, THREAD_STATE};
+
+thread_local! {
+    /// Without a destructor, so that reaching it costs no check.
+    static RECORDER: UnsafeCell<ManuallyDrop<Option<Recorder>>> =
+        const { UnsafeCell::new(ManuallyDrop::new(None)) };
+    static RETIREMENT: Retirement = const { Retirement };
+}
+
+/// Constant `false` under the feature `off`, which lets the compiler remove what follows.
+#[inline(always)]
+pub fn is_recording() -> bool {
+    !cfg!(feature = "off") && registry::session() != 0
+}
+
+/// Runs `work` on this thread's recorder, if a session is recording.
+#[inline(always)]
+pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> Option<R>) -> Option<R> {
+    if THREAD_STATE.get() != registry::session() && !attach() {
+        return None;
+    }
+    with_slot(|slot| work(slot.as_mut()?))
+}
+
+/// Runs `work` on the recorder that this thread already has, even if its session has ended.
+#[inline(always)]
+pub fn with_attached<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
+    with_slot(|slot| slot.as_mut().map(work))
+}
+
+#[inline(always)]
+fn with_slot<R>(work: impl FnOnce(&mut Option<Recorder>) -> Option<R>) -> Option<R> {
+    let state = THREAD_STATE.replace(INSIDE);
+    if state == INSIDE {
+        return None;
+    }
+    let slot = RECORDER.with(UnsafeCell::get);
+    // SAFETY: the slot belongs to this thread and is never destroyed. This is its only borrow,
+    // because any nested call sees `INSIDE` and returns above.
+    let result = work(unsafe { &mut *slot });
+    THREAD_STATE.set(state);
+    result
+}
+
+#[cold]
+#[inline(never)]
+fn attach() -> bool {
+    if !is_recording() {
+        return false;
+    }
+    let session = with_slot(|slot| {
+        // This fails while the thread is ending. The registry then keeps the record for good.
+        let _ = RETIREMENT.try_with(|_| ());
+        registry::attach(slot)
+    });
+    session
+        .inspect(|&session| THREAD_STATE.set(session))
+        .is_some()
+}
+
+struct Retirement;
+
+impl Drop for Retirement {
+    fn drop(&mut self) {
+        if with_slot(|slot| slot.take().map(registry::retire)).is_some() {
+            THREAD_STATE.set(DETACHED);
+        }
+    }
+}

@@ -1,0 +1,284 @@
+//! Threads' figures as plain numbers, still in ticks.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::registry::Running;
+use super::{Name, Node, Path};
+use crate::clock;
+use crate::data::Spread;
+
+/// For each path that was charged, how often a sampler saw the thread at each path inside it.
+pub type Samples = HashMap<&'static Path, HashMap<&'static Path, u64>>;
+
+/// One thread's figures, or the merge of several threads'.
+#[derive(Clone, Default)]
+pub struct Totals {
+    /// The number of the first thread.
+    pub thread: u32,
+    pub threads: u32,
+    /// By path number, so parents come first. It holds every ancestor, and the root.
+    pub paths: BTreeMap<u32, PathTotals>,
+    pub transitions: u64,
+    pub untimed_visits: u64,
+}
+
+#[derive(Clone)]
+pub struct PathTotals {
+    pub path: &'static Path,
+    pub time: f64,
+    /// Of `time`, where it was estimated from samples.
+    pub variance: f64,
+    pub wait: f64,
+    pub visits: u64,
+    pub untimed_visits: u64,
+    /// The largest of any thread.
+    pub wall: f64,
+    /// Entry-to-exit ticks of all timed visits.
+    visited: f64,
+    pub shortest: Option<f64>,
+    pub longest: f64,
+    /// Busy ticks in the subtree, over pool workers and threads that ran in its context.
+    pub helpers: Spread,
+    /// The same over the other threads, which entered the region themselves.
+    pub visitors: Spread,
+    /// A worker entered it with no region or context of its own.
+    pub is_adopted: bool,
+    pub metrics: Vec<(&'static Name, f64)>,
+}
+
+impl Totals {
+    pub fn read(thread: &Running) -> Self {
+        let transitions = thread.record.transitions();
+        let mut totals = Self {
+            thread: thread.number,
+            threads: 1,
+            transitions,
+            ..Self::default()
+        };
+        let now = clock::now();
+        for (node, time) in thread.record.read(clock::now) {
+            totals.add_node(node, time, now);
+        }
+        totals.share_out(&thread.samples);
+        totals.derive_subtrees(thread.is_worker);
+        totals
+    }
+
+    pub fn merge(&mut self, other: &Totals) {
+        self.threads = self.threads.saturating_add(other.threads);
+        self.transitions += other.transitions;
+        self.untimed_visits += other.untimed_visits;
+        for theirs in other.paths.values() {
+            self.at(theirs.path).merge(theirs);
+        }
+    }
+
+    /// What was added after `before`. Only the sums mean anything.
+    pub fn since(mut self, before: &Totals) -> Totals {
+        for earlier in before.paths.values() {
+            let later = self.at(earlier.path);
+            later.time = (later.time - earlier.time).max(0.0);
+            later.wait = (later.wait - earlier.wait).max(0.0);
+            later.visits = later.visits.saturating_sub(earlier.visits);
+            for (name, value) in &mut later.metrics {
+                *value -= earlier.metric(name);
+            }
+        }
+        self
+    }
+
+    fn at(&mut self, path: &'static Path) -> &mut PathTotals {
+        if !path.is_root() && !self.paths.contains_key(&path.parent.number) {
+            self.at(path.parent);
+        }
+        self.paths
+            .entry(path.number)
+            .or_insert_with(|| PathTotals::new(path))
+    }
+
+    fn add_node(&mut self, node: &'static Node, time: u64, now: u64) {
+        let (visits, untimed_visits) = (node.visits.get(), node.untimed_visits.get());
+        let metrics = node
+            .metrics
+            .iter()
+            .map(|metric| (metric.name, metric.value()));
+        let mut metrics: Vec<_> = metrics.filter(|&(_, value)| value != 0.0).collect();
+        metrics.reverse();
+        let shortest = Some(node.shortest.get()).filter(|&ticks| ticks != u64::MAX);
+        if time + visits + untimed_visits == 0 && shortest.is_none() && metrics.is_empty() {
+            return;
+        }
+        let open = Some(node.entered.get()).filter(|&start| start != 0);
+        let open = open.map(|start| now.saturating_sub(start));
+        self.untimed_visits += untimed_visits;
+        *self.at(node.path) = PathTotals {
+            time: time as f64,
+            visits: visits + untimed_visits,
+            untimed_visits,
+            wall: node.wall.get() as f64,
+            visited: (node.wall.get() + open.unwrap_or(0)) as f64,
+            shortest: shortest.or(open).map(|ticks| ticks as f64),
+            longest: node.longest.get().max(open.unwrap_or(0)) as f64,
+            metrics,
+            ..PathTotals::new(node.path)
+        };
+    }
+
+    /// A timed node's ticks include the counted regions inside it. Each gets its share of samples.
+    fn share_out(&mut self, samples: &Samples) {
+        let pools: Vec<_> = samples
+            .iter()
+            .map(|(&owner, seen)| (owner, self.at(owner).time, seen))
+            .collect();
+        for (owner, pool, seen) in pools {
+            if seen.keys().all(|&path| path == owner) {
+                continue;
+            }
+            let all = seen.values().sum::<u64>() as f64;
+            self.at(owner).time -= pool;
+            for (&path, &hits) in seen {
+                let totals = self.at(path);
+                totals.time = totals.time.max(0.0) + pool * hits as f64 / all;
+                totals.variance += binomial_variance(hits as f64, all) * pool * pool;
+            }
+        }
+        // A counted region that no sample hit still has an estimate: 0, with an error.
+        let unseen = self
+            .paths
+            .values()
+            .filter(|at| at.untimed_visits > 0 && at.variance == 0.0);
+        for path in unseen.map(|at| at.path).collect::<Vec<_>>() {
+            let owner = path
+                .parent
+                .ancestors()
+                .find(|above| self.paths[&above.number].time > 0.0);
+            let owner = owner.unwrap_or(Path::root());
+            let all = samples.get(owner).map_or(0, |seen| seen.values().sum()) as f64;
+            let pool = self.at(owner).time.max(1.0);
+            self.at(path).variance = binomial_variance(0.0, all) * pool * pool;
+        }
+    }
+
+    fn derive_subtrees(&mut self, is_worker: bool) {
+        let paths: Vec<_> = self
+            .paths
+            .values()
+            .rev()
+            .map(|totals| totals.path)
+            .collect();
+        let mut below: HashMap<&Path, (f64, f64)> = HashMap::default();
+        for path in paths.into_iter().filter(|path| !path.is_root()) {
+            // A context or a visit would have charged some time to the parent.
+            let parent_was_open = self.at(path.parent).time > 0.0;
+            let (busy_below, blocked_below) = below.remove(path).unwrap_or_default();
+            let (busy, blocked) = if path.is_wait() {
+                let blocked = self
+                    .paths
+                    .remove(&path.number)
+                    .map_or(0.0, |wait| wait.time);
+                self.at(path.parent).wait = blocked;
+                (0.0, blocked)
+            } else {
+                let totals = self.at(path);
+                let busy = totals.time + busy_below;
+                let helped = is_worker || !totals.was_entered();
+                let group = if helped {
+                    &mut totals.helpers
+                } else {
+                    &mut totals.visitors
+                };
+                if busy > 0.0 {
+                    *group = Spread::of(0, busy);
+                }
+                totals.is_adopted = is_worker && totals.visits > 0 && !parent_was_open;
+                // Open visits, counted visits and work in a context have no exit to measure.
+                totals.wall = totals.wall.max(busy + blocked_below);
+                (busy, blocked_below)
+            };
+            let sums = below.entry(path.parent).or_default();
+            *sums = (sums.0 + busy, sums.1 + blocked);
+        }
+    }
+}
+
+/// Of a share estimated from `hits` in `samples`. Laplace's rule keeps it above 0 at the ends.
+fn binomial_variance(hits: f64, samples: f64) -> f64 {
+    let share = (hits + 1.0) / (samples + 2.0);
+    share * (1.0 - share) / samples.max(1.0)
+}
+
+impl PathTotals {
+    fn new(path: &'static Path) -> Self {
+        Self {
+            path,
+            time: 0.0,
+            variance: 0.0,
+            wait: 0.0,
+            visits: 0,
+            untimed_visits: 0,
+            wall: 0.0,
+            visited: 0.0,
+            shortest: None,
+            longest: 0.0,
+            helpers: Spread::default(),
+            visitors: Spread::default(),
+            is_adopted: false,
+            metrics: Vec::new(),
+        }
+    }
+
+    pub fn metric(&self, name: &Name) -> f64 {
+        self.metrics
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map_or(0.0, |metric| metric.1)
+    }
+
+    /// Of the timed visits. The bounds matter where a visit ran inside another on the same path.
+    pub fn mean_visit(&self) -> f64 {
+        let mean = self.visited / self.visits.saturating_sub(self.untimed_visits).max(1) as f64;
+        mean.max(self.shortest.unwrap_or(0.0)).min(self.longest)
+    }
+
+    fn was_entered(&self) -> bool {
+        self.visits > 0 || self.wall > 0.0
+    }
+
+    /// The threads whose busy time says how well the region ran in parallel. A caller that hands
+    /// out work is not one of them.
+    pub fn workers(&self) -> Spread {
+        if self.helpers.ranks > 0 {
+            self.helpers
+        } else {
+            self.visitors
+        }
+    }
+
+    fn merge(&mut self, other: &PathTotals) {
+        self.time += other.time;
+        self.variance += other.variance;
+        self.wait += other.wait;
+        self.visited += other.visited;
+        self.visits += other.visits;
+        self.untimed_visits += other.untimed_visits;
+        self.wall = self.wall.max(other.wall);
+        self.shortest = self
+            .shortest
+            .into_iter()
+            .chain(other.shortest)
+            .reduce(f64::min);
+        self.longest = self.longest.max(other.longest);
+        self.helpers.merge(other.helpers);
+        self.visitors.merge(other.visitors);
+        self.is_adopted |= other.is_adopted;
+        for &(name, value) in &other.metrics {
+            match self.metrics.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, ours)) if name.is_peak() => *ours = ours.max(value),
+                Some((_, ours)) => *ours += value,
+                None => self.metrics.push((name, value)),
+            }
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! The `runtime-report`: the call tree over ranks, then its threaded regions.
+
+use super::table::Table;
+use super::{amount, framed, name_width, percent, printable, seconds};
+use crate::config::{Options, quote, table as settings};
+use crate::data::{Header, Spread, Summary, column, key};
+
+/// A region is flagged when timing it takes this share of its own time...
+const DISTORTED_SHARE: f64 = 0.25;
+/// ...and this share of the whole run.
+const NOTICEABLE_SHARE: f64 = 0.01;
+const MAX_FLAGGED: usize = 5;
+
+struct Tree<'a> {
+    header: &'a Header,
+    summary: &'a Summary,
+    options: &'a Options,
+    /// Paths with their depths, in the order shown.
+    rows: Vec<(usize, usize)>,
+}
+
+pub fn runtime(header: &Header, summary: &Summary, options: &Options) -> String {
+    let mut tree = Tree {
+        header,
+        summary,
+        options,
+        rows: header.tree.preorder(),
+    };
+    if options.is_on(settings::ORDER_BY_TIME) {
+        // The bits of non-negative floats sort as the numbers do.
+        let longest_first =
+            |path| std::cmp::Reverse(tree.spread(path, column::INCLUSIVE).sum.to_bits());
+        tree.rows = header.tree.preorder_by_key(longest_first);
+    }
+    let mut body = tree.times().to_string();
+    if tree.rows.iter().any(|&(path, _)| tree.is_estimated(path)) {
+        body += "~ estimated by sampling, with the standard error of its exclusive time. Visits are exact.\n";
+    }
+    let flags = tree.distorted_regions();
+    tree.rows = tree
+        .rows
+        .iter()
+        .copied()
+        .filter(|&(path, _)| tree.is_threaded(path))
+        .collect();
+    if !tree.rows.is_empty() {
+        body += &format!(
+            "\nTimes above are summed over threads. Per rank that entered:\n{}",
+            tree.threads()
+        );
+    }
+    framed(header, options, &body) + &flags
+}
+
+impl Tree<'_> {
+    fn times(&self) -> Table {
+        let mut table = self.names("Path");
+        let (ranks, total) = (self.summary.ranks(), self.total());
+        let exclusive = self.options.is_on(settings::EXCLUSIVE);
+        if ranks == 1 {
+            self.add_time(&mut table, "Time (E)", column::TIME, Spread::mean);
+            self.add_time(&mut table, "Time (I)", column::INCLUSIVE, Spread::mean);
+        } else {
+            self.add_time_over_ranks(&mut table, "", column::INCLUSIVE);
+        }
+        self.add(&mut table, "Time %", |path| {
+            percent(self.spread(path, column::INCLUSIVE).sum, total)
+        });
+        if exclusive && ranks > 1 {
+            self.add_time_over_ranks(&mut table, " (E)", column::TIME);
+        }
+        if exclusive {
+            self.add(&mut table, "Time % (E)", |path| {
+                percent(self.spread(path, column::TIME).sum, total)
+            });
+        }
+        self.add(&mut table, "Visits", |path| {
+            amount(self.spread(path, column::COUNT).sum)
+        });
+        if ranks > 1 {
+            self.add(&mut table, "Ranks", |path| {
+                format!("{} of {ranks}", self.summary.entered(path))
+            });
+        }
+        if self
+            .rows
+            .iter()
+            .any(|&(path, _)| self.summary.entered(path) < ranks)
+        {
+            self.add(&mut table, "Avg if entered", |path| {
+                seconds(self.entered(path, column::INCLUSIVE).mean())
+            });
+        }
+        if self.options.is_on(settings::REGION_STATS) {
+            self.add_visit_lengths(&mut table);
+        }
+        self.add_metrics(&mut table);
+        if self.options.is_on(settings::SOURCE) {
+            self.add(&mut table, "Source", |path| {
+                let source = self.header.tree.source(path);
+                source.map_or_else(String::new, |at| {
+                    format!("{}:{}", printable(&at.file), at.line)
+                })
+            });
+        }
+        table
+    }
+
+    fn add_time_over_ranks(&self, table: &mut Table, suffix: &str, column: &str) {
+        self.add_time(table, &format!("Min time/rank{suffix}"), column, |spread| {
+            spread.min
+        });
+        self.add_time(
+            table,
+            &format!("Avg time/rank{suffix}"),
+            column,
+            Spread::mean,
+        );
+        self.add_time(table, &format!("Max time/rank{suffix}"), column, |spread| {
+            spread.max
+        });
+    }
+
+    fn add_time(&self, table: &mut Table, title: &str, column: &str, pick: fn(&Spread) -> f64) {
+        self.add(table, title, |path| {
+            let mark = if self.is_estimated(path) { "~" } else { "" };
+            format!("{mark}{}", seconds(pick(&self.spread(path, column))))
+        });
+    }
+
+    fn add_visit_lengths(&self, table: &mut Table) {
+        let nanoseconds = |seconds: f64| format!("{:.0}", seconds * 1e9);
+        self.add(table, "Nsec/visit (min)", |path| {
+            nanoseconds(self.entered(path, column::VISIT_MIN).min)
+        });
+        self.add(table, "Nsec/visit (avg)", |path| {
+            nanoseconds(self.entered(path, column::VISIT_MEAN).mean())
+        });
+        self.add(table, "Nsec/visit (max)", |path| {
+            nanoseconds(self.entered(path, column::VISIT_MAX).max)
+        });
+    }
+
+    fn add_metrics(&self, table: &mut Table) {
+        for name in self
+            .header
+            .columns
+            .iter()
+            .filter(|name| !column::ALWAYS.contains(&name.as_str()))
+        {
+            let value = |path| match name.as_str() {
+                column::PEAK_MEMORY => self.spread(path, name).max,
+                column::TIME_ERROR => self.spread(path, name).mean(),
+                _ => self.spread(path, name).sum,
+            };
+            if self.rows.iter().any(|&(path, _)| value(path) != 0.0) {
+                let format = if name == column::TIME_ERROR {
+                    seconds
+                } else {
+                    amount
+                };
+                self.add(table, name, |path| {
+                    if value(path) == 0.0 {
+                        String::new()
+                    } else {
+                        format(value(path))
+                    }
+                });
+            }
+        }
+    }
+
+    fn threads(&self) -> Table {
+        let mut table = self.names("Threaded path");
+        let mean = |path, column| self.entered(path, column).mean();
+        self.add(&mut table, "Wall", |path| seconds(mean(path, column::WALL)));
+        self.add(&mut table, "Wait", |path| seconds(mean(path, column::WAIT)));
+        self.add(&mut table, "Threads", |path| {
+            amount(self.entered(path, column::THREADS).max)
+        });
+        self.add(&mut table, "Busy min", |path| {
+            seconds(self.entered(path, column::BUSY_MIN).min)
+        });
+        self.add(&mut table, "Busy mean", |path| {
+            seconds(mean(path, column::BUSY_MEAN))
+        });
+        self.add(&mut table, "Busy max", |path| {
+            seconds(self.entered(path, column::BUSY_MAX).max)
+        });
+        self.add(&mut table, "Utilisation %", |path| {
+            percent(mean(path, column::BUSY_MEAN), mean(path, column::WALL))
+        });
+        table
+    }
+
+    fn distorted_regions(&self) -> String {
+        let cost = self.header.number(key::REGION_COST).unwrap_or(0.0);
+        let total = self.total();
+        let is_distorted = |&path: &usize| {
+            let measuring = self.spread(path, column::COUNT).sum * cost;
+            measuring > DISTORTED_SHARE * self.spread(path, column::INCLUSIVE).sum
+                && measuring > (NOTICEABLE_SHARE * total).max(1e-3)
+                && !self.is_estimated(path)
+        };
+        let flag = |path| {
+            let name = printable(&quote(self.header.tree.name(path)));
+            format!(
+                "Note: {name} is so small that its time is mostly measurement cost; add exclude_regions({name}) or overhead=1%\n"
+            )
+        };
+        self.rows
+            .iter()
+            .map(|row| row.0)
+            .filter(is_distorted)
+            .take(MAX_FLAGGED)
+            .map(flag)
+            .collect()
+    }
+
+    fn names(&self, title: &str) -> Table {
+        let names = self
+            .rows
+            .iter()
+            .map(|&(path, depth)| (self.header.tree.name(path), depth));
+        Table::new(title, names, name_width(self.options))
+    }
+
+    fn add(&self, table: &mut Table, title: &str, cell: impl Fn(usize) -> String) {
+        table.column(title, self.rows.iter().map(|&(path, _)| cell(path)));
+    }
+
+    fn total(&self) -> f64 {
+        (0..self.header.tree.len())
+            .map(|path| self.spread(path, column::TIME).sum)
+            .sum()
+    }
+
+    fn is_threaded(&self, path: usize) -> bool {
+        self.spread(path, column::THREADS).max > 1.0 || self.spread(path, column::WAIT).max > 0.0
+    }
+
+    fn is_estimated(&self, path: usize) -> bool {
+        self.spread(path, column::TIME_ERROR).max > 0.0
+    }
+
+    fn spread(&self, path: usize, column: &str) -> Spread {
+        self.header
+            .column(column)
+            .map(|column| self.summary.spread(path, column))
+            .unwrap_or_default()
+    }
+
+    fn entered(&self, path: usize, column: &str) -> Spread {
+        self.header
+            .column(column)
+            .map(|column| self.summary.spread_among_entered(path, column))
+            .unwrap_or_default()
+    }
+}

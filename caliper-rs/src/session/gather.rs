@@ -1,0 +1,203 @@
+//! Joins the ranks' profiles at rank 0.
+//!
+//! Paths are unified up a binary tree, so no rank sees more than a few headers. Rank 0 then asks
+//! for one rank's numbers at a time and streams them out.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::run::{Ending, Run};
+use crate::data::{Data, Header, Lane, key};
+use crate::error::{Error, error};
+use crate::notes;
+use crate::output::{Outputs, Target};
+
+/// Ordered, blocking messages between the ranks of a job.
+pub trait Network {
+    fn rank(&self) -> u32;
+    fn size(&self) -> u32;
+    fn send(&self, to: u32, bytes: &[u8]);
+    fn receive(&self, from: u32) -> Vec<u8>;
+}
+
+/// What the ranks agree on before any numbers move.
+#[derive(Default, Serialize, Deserialize)]
+struct Outline {
+    header: Header,
+    /// Those of the lowest rank that has any.
+    targets: Vec<Target>,
+    missing: Vec<u32>,
+}
+
+/// Every rank calls this once, whatever its configuration, so none waits for one that will not come.
+pub fn gather_all(network: &impl Network) {
+    let runs = Run::unwritten();
+    // Fix all figures first, so that they do not include waiting for other ranks.
+    runs.iter()
+        .for_each(|run| run.freeze(Ending::of_this_thread(), |_| ()));
+    let rounds = merge_over_ranks(network, runs.len(), |ours, theirs| {
+        *ours = theirs.max(*ours)
+    });
+    for round in 0..rounds {
+        let run = runs.get(round);
+        agree_on_strides(network, run.map(|run| &**run));
+        let own = run.map(|run| {
+            (
+                run.data(),
+                run.targets
+                    .iter()
+                    .filter(|target| !target.is_per_rank())
+                    .cloned()
+                    .collect(),
+            )
+        });
+        let outcome = gather(network, own);
+        if let Some(run) = run {
+            run.gathered(outcome);
+        }
+    }
+}
+
+/// `own` is this rank's profile and the outputs that it asks for, if it recorded.
+pub fn gather(network: &impl Network, own: Option<(Data, Vec<Target>)>) -> Result<(), Error> {
+    let mut outline = Outline::default();
+    let data = own.map(|(mut data, targets)| {
+        data.header.metadata.remove(key::RANK);
+        (outline.header, outline.targets) = (data.header.clone(), targets);
+        data
+    });
+    outline
+        .missing
+        .extend(data.is_none().then_some(network.rank()));
+    let Outline {
+        mut header,
+        targets,
+        missing,
+    } = merge_over_ranks(network, outline, Outline::merge);
+    if targets.is_empty() {
+        return Ok(());
+    }
+    let lanes = data.map_or_else(Vec::new, |data| data.lanes_for(&header));
+    let failure = if network.rank() == 0 {
+        let reason = "recording was off there. If that is not intended, pass CALI_CONFIG to all hosts (mpirun -x CALI_CONFIG)";
+        header.note_missing_ranks(&missing, reason);
+        let outcome = stream_out(network, &targets, &header, &lanes);
+        outcome
+            .err()
+            .map(|cause| cause.to_string())
+            .inspect(|cause| notes::tell(cause))
+    } else {
+        // Unasked messages from every rank would pile up at rank 0.
+        network.receive(0);
+        network.send(0, &encode(&lanes));
+        None
+    };
+    broadcast(network, failure).map_or(Ok(()), |cause| Err(error(cause)))
+}
+
+fn stream_out(
+    network: &impl Network,
+    targets: &[Target],
+    header: &Header,
+    own: &[Lane],
+) -> Result<(), Error> {
+    let mut outputs = Outputs::open(targets, header);
+    outputs.add_rank(own);
+    for rank in 1..network.size() {
+        network.send(rank, &[]);
+        outputs.add_rank(&decode::<Vec<Lane>>(&network.receive(rank)));
+    }
+    outputs.finish()
+}
+
+impl Outline {
+    fn merge(&mut self, later: Outline) {
+        self.header.merge(&later.header);
+        self.missing.extend(later.missing);
+        if self.targets.is_empty() {
+            self.targets = later.targets;
+        }
+    }
+}
+
+/// A rank that ran more iterations has wider blocks.
+fn agree_on_strides(network: &impl Network, run: Option<&Run>) {
+    let strides = |run: &Run| {
+        run.freeze(Ending::Normal, |frozen| {
+            frozen
+                .loops
+                .iter()
+                .map(|log| (log.name.clone(), log.stride))
+                .collect()
+        })
+    };
+    let widest: BTreeMap<String, u64> = merge_over_ranks(
+        network,
+        run.map(strides).unwrap_or_default(),
+        |ours, theirs| {
+            for (name, stride) in theirs {
+                let known = ours.entry(name).or_default();
+                *known = stride.max(*known);
+            }
+        },
+    );
+    if let Some(run) = run {
+        run.freeze(Ending::Normal, |frozen| {
+            for log in &mut frozen.loops {
+                log.widen(widest.get(&log.name).copied().unwrap_or(log.stride));
+            }
+        });
+    }
+}
+
+/// Merges in order of rank, and gives all ranks the result.
+fn merge_over_ranks<T: Message>(
+    network: &impl Network,
+    mut value: T,
+    merge: impl Fn(&mut T, T),
+) -> T {
+    for child in children(network) {
+        merge(&mut value, decode(&network.receive(child)));
+    }
+    if let Some(parent) = parent(network) {
+        network.send(parent, &encode(&value));
+    }
+    broadcast(network, value)
+}
+
+/// Rank 0's value.
+pub fn broadcast<T: Message>(network: &impl Network, value: T) -> T {
+    let bytes = parent(network).map_or_else(|| encode(&value), |parent| network.receive(parent));
+    children(network).for_each(|child| network.send(child, &bytes));
+    decode(&bytes)
+}
+
+/// In a binomial tree, a rank's subtree is the run of ranks that follows it.
+fn parent(network: &impl Network) -> Option<u32> {
+    let rank = network.rank();
+    (rank > 0).then(|| rank & (rank - 1))
+}
+
+fn children(network: &impl Network) -> impl Iterator<Item = u32> {
+    let (rank, size) = (network.rank(), network.size());
+    (0..rank.trailing_zeros().min(31))
+        .map(move |bit| rank + (1 << bit))
+        .take_while(move |&child| child < size)
+}
+
+pub trait Message: Serialize + DeserializeOwned + Default {}
+
+impl<T: Serialize + DeserializeOwned + Default> Message for T {}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).unwrap_or_default()
+}
+
+fn decode<T: Message>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).unwrap_or_else(|cause| {
+        notes::tell(format!("a rank's profile is unreadable ({cause}); build all ranks with one version of caliper-rs"));
+        T::default()
+    })
+}

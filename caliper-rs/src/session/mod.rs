@@ -1,0 +1,153 @@
+//! Starting a recording and seeing its profile out, however the program ends.
+
+mod background;
+mod exits;
+mod facts;
+pub mod gather;
+pub mod job;
+mod run;
+mod snapshot;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use facts::metadata;
+
+use job::Job;
+use run::{Ending, Run};
+
+use crate::config::{Config, VARIABLE, table};
+use crate::data::Data;
+use crate::error::Error;
+use crate::notes;
+use crate::profile::Profile;
+use crate::recorder::{is_recording, registry};
+
+/// Long enough for a launcher to end the job once rank 0 has failed.
+const FIRST_RANK_HEAD_START: Duration = Duration::from_secs(3);
+
+/// A recording, for programs that cannot use [`#[caliper::main]`](macro@crate::main).
+///
+/// A process has one at a time. Dropping it finishes it too, and prints any error.
+///
+/// ```
+/// let session = caliper::Session::start("runtime-report".parse()?)?;
+/// { caliper::scope!("solve"); }
+/// let profile = session.finish()?;
+/// assert_eq!(profile.find(&["solve"]).unwrap().count(), 1);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[must_use = "recording ends when the session is dropped"]
+pub struct Session {
+    run: Option<Arc<Run>>,
+}
+
+impl Session {
+    /// Starts recording on all threads. It opens no region itself.
+    ///
+    /// It fails if an output cannot be written, or if another session is recording.
+    ///
+    /// ```
+    /// let _session = caliper::Session::start(caliper::Config::new())?;
+    /// assert!(caliper::Session::start(caliper::Config::new()).is_err());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    #[inline]
+    pub fn start(config: Config) -> Result<Self, Error> {
+        if cfg!(feature = "off") || registry::is_abandoned() {
+            return Ok(Self { run: None });
+        }
+        let text = config.to_string();
+        let run = config.plan.map(|plan| Run::start(plan, text)).transpose()?;
+        if run.is_some() {
+            exits::watch();
+        }
+        Ok(Self { run })
+    }
+
+    /// Stops recording, writes the outputs and returns this process's profile. Regions that are
+    /// still open count up to now.
+    ///
+    /// In an MPI job the outputs are written when MPI is finalized, before or after this call.
+    ///
+    /// ```
+    /// let session = caliper::Session::start(caliper::Config::new())?;
+    /// let _open = caliper::enter("main");
+    /// assert!(session.finish()?.find(&["main"]).unwrap().time() > 0.0);
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    #[inline]
+    pub fn finish(mut self) -> Result<Profile, Error> {
+        match self.take_run() {
+            Some(run) => run
+                .finish(Ending::of_this_thread())
+                .map(|()| Profile::new(run.data())),
+            None => Ok(Profile::new(Data::default())),
+        }
+    }
+
+    /// The run of a forked child is its parent's, and not ours to write.
+    #[inline]
+    fn take_run(&mut self) -> Option<Arc<Run>> {
+        let run = self.run.take().filter(|_| !cfg!(feature = "off"))?;
+        if registry::is_abandoned() {
+            // Dropping it would wait for threads that the child does not have.
+            std::mem::forget(run);
+            return None;
+        }
+        Some(run)
+    }
+}
+
+impl Drop for Session {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(run) = self.take_run() {
+            run.finish_and_tell(Ending::of_this_thread());
+        }
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Session")
+            .field("recording", &self.run.is_some())
+            .finish()
+    }
+}
+
+/// Stands in for the session under the feature `off`, so that not even its destructor is linked.
+#[cfg(feature = "off")]
+#[inline(always)]
+pub fn start_main(_: &str) -> impl Send + use<> {
+    let _ = start_from_environment;
+}
+
+#[cfg(not(feature = "off"))]
+pub fn start_main(default: &str) -> impl Send + use<> {
+    start_from_environment(default)
+}
+
+/// A mistake in the configuration stops the program here, not after its run.
+fn start_from_environment(default: &str) -> Option<Session> {
+    if is_recording() {
+        return None;
+    }
+    let wants_help = std::env::var(VARIABLE).is_ok_and(|text| text.trim() == "help");
+    let cause = match Config::from_env(default).and_then(Session::start) {
+        Ok(session) => return Some(session),
+        // Another thread has started the session meanwhile.
+        Err(_) if is_recording() => return None,
+        Err(cause) => cause,
+    };
+    if Job::current().rank > 0 {
+        std::thread::sleep(FIRST_RANK_HEAD_START);
+    }
+    if wants_help {
+        let _ = std::io::Write::write_all(&mut std::io::stdout(), table::help().as_bytes());
+        std::process::exit(0);
+    }
+    notes::tell(cause);
+    std::process::exit(2)
+}

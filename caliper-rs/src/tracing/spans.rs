@@ -1,0 +1,158 @@
+//! What we keep for each open span. The registry's extensions cost a lock and an allocation, so
+//! a span takes a slot of a fixed table, and uses them only when its slot is taken.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use tracing::span::Id;
+use tracing_subscriber::layer::Context;
+
+use super::Registry;
+use crate::intern::Path;
+use crate::recorder::Link;
+
+const SLOT_BITS: u32 = 11;
+/// The registry keeps a reuse count above these bits. Without it, a thread's spans keep to a few
+/// slots that stay in its cache. Any other numbering works too, if slower.
+const PLACE_BITS: u32 = 51;
+
+pub struct Spans {
+    slots: Box<[Slot]>,
+    /// Spares the lookup for spans that are in neither place, such as those made before a session.
+    has_overflowed: AtomicBool,
+}
+
+#[repr(align(64))]
+struct Slot {
+    /// 0 if free.
+    id: AtomicU64,
+    span: Span,
+}
+
+pub struct Span {
+    path: Link<Path>,
+    is_region: AtomicBool,
+    was_entered: AtomicBool,
+    ticks: AtomicU64,
+}
+
+impl Default for Spans {
+    fn default() -> Self {
+        let free = || Slot {
+            id: AtomicU64::new(0),
+            span: Span::new(),
+        };
+        Self {
+            slots: std::iter::repeat_with(free).take(1 << SLOT_BITS).collect(),
+            has_overflowed: AtomicBool::new(false),
+        }
+    }
+}
+
+impl Spans {
+    /// No other thread knows `id` yet, and handing it over publishes what is stored here.
+    #[inline]
+    pub(super) fn insert(
+        &self,
+        id: &Id,
+        context: &Context<'_, impl Registry>,
+        path: &'static Path,
+        is_region: bool,
+    ) {
+        let slot = self.slot(id);
+        if slot
+            .id
+            .compare_exchange(0, id.into_u64(), Acquire, Relaxed)
+            .is_ok()
+        {
+            slot.span.reset(path, is_region);
+        } else if let Some(entry) = context.span(id) {
+            self.has_overflowed.store(true, Relaxed);
+            let span = Span::new();
+            span.reset(path, is_region);
+            entry.extensions_mut().replace(span);
+        }
+    }
+
+    #[inline]
+    pub(super) fn with<R>(
+        &self,
+        id: &Id,
+        context: &Context<'_, impl Registry>,
+        work: impl FnOnce(&Span) -> R,
+    ) -> Option<R> {
+        let slot = self.slot(id);
+        if slot.id.load(Relaxed) == id.into_u64() {
+            Some(work(&slot.span))
+        } else if self.has_overflowed.load(Relaxed) {
+            context.span(id)?.extensions().get().map(work)
+        } else {
+            None
+        }
+    }
+
+    /// The path and the ticks of the span's visit, if it made one.
+    #[inline]
+    pub(super) fn remove(
+        &self,
+        id: &Id,
+        context: &Context<'_, impl Registry>,
+    ) -> Option<(&'static Path, u64)> {
+        let visit = self.with(id, context, |span| {
+            span.was_entered
+                .load(Relaxed)
+                .then(|| (span.path(), span.ticks.load(Relaxed)))
+        });
+        let slot = self.slot(id);
+        if slot.id.load(Relaxed) == id.into_u64() {
+            slot.id.store(0, Release);
+        }
+        visit.flatten()
+    }
+
+    #[inline]
+    fn slot(&self, id: &Id) -> &Slot {
+        let place = id.into_u64() << (u64::BITS - PLACE_BITS) >> (u64::BITS - PLACE_BITS);
+        &self.slots[(place.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize]
+    }
+}
+
+impl Span {
+    fn new() -> Self {
+        Self {
+            path: Link::new(Path::root()),
+            is_region: AtomicBool::new(false),
+            was_entered: AtomicBool::new(false),
+            ticks: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    fn reset(&self, path: &'static Path, is_region: bool) {
+        self.path.set(path);
+        self.is_region.store(is_region, Relaxed);
+        self.was_entered.store(false, Relaxed);
+        self.ticks.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub fn path(&self) -> &'static Path {
+        self.path.get()
+    }
+
+    #[inline]
+    pub fn is_region(&self) -> bool {
+        self.is_region.load(Relaxed)
+    }
+
+    /// True for exactly one entry, even if several threads enter at once.
+    #[inline]
+    pub fn mark_entered(&self) -> bool {
+        !self.was_entered.swap(true, Relaxed)
+    }
+
+    #[inline]
+    pub fn add_ticks(&self, ticks: u64) {
+        self.ticks.fetch_add(ticks, Relaxed);
+    }
+}
