@@ -1,0 +1,42 @@
+//! Newton's law on the nodes.
+
+use caliper::rayon::InContext;
+use fearless_simd::prelude::*;
+use rayon::prelude::*;
+
+use super::Domain;
+use crate::comm::Halo;
+use crate::simd::{Pack, flush, load, vectorized};
+
+const VELOCITY_CUTOFF: f64 = 1e-7;
+const NODES_PER_TASK: usize = 4096;
+
+pub fn advance(domain: &mut Domain, forces: &[Pack], step: f64, halo: &mut Halo) {
+    let (isa, nodes) = (domain.isa, &mut domain.nodes);
+    halo.share_motion(
+        &mut nodes.position,
+        &mut nodes.velocity,
+        |positions, velocities| {
+            let blocks = (
+                positions.par_chunks_mut(NODES_PER_TASK),
+                velocities.par_chunks_mut(NODES_PER_TASK),
+                forces.par_chunks(NODES_PER_TASK),
+                nodes.inertia.par_chunks(NODES_PER_TASK),
+            );
+            blocks.into_par_iter().in_context().for_each(
+                |(positions, velocities, forces, inertia)| {
+                    vectorized!(isa, |simd| {
+                        for node in 0..positions.len() {
+                            let acceleration = load(simd, forces[node]) / load(simd, inertia[node]);
+                            let velocity = load(simd, velocities[node]) + acceleration * step;
+                            let velocity = flush(velocity, VELOCITY_CUTOFF);
+                            velocities[node] = velocity.to_array();
+                            positions[node] =
+                                (load(simd, positions[node]) + velocity * step).to_array();
+                        }
+                    });
+                },
+            );
+        },
+    );
+}
