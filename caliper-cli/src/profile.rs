@@ -29,6 +29,11 @@ impl Metric {
         self.name.contains("(inc)") || self.name.contains("inclusive")
     }
 
+    /// The share of `value` in `total`, where that has a meaning.
+    pub fn share(&self, value: f64, total: f64) -> Option<f64> {
+        ratio(value, total).filter(|_| self.is_additive())
+    }
+
     /// Whether the values of two paths can be added.
     pub fn is_additive(&self) -> bool {
         use column::{THREADS, TIME_ERROR, VISIT_MAX, VISIT_MIN};

@@ -21,7 +21,7 @@ function threeDigits(value) {
 export function show(value, unit) {
   if (value === null) return "";
   if (unit === "share") return `${(value * 100).toFixed(1)}%`;
-  if (unit === "factor") return `${value.toFixed(2)}×`;
+  if (unit === "factor") return `${threeDigits(value)}×`;
   if (value === 0) return "0";
   if (unit === "count") return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 100 ? 2 : 0 });
   const scales = SCALES[unit];

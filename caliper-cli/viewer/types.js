@@ -26,6 +26,7 @@
  * @property {string} coverage
  * @property {Record<string, string>} metadata
  * @property {TreeNode[]} nodes
+ * @property {number[]} largest
  * @property {Weights[]} weights
  * @property {{rank: number, seconds: Split, sent: [to: number, messages: number, bytes: number][]}[]} ranks
  * @property {Heat[]} heat
@@ -39,11 +40,12 @@
  * @property {string[]} notes
  * @property {number} elapsed
  * @property {Split} seconds
+ * @property {number} mpi_share
  * @property {{load_balance: number, communication: number, parallel: number} | null} efficiency
  * @property {{name: string, value: number} | null} imbalance
  * @property {{utilisation: number, threads: number} | null} thread_use
  * @property {{share: number} | null} overhead
- * @property {{name: string, path: string, value: number, share: number | null, estimated: boolean}[]} top
+ * @property {{path: string, value: number, share: number | null, estimated: boolean}[]} top
  * @property {{topic: string, needs_attention: boolean, lines: string[]}[]} findings
  *
  * @typedef {object} TreeNode
@@ -72,7 +74,7 @@
  * @typedef {{name: string, stride: number, blocks: Block[]}} Loop
  *
  * @typedef {{before: number | null, after: number | null, difference: number, relative: number | null}} Change
- * @typedef {{before: string, after: string, total: Change, rows: (Change & {name: string, path: string})[]}} Difference
+ * @typedef {{before: string, after: string, total: Change, rows: (Change & {name: string, phrase: string, path: string})[]}} Difference
  *
  * @typedef {{value: number, speedup: number | null, efficiency: number | null}} Point
  * @typedef {{name: string, depth: number, points: Point[], stops_at: number | null, plotted: boolean}} Series

@@ -52,6 +52,11 @@ impl Split {
         self.compute + self.mpi + self.startup
     }
 
+    /// The share of the time after start-up that is spent in MPI.
+    pub fn mpi_share(&self) -> f64 {
+        ratio(self.mpi, self.compute + self.mpi).unwrap_or(0.0)
+    }
+
     pub fn mean(ranks: &[(u32, Split)]) -> Self {
         let mean = |part: fn(&Split) -> f64| {
             ranks.iter().map(|(_, split)| part(split)).sum::<f64>() / ranks.len().max(1) as f64

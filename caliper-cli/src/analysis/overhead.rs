@@ -1,6 +1,7 @@
 //! Regions so small that measuring distorts them.
 
 use caliper::__private::data::{column, key};
+use caliper::__private::quote;
 use serde::Serialize;
 
 use super::efficiency::{Activity, activities};
@@ -80,21 +81,11 @@ impl Overhead {
 }
 
 fn exclusion(names: &[&str]) -> Option<String> {
-    let words: Vec<String> = names.iter().map(|name| config_word(name)).collect();
+    let words: Vec<String> = names.iter().map(|name| quote(name)).collect();
     match &words[..] {
         [] => None,
-        [word] if word == names[0] => Some(format!("exclude_regions={word}")),
+        [word] => Some(format!("exclude_regions={word}")),
         _ => Some(format!("exclude_regions({})", words.join(","))),
-    }
-}
-
-/// `name` as one word of Caliper's configuration grammar.
-fn config_word(name: &str) -> String {
-    if name.contains(|character: char| character.is_whitespace() || ",=()\"\\".contains(character))
-    {
-        format!("\"{}\"", name.replace('\\', r"\\").replace('"', "\\\""))
-    } else {
-        name.to_owned()
     }
 }
 

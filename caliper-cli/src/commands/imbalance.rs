@@ -85,7 +85,6 @@ impl Args {
         table.column("saving", "Saving", |row| Cell::number(row.saving(), unit));
         add_participation(
             &mut table,
-            rows,
             &profile,
             |row| profile.entered(row.path),
             |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),

@@ -11,11 +11,11 @@ mod top;
 mod tree;
 
 use anyhow::Result;
-use caliper::__private::data::Tree;
+use caliper::__private::data::{Spread, Tree};
 use clap::Subcommand;
 
-use crate::output::{Cell, FAINT, Table};
-use crate::profile::{Profile, caller_text, path_text};
+use crate::output::{Cell, FAINT, Table, Unit};
+use crate::profile::{Metric, Profile, caller_text, path_text};
 
 pub use diff::Regression;
 
@@ -82,10 +82,43 @@ fn indentation(depth: usize) -> String {
     }
 }
 
+/// Adds the title, and each row's mean, share, minimum and maximum over ranks.
+fn add_spread<'a, Row>(
+    table: &mut Table<'a, Row>,
+    profile: &Profile,
+    metric: &'a Metric,
+    spread: impl Fn(&Row) -> Spread + Copy + 'a,
+    estimated: impl Fn(&Row) -> bool + 'a,
+) {
+    let (unit, total) = (metric.unit, profile.total(metric));
+    let several_ranks = profile.ranks() > 1;
+    table.title(format!(
+        "{}: {}, {}",
+        profile.label,
+        metric.name,
+        profile.coverage()
+    ));
+    if table.rows().iter().any(&estimated) {
+        table.footer(ESTIMATE_LEGEND);
+    }
+    let heading = if several_ranks { "Mean" } else { "Value" };
+    table.column("value", heading, move |row| {
+        Cell::number(spread(row).mean(), unit).estimated_if(estimated(row))
+    });
+    table.column("share", "Share", move |row| {
+        Cell::number(metric.share(spread(row).mean(), total), Unit::Share)
+    });
+    table.column_if(several_ranks, "min", "Min", move |row| {
+        Cell::number(spread(row).min, unit)
+    });
+    table.column_if(several_ranks, "max", "Max", move |row| {
+        Cell::number(spread(row).max, unit)
+    });
+}
+
 /// Adds how many ranks entered each row, and their mean, shown if some rank stayed out.
 fn add_participation<'a, Row>(
     table: &mut Table<'a, Row>,
-    rows: &[Row],
     profile: &Profile,
     entered: impl Fn(&Row) -> u32 + Copy + 'a,
     mean_among_entered: impl Fn(&Row) -> Cell + Copy + 'a,
@@ -94,7 +127,7 @@ fn add_participation<'a, Row>(
     table.field("entered", move |row| Cell::integer(entered(row)));
     table.field("mean_entered", mean_among_entered);
     let is_partly_entered = move |row: &Row| (1..ranks).contains(&entered(row));
-    if !rows.iter().any(is_partly_entered) {
+    if !table.rows().iter().any(is_partly_entered) {
         return;
     }
     table.display("Entered by", move |row| match is_partly_entered(row) {

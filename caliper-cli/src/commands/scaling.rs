@@ -102,6 +102,9 @@ fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
         "Speed-up and efficiency are at {largest}. A region stops where it stays below {:.0}%.",
         ACCEPTABLE * 100.0
     ));
+    if kind == Kind::Strong && scaling.series[0].points[last].speedup < Some(1.0) {
+        table.footer("If the problem grows with the size, use --weak.");
+    }
     let culprits = scaling.culprits();
     if !culprits.is_empty() {
         table.footer(format!(

@@ -5,12 +5,12 @@ use anstyle::Style;
 use anyhow::Result;
 use caliper::__private::data::column;
 
-use super::{ESTIMATE_LEGEND, add_participation, indentation, region_table};
+use super::{add_participation, add_spread, indentation, region_table};
 use crate::analysis::hot_path;
 use crate::input;
 use crate::options::{self, Amount, Print};
 use crate::output::{self, Cell, STRONG, Unit};
-use crate::profile::{Metric, Profile, ratio};
+use crate::profile::{Metric, Profile};
 
 /// Print the call tree
 ///
@@ -63,37 +63,19 @@ impl Args {
                 profile.label
             ));
         }
-        let (tree, unit, total) = (profile.tree(), metric.unit, profile.total(&metric));
-        let mean = |row: &Row| profile.mean(row.path, &metric);
-        let spread = |row: &Row| profile.spread(row.path, &metric);
-        let share = |row: &Row| ratio(mean(row), total).filter(|_| metric.is_additive());
+        let (tree, unit) = (profile.tree(), metric.unit);
         let estimated = |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
-        let several_ranks = profile.ranks() > 1;
 
         let mut table = region_table(&rows, tree, |row| row.path);
-        table.title(format!(
-            "{}: {}, {}",
-            profile.label,
-            metric.name,
-            profile.coverage()
-        ));
-        table.column(
-            "value",
-            if several_ranks { "Mean" } else { "Value" },
-            |row| Cell::number(mean(row), unit).estimated_if(estimated(row)),
+        add_spread(
+            &mut table,
+            &profile,
+            &metric,
+            |row| profile.spread(row.path, &metric),
+            estimated,
         );
-        table.column("share", "Share", |row| {
-            Cell::number(share(row), Unit::Share)
-        });
-        table.column_if(several_ranks, "min", "Min", |row| {
-            Cell::number(spread(row).min, unit)
-        });
-        table.column_if(several_ranks, "max", "Max", |row| {
-            Cell::number(spread(row).max, unit)
-        });
         add_participation(
             &mut table,
-            &rows,
             &profile,
             |row| profile.entered(row.path),
             |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),
@@ -127,9 +109,6 @@ impl Args {
             ))
             .styled(style)
         });
-        if rows.iter().any(estimated) {
-            table.footer(ESTIMATE_LEGEND);
-        }
         table.print(self.print.format)
     }
 

@@ -111,6 +111,7 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
         );
         rows.push(row);
     }
+    ensure!(!rows.is_empty(), "there are no rows under the headings");
     let lanes = lanes(&header, &rows)?;
     Ok(super::with_inclusive_time(Data { header, lanes }))
 }
@@ -133,16 +134,20 @@ impl Layout {
             .map(number)
             .collect::<Result<_>>()?;
         ensure!(!record[self.path].is_empty(), "the path is empty");
-        let names = split_path(from_spreadsheet(&record[self.path]));
+        let names = split_path(from_spreadsheet(record[self.path].trim()));
         Ok(Row {
-            rank: rank
-                .parse()
-                .ok()
+            rank: whole_number(rank)
                 .with_context(|| format!("the rank \"{rank}\" is not a whole number"))?,
             path: super::insert_path(&mut header.tree, names).context("the path is empty")?,
             values,
         })
     }
+}
+
+/// Spreadsheets and pandas may write 3 as 3.0.
+fn whole_number(field: &str) -> Option<u32> {
+    let number: f64 = field.parse().ok()?;
+    (f64::from(number as u32) == number).then_some(number as u32)
 }
 
 fn lanes(header: &Header, rows: &[Row]) -> Result<Vec<Lane>> {

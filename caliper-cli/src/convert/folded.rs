@@ -37,14 +37,14 @@ pub fn write(out: &mut dyn Write, profile: &Profile, metric: &Metric) -> Result<
 }
 
 pub fn read(bytes: &[u8]) -> Result<Data> {
-    let text = String::from_utf8_lossy(bytes);
+    let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
     let mut header = Header::default();
     header.columns.push(column::TIME.to_owned());
     header.note("folded stacks state no unit; their numbers were read as microseconds");
     let mut weights = Vec::new();
     let lines = text
         .trim_start_matches('\u{feff}')
-        .lines()
+        .split(['\n', '\r'])
         .map(str::trim_end);
     for (line, number) in lines.zip(1_u64..).filter(|(line, _)| !line.is_empty()) {
         let (stack, weight) = parse_line(line).with_context(|| {

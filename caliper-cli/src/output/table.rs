@@ -30,6 +30,10 @@ impl<'a, Row> Table<'a, Row> {
         }
     }
 
+    pub fn rows(&self) -> &'a [Row] {
+        self.rows
+    }
+
     /// A column of every format.
     pub fn column(&mut self, field: &'static str, heading: &str, cell: impl Fn(&Row) -> Cell + 'a) {
         self.add(Some(field), Some(heading), cell);

@@ -27,7 +27,17 @@ pub fn printable(text: &str) -> String {
 /// Joins names with `/`. A backslash goes before each `/` and `\` of a name.
 pub fn join_path(names: &[&str]) -> String {
     let escape = |name: &&str| printable(&name.replace('\\', r"\\").replace('/', r"\/"));
-    names.iter().map(escape).collect::<Vec<_>>().join("/")
+    let path = names.iter().map(escape).collect::<Vec<_>>().join("/");
+    if path.trim() == path {
+        path
+    } else {
+        // Readers trim fields, which would change the name.
+        let spelled = |character: char| match character.is_whitespace() {
+            true => character.escape_unicode().to_string(),
+            false => character.to_string(),
+        };
+        path.chars().map(spelled).collect()
+    }
 }
 
 /// Undoes [`join_path`].
@@ -144,7 +154,7 @@ mod tests {
             let field = for_spreadsheet(&join_path(&borrowed));
             prop_assert!(!field.trim_start().starts_with(['=', '+', '-', '@']));
             prop_assert!(!field.contains(is_unprintable));
-            prop_assert_eq!(split_path(from_spreadsheet(&field)), names);
+            prop_assert_eq!(split_path(from_spreadsheet(field.trim())), names);
         }
 
         #[test]

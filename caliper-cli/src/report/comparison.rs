@@ -4,10 +4,10 @@ use anyhow::Result;
 use caliper::__private::data::column;
 use serde::Serialize;
 
-use crate::analysis::Region;
 use crate::analysis::diff::{Change, Diff};
 use crate::analysis::efficiency::ACCEPTABLE;
 use crate::analysis::scaling::{self, Kind, Point, Scaling};
+use crate::analysis::{Region, largest_first};
 use crate::output::text::printable;
 use crate::profile::Profile;
 
@@ -20,25 +20,32 @@ const PLOTTED_REGIONS: usize = 4;
 pub struct Difference {
     before: String,
     after: String,
-    total: Row,
+    total: Figures,
     /// The largest changes of exclusive time, from increase to decrease.
     rows: Vec<Row>,
 }
 
 #[derive(Serialize)]
 struct Row {
+    name: String,
+    /// The name with its caller.
+    phrase: String,
+    path: String,
     #[serde(flatten)]
-    region: Option<Region>,
+    change: Figures,
+}
+
+#[derive(Serialize)]
+struct Figures {
     before: Option<f64>,
     after: Option<f64>,
     difference: f64,
     relative: Option<f64>,
 }
 
-impl Row {
-    fn new(region: Option<Region>, change: Change) -> Self {
+impl Figures {
+    fn new(change: Change) -> Self {
         Self {
-            region,
             before: change.before,
             after: change.after,
             difference: change.difference(),
@@ -52,16 +59,20 @@ impl Difference {
         let mut diff = Diff::new(before, after, column::TIME)?;
         diff.sort_by_size();
         let row = |&(path, change): &(usize, Change)| {
-            let mut region = Region::at(&diff.tree, path);
-            region.name = printable(&region.name);
-            Row::new(Some(region), change)
+            let region = Region::at(&diff.tree, path);
+            Row {
+                name: printable(&region.name),
+                phrase: printable(&region.phrase()),
+                path: region.path,
+                change: Figures::new(change),
+            }
         };
         let mut rows: Vec<Row> = diff.changes.iter().take(CHANGES).map(row).collect();
-        crate::analysis::largest_first(&mut rows, |row| row.difference);
+        largest_first(&mut rows, |row| row.change.difference);
         Ok(Self {
             before: before.label.clone(),
             after: after.label.clone(),
-            total: Row::new(None, diff.total),
+            total: Figures::new(diff.total),
             rows,
         })
     }

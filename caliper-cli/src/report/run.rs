@@ -16,6 +16,8 @@ use crate::profile::{Metric, Profile};
 
 /// With every path, the heat map would grow as ranks times paths.
 const HEAT_ROWS: usize = 24;
+/// Rows below this share of the hottest cell would be blank.
+const COLDEST_ROW: f64 = 0.01;
 
 #[derive(Serialize)]
 pub struct Run {
@@ -24,6 +26,8 @@ pub struct Run {
     metadata: BTreeMap<String, String>,
     /// Parents first.
     nodes: Vec<Node>,
+    /// The nodes of the summary's `top`.
+    largest: Vec<usize>,
     /// What a flame graph can show: `time` first, then the other exclusive columns.
     weights: Vec<Weights>,
     ranks: Vec<Rank>,
@@ -99,8 +103,10 @@ impl Run {
                 .map(|sent| (sent.to, sent.messages, sent.bytes))
                 .collect(),
         };
+        let summary = RunSummary::new(profile, &time)?;
         Ok(Self {
-            summary: RunSummary::new(profile, &time)?,
+            largest: summary.top.iter().map(|region| region.node).collect(),
+            summary,
             coverage: profile.coverage(),
             metadata: header
                 .metadata
@@ -183,6 +189,8 @@ fn heat(profile: &Profile, metric: &Metric) -> Heat {
         .filter_map(|path| Imbalance::at(profile, path, metric))
         .collect();
     largest_first(&mut largest, |row| row.spread.max);
+    let hottest = largest.first().map_or(0.0, |row| row.spread.max);
+    largest.retain(|row| row.spread.max >= COLDEST_ROW * hottest);
     let row = |row: &Imbalance| HeatRow {
         node: row.path,
         mean: row.spread.mean(),

@@ -12,7 +12,8 @@ const FIGURE = 72;
 
 /** @param {Change} change */
 function relative({ before, after, relative }) {
-  return before === null ? "new" : after === null ? "gone" : showSigned(relative, "share");
+  if (before === null || after === null) return before === null ? "new" : "gone";
+  return relative !== null && relative >= 9 ? show(after / before, "factor") : showSigned(relative, "share");
 }
 
 /**
@@ -20,9 +21,7 @@ function relative({ before, after, relative }) {
  * @param {Difference} difference
  */
 function draw({ width }, { before, after, rows, total }) {
-  const names = rows.map(({ name, path }) =>
-    rows.some((other) => other.name === name && other.path !== path) ? path.split(/(?<!\\)\//).slice(-2).join(" › ") : name,
-  );
+  const names = rows.map((row) => (rows.some((other) => other !== row && other.name === row.name) ? row.phrase : row.name));
   const left = Math.min(largest(names.map(textWidth)), width / 3.5) + 12;
   const [down, up] = [-1, 1].map((sign) => largest(rows.map((row) => sign * row.difference)));
   const x = linear([-down, up], [left + (down > 0 ? FIGURE : 0), width - 250 - FIGURE]);

@@ -21,7 +21,7 @@ function draw({ run: { nodes, ranks }, width }, { rows }, relative) {
   const names = rows.map(({ node }) => {
     const { name, parent } = nodes[node];
     const isShared = rows.some((other) => other.node !== node && nodes[other.node].name === name);
-    return isShared && parent !== null ? `${name} in ${nodes[parent].name}` : name;
+    return isShared && parent !== null ? `${name} (in ${nodes[parent].name})` : name;
   });
   const left = Math.min(largest(names.map(textWidth)), width / 3.5) + 12;
   const box = { x: left, y: 22, width: width - left - 150, height: rows.length * ROW };

@@ -1,7 +1,7 @@
 /** @import { Axis } from "viewer/chart/axes.js" */
 /** @import { Box } from "viewer/chart/marks.js" */
 /** @import { Series, Study, View } from "viewer/types.js" */
-import { frame, logarithmic, valueAxis } from "viewer/chart/axes.js";
+import { frame, logarithmic, valueAxis, wholeTicks } from "viewer/chart/axes.js";
 import { seriesColour } from "viewer/chart/colour.js";
 import { chart, largest, legend } from "viewer/chart/marks.js";
 import { chartPanel, panel, select } from "viewer/controls.js";
@@ -10,8 +10,6 @@ import { show, showTick } from "viewer/format.js";
 import { withTooltip } from "viewer/tooltip.js";
 
 const KINDS = ["Strong scaling", "Weak scaling"];
-/** A region that does far better than ideal must not flatten the others. */
-const HIGHEST_EFFICIENCY = 2;
 
 /** @param {Series[]} all */
 function plotted(all) {
@@ -28,7 +26,7 @@ function plot({ axis, workers, labels }, all, figure, box) {
   const lines = plotted(all);
   const ideal = workers.map((count) => (figure === "speedup" ? count / workers[0] : 1));
   const reached = largest(lines.flatMap(({ points }) => points.map((point) => point[figure] ?? 0)));
-  const most = Math.min(Math.max(reached, largest(ideal)), HIGHEST_EFFICIENCY * largest(ideal));
+  const most = Math.max(reached, largest(ideal));
   /** @type {Axis} */
   const x = {
     title: axis[0].toUpperCase() + axis.slice(1),
@@ -36,13 +34,11 @@ function plot({ axis, workers, labels }, all, figure, box) {
     ticks: workers.map((count, at) => [count, labels[at]]),
   };
   const y = figure === "speedup" ? speedupAxis(box, lines, most) : valueAxis("Efficiency", box, most, (value) => showTick(value, "share"));
-  /** @param {number} value */
-  const height = (value) => Math.min(Math.max(y.place(value), box.y), box.y + box.height);
 
   const marks = lines.toReversed().map(({ name, points, colour }) => {
     const known = points.flatMap((point, at) => {
       const value = point[figure];
-      return value ? [{ point, at, cx: x.place(workers[at]), cy: height(value) }] : [];
+      return value ? [{ point, at, cx: x.place(workers[at]), cy: y.place(value) }] : [];
     });
     const dots = known.map(({ point, at, cx, cy }) =>
       withTooltip(svg("circle", { cx, cy, r: 4, style: `fill: ${colour}` }), () => ({
@@ -54,7 +50,7 @@ function plot({ axis, workers, labels }, all, figure, box) {
     const path = known.map(({ cx, cy }) => `${cx},${cy}`).join(" ");
     return svg("g", { class: "series" }, [svg("polyline", { points: path, class: "line", style: `stroke: ${colour}` }), ...dots]);
   });
-  const idealPath = ideal.map((value, at) => `${x.place(workers[at])},${height(value)}`).join(" ");
+  const idealPath = ideal.map((value, at) => `${x.place(workers[at])},${y.place(value)}`).join(" ");
   return svg("g", {}, [frame(box, x, y), svg("polyline", { points: idealPath, class: "line ideal" }), ...marks]);
 }
 
@@ -66,11 +62,10 @@ function plot({ axis, workers, labels }, all, figure, box) {
  * @returns {Axis}
  */
 function speedupAxis(box, lines, most) {
-  const LOWEST_POWER = -4;
   const least = Math.min(1, ...lines.flatMap(({ points }) => points.map((point) => point.speedup || 1)));
-  const low = Math.max(Math.floor(Math.log2(least)), LOWEST_POWER);
+  const low = Math.floor(Math.log2(least));
   const high = Math.max(Math.ceil(Math.log2(most)), 1);
-  const powers = Array.from({ length: high - low + 1 }, (_, at) => low + at);
+  const powers = wholeTicks(low, high, 10);
   return {
     title: "Speed-up",
     place: logarithmic([2 ** low, 2 ** high], [box.y + box.height, box.y]),

@@ -1,19 +1,19 @@
-/** @import { Summary, View } from "viewer/types.js" */
+/** @import { Run, Summary, View } from "viewer/types.js" */
 import { panel } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { show } from "viewer/format.js";
 
 /** @param {Summary} summary */
-function tiles({ elapsed, seconds, efficiency, imbalance, thread_use: threads, overhead, ranks }) {
-  const mpiShare = seconds.mpi / (seconds.compute + seconds.mpi + seconds.startup);
+function tiles(summary) {
+  const { elapsed, mpi_share: mpiShare, efficiency, imbalance, thread_use: threads, overhead, ranks } = summary;
   const figures = [
     ["Elapsed", show(elapsed, "seconds"), ranks > 1 ? "slowest rank" : "in regions"],
-    seconds.mpi > 0 && ["In MPI", show(mpiShare, "share"), "without start-up"],
+    mpiShare > 0 && ["In MPI", show(mpiShare, "share"), "after start-up"],
     efficiency && ["Load balance", show(efficiency.load_balance, "share"), "mean / max compute"],
-    efficiency && ["Communication", show(efficiency.communication, "share"), "max compute / run time"],
+    efficiency && ["Comm. efficiency", show(efficiency.communication, "share"), "max compute / run time"],
     imbalance && ["Worst imbalance", show(imbalance.value, "factor"), imbalance.name],
     threads && ["Thread utilisation", show(threads.utilisation, "share"), `${threads.threads} threads`],
-    overhead && ["Recording cost", show(overhead.share, "share"), "estimated"],
+    overhead && ["Recording cost", overhead.share < 0.001 ? "< 0.1%" : show(overhead.share, "share"), "estimated"],
   ];
   /** @param {string[]} figure */
   const tile = ([name, value, remark]) =>
@@ -30,15 +30,16 @@ function findings(summary) {
   return html("dl", { class: "findings" }, entries);
 }
 
-/** @param {Summary} summary */
-function largestRegions({ top }) {
-  const rows = top.map(({ name, path, value, share, estimated }) =>
-    html("li", { title: path }, [
-      html("span", {}, name),
-      html("span", {}, [estimated && "~", show(value, "seconds"), html("small", {}, show(share, "share"))]),
-      html("i", { style: `width: ${(100 * value) / top[0].value || 0}%` }),
-    ]),
-  );
+/** @param {Run} run */
+function largestRegions({ summary: { top }, largest, nodes }) {
+  const rows = top.map(({ path, value, share, estimated }, at) => {
+    const { name, parent, activity } = nodes[largest[at]];
+    return html("li", { title: path }, [
+      html("span", {}, [name, parent !== null && html("small", {}, ` in ${nodes[parent].name}`)]),
+      html("span", {}, [estimated && "~", show(value, "seconds"), html("small", { class: "share" }, show(share, "share"))]),
+      html("i", { style: `width: ${(100 * value) / top[0].value || 0}%; background: var(--${activity})` }),
+    ]);
+  });
   return html("ol", { class: "ranking" }, rows);
 }
 
@@ -50,7 +51,7 @@ export const summary = {
       tiles(run.summary),
       html("div", { class: "beside" }, [
         panel("Summary", null, [], findings(run.summary)),
-        panel("Largest regions", `Exclusive time, ${run.coverage}`, [], largestRegions(run.summary)),
+        panel("Largest regions", `Exclusive time, ${run.coverage}`, [], largestRegions(run)),
       ]),
     ]),
 };

@@ -23,7 +23,7 @@ pub struct Finding {
 pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
     let findings = [
         Some(limit(summary)),
-        time(summary, profile),
+        time(summary),
         efficiency(summary),
         imbalance(summary, profile),
         threads(summary),
@@ -60,17 +60,14 @@ fn limit(summary: &RunSummary) -> Finding {
     if let Some(pop) = &summary.efficiency {
         let waiting = pop.communication - pop.parallel;
         let (cause, part) = if waiting > 1.0 - pop.communication {
-            ("Load imbalance", "mostly waiting for slower ranks")
+            ("Load imbalance", "ranks wait for slower ones")
         } else {
-            (
-                "Communication",
-                "and even the busiest rank spends much of its time there",
-            )
+            ("Communication", "even the busiest rank waits")
         };
         add(
             1.0 - pop.parallel,
             cause,
-            &format!("of the run is lost to MPI, {part}"),
+            &format!("of the run is lost to MPI; {part}"),
         );
     } else if let Some(share) = imbalance_share(summary) {
         add(
@@ -80,11 +77,7 @@ fn limit(summary: &RunSummary) -> Finding {
         );
     }
     if summary.efficiency.is_none() && summary.seconds.mpi > 0.0 {
-        add(
-            summary.seconds.mpi / summary.seconds.total(),
-            "MPI",
-            "of the run is spent in its calls",
-        );
+        add(summary.mpi_share, "MPI", "of the run is spent in its calls");
     }
     if let Some(share) =
         ratio(summary.seconds.startup, summary.seconds.total()).filter(|&share| share > 0.5)
@@ -127,30 +120,23 @@ fn limit(summary: &RunSummary) -> Finding {
     }
 }
 
-fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
+fn time(summary: &RunSummary) -> Option<Finding> {
     let split = summary.seconds;
     if split.mpi + split.startup == 0.0 {
         let text = "No MPI calls were recorded, so waiting counts as computing. \
                     Add profile.mpi to CALI_CONFIG.";
         return (summary.ranks > 1).then(|| finding("Time", false, vec![text.to_owned()]));
     }
-    let parts = [
-        ("compute", split.compute),
-        ("MPI", split.mpi),
-        ("MPI start-up", split.startup),
-    ];
-    let parts: Vec<String> = parts
-        .iter()
-        .filter(|(_, seconds)| *seconds > 0.0)
-        .map(|(name, seconds)| {
-            format!(
-                "{name} {} ({})",
-                Seconds.show(*seconds),
-                Share.show(seconds / split.total())
-            )
-        })
-        .collect();
-    let line = format!("{}; {}", parts.join(", "), profile.coverage());
+    let mut line = format!(
+        "compute {} ({}), MPI {} ({})",
+        Seconds.show(split.compute),
+        Share.show(1.0 - summary.mpi_share),
+        Seconds.show(split.mpi),
+        Share.show(summary.mpi_share)
+    );
+    if split.startup > 0.0 {
+        line += &format!(", plus {} of MPI start-up", Seconds.show(split.startup));
+    }
     Some(finding("Time", false, vec![line]))
 }
 
@@ -174,19 +160,21 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
 
 fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
     let worst = summary.imbalance.as_ref()?;
-    let mut lines = vec![format!(
-        "{}: rank {} has {} times the mean; balance would save {}.",
-        worst.region.phrase(),
-        worst.ranks[0],
-        Factor.show(worst.value),
-        summary.unit.show(worst.saving)
-    )];
+    let mut lines = vec![
+        format!(
+            "{}: rank {} has {} times the mean.",
+            worst.region.phrase(),
+            worst.ranks[0],
+            Factor.show(worst.value)
+        ),
+        format!("Balance would save {}.", summary.unit.show(worst.saving)),
+    ];
     if worst.entered < profile.ranks() {
-        lines.push(format!(
-            "It runs on {} of {} ranks.",
+        lines[1] += &format!(
+            " It runs on {} of {} ranks.",
             worst.entered,
             profile.ranks()
-        ));
+        );
     }
     let notable = imbalance_share(summary).is_some_and(|share| share > NOTABLE_SAVING);
     Some(finding("Imbalance", notable, lines))
@@ -213,9 +201,12 @@ fn threads(summary: &RunSummary) -> Option<Finding> {
 
 fn overhead(summary: &RunSummary) -> Option<Finding> {
     let overhead = summary.overhead.as_ref()?;
+    let amount = match overhead.share {
+        ..0.001 => "under 0.1%".to_owned(),
+        share => format!("about {}", Share.show(share)),
+    };
     let mut lines = vec![format!(
-        "Recording cost about {} of the time, at {} a visit.",
-        Share.show(overhead.share),
+        "Recording cost {amount} of the time, at {} a visit.",
         Seconds.show(overhead.visit_cost)
     )];
     for region in overhead.too_small.iter().take(NAMED_REGIONS) {

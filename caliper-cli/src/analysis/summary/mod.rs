@@ -11,7 +11,7 @@ use super::overhead::Overhead;
 use super::threads::ThreadUse;
 use super::{Region, imbalance, top};
 use crate::output::Unit;
-use crate::profile::{Metric, Profile, ratio};
+use crate::profile::{Metric, Profile};
 
 pub use findings::Finding;
 
@@ -32,6 +32,8 @@ pub struct RunSummary {
     pub elapsed: f64,
     /// Mean over ranks.
     pub seconds: Split,
+    /// Of the time after start-up.
+    pub mpi_share: f64,
     pub efficiency: Option<Efficiency>,
     /// What `imbalance` and `top` measure.
     pub metric: String,
@@ -59,6 +61,8 @@ pub struct WorstImbalance {
 
 #[derive(Serialize)]
 pub struct TopRegion {
+    #[serde(skip)]
+    pub node: usize,
     #[serde(flatten)]
     pub region: Region,
     pub value: f64,
@@ -69,6 +73,7 @@ pub struct TopRegion {
 impl RunSummary {
     pub fn new(profile: &Profile, metric: &Metric) -> Result<Self> {
         let splits = efficiency::splits(profile)?;
+        let seconds = Split::mean(&splits);
         let mut summary = Self {
             format_version: FORMAT_VERSION,
             file: profile.label.clone(),
@@ -85,7 +90,8 @@ impl RunSummary {
                 .iter()
                 .map(|(_, split)| split.total())
                 .fold(0.0, f64::max),
-            seconds: Split::mean(&splits),
+            seconds,
+            mpi_share: seconds.mpi_share(),
             efficiency: Efficiency::new(&splits),
             metric: metric.name.clone(),
             unit: metric.unit,
@@ -117,10 +123,11 @@ fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance>
 fn top_regions(profile: &Profile, metric: &Metric) -> Vec<TopRegion> {
     let total = profile.total(metric);
     let region = |entry: &top::Entry| TopRegion {
+        node: entry.paths[0],
         region: Region::at(profile.tree(), entry.paths[0]),
         value: entry.mean(),
-        share: ratio(entry.mean(), total).filter(|_| metric.is_additive()),
-        estimated: profile.is_estimated(entry.paths[0]),
+        share: metric.share(entry.mean(), total),
+        estimated: metric.unit == Unit::Seconds && profile.is_estimated(entry.paths[0]),
     };
     top::by_path(profile, metric)
         .iter()
