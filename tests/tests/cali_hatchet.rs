@@ -1,6 +1,6 @@
 //! `top`, `imbalance` and `diff` against real Hatchet's answers to the same problems.
 
-use caliper_tests::{Scratch, cali_json, python, repository};
+use caliper_tests::{Scratch, binary, cali_json, mpirun, python, repository};
 use serde_json::Value;
 
 /// Compares every row, and the order. The files are in `scratch`.
@@ -72,4 +72,18 @@ fn on_calipers_files() {
         .unwrap();
     }
     assert_equal_answers(&scratch, files);
+}
+
+#[test]
+fn on_our_lulesh() {
+    let scratch = Scratch::default();
+    let files = [1, 8, 27].map(|ranks| {
+        scratch.run(
+            mpirun(ranks)
+                .arg(binary("lulesh"))
+                .args(["-s", "3", "-i", "2"]),
+        );
+        format!("lulesh-{ranks}ranks.json")
+    });
+    assert_equal_answers(&scratch, files.each_ref().map(String::as_str));
 }
