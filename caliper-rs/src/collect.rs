@@ -4,12 +4,13 @@ use foldhash::HashMap;
 
 use crate::config::{Plan, table};
 use crate::cost::Cost;
-use crate::data::{Block, Data, Header, Lane, Loop, Part, Source, Spread, column, key};
+use crate::data::{Block, Data, Header, Lane, Loop, Part, Source, Spread, Traffic, column, key};
 use crate::intern::{Name, Path};
 use crate::iteration::{self, LoopLog};
 use crate::notes;
 use crate::recorder::registry::{self, Reading};
 use crate::recorder::{PathTotals, Totals};
+use crate::traffic;
 
 /// Hatchet gives these column names meanings of its own.
 const TAKEN_BY_READERS: [&str; 13] = [
@@ -34,6 +35,7 @@ pub struct Collected {
     threads: Vec<Totals>,
     all: Totals,
     pub loops: Vec<LoopLog>,
+    sent: Vec<Traffic>,
     seconds_per_tick: f64,
     /// Metadata and notes, and the columns that the configuration promises.
     pub header: Header,
@@ -50,6 +52,7 @@ impl Collected {
             collected.threads.clear();
         }
         collected.loops = iteration::logged();
+        collected.sent = traffic::read();
         collected
             .header
             .columns
@@ -78,6 +81,7 @@ impl Collected {
             threads: reading.threads,
             all,
             loops: Vec::new(),
+            sent: Vec::new(),
             seconds_per_tick,
             header,
         }
@@ -90,6 +94,7 @@ impl Collected {
     pub fn data(&self, rank: u32) -> Data {
         let layout = Layout::new(self.header.clone(), &self.all, self.seconds_per_tick);
         let mut lanes = vec![layout.lane(rank, Part::Whole, &self.all)];
+        lanes[0].sent.clone_from(&self.sent);
         let threads = (0..).zip(&self.threads);
         lanes.extend(
             threads.map(|(number, totals)| layout.lane(rank, Part::Thread(number), totals)),

@@ -45,6 +45,7 @@ mod future;
 mod iteration;
 mod metric;
 mod region;
+mod traffic;
 
 mod budget;
 mod collect;

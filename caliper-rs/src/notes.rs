@@ -20,6 +20,8 @@ pub enum Kind {
     Metadata,
     Loops,
     HardwareCounters,
+    #[cfg(all(feature = "mpi", not(feature = "off")))]
+    Requests,
 }
 
 static SEEN: AtomicU32 = AtomicU32::new(0);

@@ -6,10 +6,14 @@ use std::sync::Mutex;
 
 use mpi_sys as ffi;
 
+use super::call::{Call, Function};
 use super::private_world::PrivateWorld;
+use super::raw::SUCCESS;
+use super::{communicator, ledger};
 use crate::reentry::lock;
 use crate::session::gather::{self, Network};
 use crate::session::job::{self, Job};
+use crate::traffic;
 
 /// For jobs in which some ranks run a program without this library, and would never join us.
 const NO_GATHER: &str = "CALI_NO_GATHER";
@@ -20,8 +24,9 @@ static WORLD: Mutex<Option<PrivateWorld>> = Mutex::new(None);
 /// As for MPI's own function.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
+    static FUNCTION: Function = Function::new("MPI_Init");
     // SAFETY: the arguments are the caller's.
-    after_init(unsafe { ffi::PMPI_Init(argc, argv) })
+    initialise(&FUNCTION, || unsafe { ffi::PMPI_Init(argc, argv) })
 }
 
 /// # Safety
@@ -33,14 +38,19 @@ pub unsafe extern "C" fn MPI_Init_thread(
     required: c_int,
     provided: *mut c_int,
 ) -> c_int {
+    static FUNCTION: Function = Function::new("MPI_Init_thread");
     // SAFETY: the arguments are the caller's.
-    after_init(unsafe { ffi::PMPI_Init_thread(argc, argv, required, provided) })
+    initialise(&FUNCTION, || unsafe {
+        ffi::PMPI_Init_thread(argc, argv, required, provided)
+    })
 }
 
 /// # Safety
 /// As for MPI's own function.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MPI_Finalize() -> c_int {
+    // Callbacks may still communicate, but too late for the profile.
+    traffic::stop();
     let world = lock(&WORLD).take();
     if let Some(world) = world {
         // A lone rank needs no gather, so its session may record past this point.
@@ -58,8 +68,22 @@ pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     unsafe { ffi::PMPI_Finalize() }
 }
 
-fn after_init(status: c_int) -> c_int {
-    if status != 0 || std::env::var_os(NO_GATHER).is_some_and(|value| !value.is_empty()) {
+fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
+    let call = Call::begin(function);
+    let status = real();
+    drop(call);
+    if status != SUCCESS {
+        return status;
+    }
+    let mut level = 0;
+    // SAFETY: MPI has just started, and its thread level binds the program from now on.
+    unsafe {
+        communicator::start();
+        if ffi::PMPI_Query_thread(&raw mut level) == SUCCESS && level < ffi::RSMPI_THREAD_MULTIPLE {
+            ledger::stop_locking();
+        }
+    }
+    if std::env::var_os(NO_GATHER).is_some_and(|value| !value.is_empty()) {
         return status;
     }
     // SAFETY: MPI has just started, and `MPI_Finalize` above frees the communicator.

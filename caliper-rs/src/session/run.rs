@@ -20,6 +20,7 @@ use crate::notes;
 use crate::output::{self, Target};
 use crate::recorder::{Settings, is_recording, registry};
 use crate::reentry::lock;
+use crate::traffic;
 
 const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
 /// A program that catches many panics should not write a file for each.
@@ -185,6 +186,7 @@ impl Run {
             .number(table::ITERATION_INTERVAL)
             .map_or(1, |stride| stride as u64);
         iteration::start_logging(detail, stride, options.patterns(table::TARGET_LOOPS));
+        traffic::restart(plan.records_mpi());
         registry::start(settings(plan));
         unwritten.push(self.clone());
         Ok(())

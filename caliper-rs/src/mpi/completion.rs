@@ -1,0 +1,157 @@
+//! The waits and tests. MPI overwrites the handles that it completes, so they are copied first.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::mem::MaybeUninit;
+
+use mpi_sys as ffi;
+
+use super::raw::{self, Request, SUCCESS, Status};
+use super::requests::Horizon;
+use super::{ledger, messages};
+
+#[derive(Default)]
+struct Buffers {
+    requests: Vec<Request>,
+    statuses: Vec<MaybeUninit<Status>>,
+}
+
+thread_local! {
+    /// Taken for the length of a call, so that a call from a callback gets buffers of its own.
+    static SPARE: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
+}
+
+/// One wait or test, from before the call until after it.
+pub struct Completion {
+    buffers: Box<Buffers>,
+    requests: *const Request,
+    horizon: Horizon,
+    /// What to pass to MPI: the program's statuses, or ours if it ignores them.
+    pub statuses: *mut Status,
+}
+
+/// Which requests a call says it has completed.
+pub enum Done<'a> {
+    None,
+    /// With the only status.
+    One(c_int),
+    /// Each with the status at its own position.
+    All,
+    /// With statuses in the order of this list.
+    Some(&'a [c_int]),
+}
+
+impl Completion {
+    /// For a call that gives one status.
+    ///
+    /// # Safety
+    /// `requests` is null or holds `count` handles.
+    #[inline]
+    pub unsafe fn of_any(count: c_int, requests: *const Request, status: *mut Status) -> Self {
+        // SAFETY: the caller's promise, and a constant.
+        unsafe {
+            let is_ignored = status == ffi::RSMPI_STATUS_IGNORE;
+            Self::new(count, requests, status, is_ignored.then_some(1))
+        }
+    }
+
+    /// For a call that gives up to `count` statuses.
+    ///
+    /// # Safety
+    /// `requests` is null or holds `count` handles.
+    #[inline]
+    pub unsafe fn of_many(count: c_int, requests: *const Request, statuses: *mut Status) -> Self {
+        // SAFETY: the caller's promise, and a constant.
+        unsafe {
+            let own = (statuses == ffi::RSMPI_STATUSES_IGNORE).then_some(count.max(0) as usize);
+            Self::new(count, requests, statuses, own)
+        }
+    }
+
+    #[inline]
+    unsafe fn new(
+        count: c_int,
+        requests: *const Request,
+        statuses: *mut Status,
+        own_statuses: Option<usize>,
+    ) -> Self {
+        let spare = SPARE.try_with(Cell::take);
+        let mut buffers = spare.ok().flatten().unwrap_or_default();
+        buffers.requests.clear();
+        // SAFETY: the caller's promise.
+        (buffers.requests).extend_from_slice(unsafe { raw::array(requests, count) });
+        let statuses = own_statuses.map_or(statuses, |needed| {
+            if buffers.statuses.len() < needed {
+                buffers.statuses.resize(needed, MaybeUninit::zeroed());
+            }
+            buffers.statuses.as_mut_ptr().cast()
+        });
+        Self {
+            buffers,
+            requests,
+            horizon: ledger::horizon(),
+            statuses,
+        }
+    }
+
+    /// `done` reads the call's results, and is asked only if MPI has written them.
+    ///
+    /// # Safety
+    /// The call was given [`statuses`](Self::statuses), and has just returned `code`.
+    #[inline]
+    pub unsafe fn finish<'a>(self, code: c_int, done: impl FnOnce() -> Done<'a>) {
+        let before = &self.buffers.requests;
+        let some_failed = code == ffi::MPI_ERR_IN_STATUS as c_int;
+        let mut completed_despite_failure = Vec::new();
+        let mut complete = |index: c_int, position: usize| {
+            // `MPI_UNDEFINED`, for a call with no active request, is negative.
+            let Some(&request) = usize::try_from(index).ok().and_then(|at| before.get(at)) else {
+                return;
+            };
+            // SAFETY: MPI has filled a status for each request that it reports.
+            let status = unsafe { &*self.statuses.add(position) };
+            if some_failed {
+                if status.MPI_ERROR != SUCCESS {
+                    return;
+                }
+                completed_despite_failure.push(index as usize);
+            }
+            messages::completed(request, self.horizon, status);
+        };
+        match (code == SUCCESS || some_failed).then(done) {
+            None | Some(Done::None) => {}
+            Some(Done::One(index)) => complete(index, 0),
+            Some(Done::All) => (0..before.len()).for_each(|at| complete(at as c_int, at)),
+            Some(Done::Some(indices)) => {
+                (indices.iter().enumerate()).for_each(|(at, &index)| complete(index, at));
+            }
+        }
+        if code != SUCCESS {
+            // SAFETY: the program's array is still there.
+            unsafe { self.forget_failed(completed_despite_failure) };
+        }
+        let _ = SPARE.try_with(|spare| spare.set(Some(self.buffers)));
+    }
+
+    /// A request that failed is freed too, which shows in its handle.
+    #[cold]
+    unsafe fn forget_failed(&self, mut completed: Vec<usize>) {
+        let before = &self.buffers.requests;
+        // SAFETY: the array has the length that it had before the call.
+        let after = unsafe { raw::array(self.requests, before.len() as c_int) };
+        completed.sort_unstable();
+        for (index, (&before, &after)) in before.iter().zip(after).enumerate() {
+            if before != after && completed.binary_search(&index).is_err() {
+                messages::forget(before, self.horizon);
+            }
+        }
+    }
+}
+
+impl Done<'_> {
+    /// For the tests, whose other results mean nothing unless the flag is set.
+    #[inline]
+    pub fn if_set(flag: c_int, done: impl FnOnce() -> Self) -> Self {
+        if flag != 0 { done() } else { Self::None }
+    }
+}
