@@ -157,6 +157,19 @@ fn uneven_compute_is_blamed_and_not_the_mpi_call() {
 }
 
 #[test]
+fn without_mpi_calls_an_uneven_subtree_is_the_limit() {
+    let scratch = Scratch::default();
+    Planted::times(&[
+        ("main/eos/energy", &[3.0, 0.0, 0.0, 0.0]),
+        ("main/eos/pressure", &[3.0, 0.0, 0.0, 0.0]),
+        ("main/reduce", &[9.0, 15.0, 15.0, 15.0]),
+    ])
+    .save(&scratch, "run.json");
+    let screen = scratch.run(&mut cali("summary run.json")).stdout;
+    assert_says(&screen, &["30.0% of the run is lost in eos", "profile.mpi"]);
+}
+
+#[test]
 fn idle_threads_are_traced_to_their_region() {
     let scratch = Scratch::default();
     Planted::new(&["time", "wall (inc)", "threads (inc)", "busy mean (inc)"])
@@ -192,6 +205,7 @@ fn tiny_regions_get_a_config_line_unless_they_were_sampled() {
             "~500 ms",
         ],
     );
+    assert_says(&scratch.run(&mut cali("top run.json")).stdout, &["~500 ms"]);
 }
 
 #[test]

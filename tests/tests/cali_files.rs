@@ -225,7 +225,10 @@ fn bad_input_gets_the_file_and_the_place() {
         r#"[{"label": "a", "column": "path", "parent": 1}, {"label": "b", "column": "path", "parent": 0}]"#,
     );
     let index = split("[[1, 7]]", r#"[{"label": "a", "column": "path"}]"#);
-    let cases: [(&str, &[u8], &str); 9] = [
+    let deep = "f;".repeat(10_000) + "f 1";
+    let cases: [(&str, &[u8], &str); 11] = [
+        ("deep.folded", deep.as_bytes(), "10000 deep"),
+        ("huge.csv", b"path,time\na,1e308\nb,1e308\n", "too large"),
         ("cut.json", &good[..900], "line"),
         ("empty.json", b"", "empty"),
         ("picture.json", b"\x89PNG\r\n", "neither"),

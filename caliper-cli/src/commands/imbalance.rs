@@ -48,7 +48,7 @@ enum Order {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load(&self.file)?;
+        let profile = input::load_metric(&self.file, &self.metric.name)?;
         let metric = profile.metric(&self.metric.name)?;
         if profile.ranks() == 1 {
             output::tell(&format!(

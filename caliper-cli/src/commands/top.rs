@@ -36,7 +36,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load(&self.file)?.restrict(self.rank)?;
+        let profile = input::load_metric(&self.file, &self.metric.name)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric.name)?;
         let all = if self.flat {
             top::by_name(&profile, &metric)?

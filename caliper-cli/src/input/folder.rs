@@ -22,7 +22,7 @@ pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
             files.push(input.clone());
         }
     }
-    let read = |file: &PathBuf| super::read_file(file).map(with_stated_rank);
+    let read = |file: &PathBuf| super::read_file(file, None).map(with_stated_rank);
     let mut parts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
     let present = ranks_of_one_job(&files, &parts)?;
     let starts = parts

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use caliper::__private::data::Data;
+use caliper::__private::data::{Data, column};
 use caliper::__private::format;
 
 use crate::convert::{self, FileFormat};
@@ -17,12 +17,17 @@ pub use folder::merge;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_GIB: u64 = 4;
+/// Output spells out whole paths, so it grows with the square of the depth.
+const MAX_DEPTH: usize = 10_000;
 
 /// Loads a profile, and tells the user its notes.
 pub fn load(path: &Path) -> Result<Profile> {
-    let profile = load_silently(path)?;
-    tell_notes(&profile);
-    Ok(profile)
+    open(path, None).inspect(tell_notes)
+}
+
+/// Like [`load`], and faster: the profile may lack columns that `metric` does not need.
+pub fn load_metric(path: &Path, metric: &str) -> Result<Profile> {
+    open(path, Some(metric)).inspect(tell_notes)
 }
 
 pub fn load_all(paths: &[PathBuf]) -> Result<Vec<Profile>> {
@@ -31,18 +36,40 @@ pub fn load_all(paths: &[PathBuf]) -> Result<Vec<Profile>> {
 
 /// For a command that shows the notes itself.
 pub fn load_silently(path: &Path) -> Result<Profile> {
+    open(path, None)
+}
+
+fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
     let data = if path.is_dir() {
         merge(&[path.to_owned()])?
     } else {
-        read_file(path)?
+        read_file(path, metric)?
     };
     let profile = Profile::new(label(path), data);
+    check(&profile).with_context(|| profile.label.clone())?;
+    Ok(profile)
+}
+
+/// Refuses what no analysis could make sense of.
+fn check(profile: &Profile) -> Result<()> {
     ensure!(
         !profile.tree().is_empty() && profile.ranks() > 0,
-        "{}: the profile holds no regions; check that the program entered one while recording",
-        profile.label
+        "the profile holds no regions; check that the program entered one while recording"
     );
-    Ok(profile)
+    ensure!(
+        profile
+            .tree()
+            .preorder()
+            .iter()
+            .all(|&(_, depth)| depth < MAX_DEPTH),
+        "calls are nested more than {MAX_DEPTH} deep; leave the recursive region out when recording"
+    );
+    let time = profile.metric(column::TIME)?;
+    ensure!(
+        profile.total(&time).is_finite(),
+        "the times are too large to add up; the file is damaged: copy or record it again"
+    );
+    Ok(())
 }
 
 pub fn tell_notes(profile: &Profile) {
@@ -59,18 +86,31 @@ fn label(path: &Path) -> String {
     }
 }
 
-fn read_file(path: &Path) -> Result<Data> {
+fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
     let parse = |bytes: Vec<u8>| match FileFormat::of(path) {
         Some(FileFormat::Folded) => convert::folded::read(&bytes),
         Some(FileFormat::Csv) => convert::csv::read(&bytes),
         Some(FileFormat::Dot) => {
             anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
         }
-        _ => Ok(format::read(&bytes)?),
+        _ => Ok(format::read_columns(&bytes, &columns_for(metric, &bytes))?),
     };
     read_bytes(path)
         .and_then(parse)
         .with_context(|| label(path))
+}
+
+/// With the metric go the columns that tell who entered a region and what was estimated.
+fn columns_for<'a>(metric: Option<&'a str>, bytes: &[u8]) -> Vec<&'a str> {
+    let Some(metric) = metric else {
+        return Vec::new();
+    };
+    let mut columns = vec![metric, column::TIME, column::COUNT];
+    // Asking for a column that the file lacks would make the reader take them all.
+    if memchr::memmem::find(bytes, column::TIME_ERROR.as_bytes()).is_some() {
+        columns.push(column::TIME_ERROR);
+    }
+    columns
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {

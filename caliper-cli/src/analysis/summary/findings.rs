@@ -1,10 +1,11 @@
 //! The summary in words, which the terminal and the report share.
 
-use caliper::__private::data::key;
+use caliper::__private::data::{column, key};
 use serde::Serialize;
 
 use super::RunSummary;
 use crate::analysis::efficiency::ACCEPTABLE;
+use crate::analysis::imbalance::by_saving;
 use crate::output::Unit::{Count, Factor, Seconds, Share};
 use crate::profile::{Profile, ratio};
 
@@ -22,7 +23,7 @@ pub struct Finding {
 
 pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
     let findings = [
-        Some(limit(summary)),
+        Some(limit(summary, profile)),
         time(summary),
         efficiency(summary),
         imbalance(summary, profile),
@@ -51,8 +52,18 @@ fn imbalance_share(summary: &RunSummary) -> Option<f64> {
     ratio(worst.saving / f64::from(threads), summary.elapsed)
 }
 
+/// With its saving. Without MPI calls, this is the best sign of how long ranks wait.
+fn most_uneven_subtree(profile: &Profile) -> Option<(usize, f64)> {
+    let elapsed = profile
+        .column(column::WALL)
+        .or_else(|| profile.column(column::INCLUSIVE))?;
+    let rows = by_saving(profile, &elapsed);
+    let worst = rows.first().filter(|row| row.saving() > 0.0)?;
+    Some((worst.path, worst.saving()))
+}
+
 /// Names whatever loses the largest share of the run, if that is more than is acceptable.
-fn limit(summary: &RunSummary) -> Finding {
+fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
     let mut losses = Vec::new();
     let mut add = |share: f64, cause: &str, effect: &str| {
         losses.push((share, format!("{cause}: {} {effect}.", Share.show(share))));
@@ -69,12 +80,9 @@ fn limit(summary: &RunSummary) -> Finding {
             cause,
             &format!("of the run is lost to MPI; {part}"),
         );
-    } else if let Some(share) = imbalance_share(summary) {
-        add(
-            share,
-            "Load imbalance",
-            "of the run is lost in one uneven region",
-        );
+    } else if let Some((path, saving)) = most_uneven_subtree(profile) {
+        let effect = format!("of the run is lost in {}", profile.tree().name(path));
+        add(saving / summary.elapsed, "Load imbalance", &effect);
     }
     if summary.efficiency.is_none() && summary.seconds.mpi > 0.0 {
         add(summary.mpi_share, "MPI", "of the run is spent in its calls");
