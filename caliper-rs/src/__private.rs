@@ -14,6 +14,11 @@ pub mod gather {
     pub use crate::session::gather::{Network, gather, gather_all};
 }
 
+pub mod trace {
+    pub use crate::trace::format::*;
+    pub use crate::trace::mpi;
+}
+
 pub use crate::config::quote;
 pub use crate::error::error;
 pub use crate::future::time_polls;

@@ -58,6 +58,7 @@ mod report;
 mod resources;
 
 mod session;
+mod trace;
 
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 mod mpi;

@@ -37,6 +37,7 @@ impl Options {
                     && number(text).is_some_and(|share| share > 0.0 && share <= 100.0),
                 "a percentage above 0, such as 1%",
             ),
+            Kind::Size => (bytes(text).is_some(), "a size such as 500MB or 2GB"),
             Kind::Names => (Patterns::parse(text).map(|_| true)?, ""),
         };
         if !is_valid {
@@ -77,6 +78,10 @@ impl Options {
         self.text(setting).and_then(number)
     }
 
+    pub fn bytes(&self, setting: &Setting) -> Option<u64> {
+        self.text(setting).and_then(bytes)
+    }
+
     pub fn patterns(&self, setting: &Setting) -> Option<Patterns> {
         self.text(setting)
             .and_then(|text| Patterns::parse(text).ok())
@@ -89,6 +94,16 @@ fn flag(text: &str) -> Option<bool> {
         "false" | "f" => Some(false),
         other => other.parse::<i64>().ok().map(|number| number != 0),
     }
+}
+
+fn bytes(text: &str) -> Option<u64> {
+    let text = text.to_ascii_uppercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let power = ["B", "KB", "MB", "GB", "TB"]
+        .iter()
+        .position(|known| *known == unit)?;
+    let bytes = number.trim().parse::<f64>().ok()? * 1e3_f64.powi(power as i32);
+    (bytes >= 1.0).then_some(bytes as u64)
 }
 
 fn number(text: &str) -> Option<f64> {

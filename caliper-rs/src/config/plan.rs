@@ -66,7 +66,9 @@ impl Plan {
     }
 
     pub fn records_mpi(&self) -> bool {
-        self.options.is_on(table::PROFILE_MPI) || self.has(Recipe::MpiReport)
+        self.options.is_on(table::PROFILE_MPI)
+            || self.has(Recipe::MpiReport)
+            || (self.has(Recipe::Trace) && !self.options.is_off(table::PROFILE_MPI))
     }
 
     /// Tells from a path's names, innermost first, whether the filters keep it.

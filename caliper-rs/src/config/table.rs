@@ -9,9 +9,10 @@ pub enum Recipe {
     Spot,
     LoopReport,
     MpiReport,
+    Trace,
 }
 
-use Recipe::{LoopReport, MpiReport, Profile, Report, Spot};
+use Recipe::{LoopReport, MpiReport, Profile, Report, Spot, Trace};
 
 #[rustfmt::skip]
 pub const RECIPES: &[(&str, Recipe, &str)] = &[
@@ -21,6 +22,7 @@ pub const RECIPES: &[(&str, Recipe, &str)] = &[
     ("spot", Spot, "A row per path, for Thicket, in a new .cali file"),
     ("loop-report", LoopReport, "Time per iteration of marked loops, on stdout"),
     ("mpi-report", MpiReport, "Time and bytes per MPI function and caller, on stdout"),
+    ("event-trace", Trace, "Every region and MPI call with its time, in a new folder cali-trace.N"),
 ];
 
 impl Recipe {
@@ -45,6 +47,7 @@ pub enum Kind {
     Seconds,
     Percent,
     Names,
+    Size,
 }
 
 pub struct Setting {
@@ -57,6 +60,7 @@ pub struct Setting {
 
 const RECORDER: &[Recipe] = &[];
 const ALL: &[Recipe] = &[Report, Profile, Spot, LoopReport, MpiReport];
+const WITH_TRACE: &[Recipe] = &[Report, Profile, Spot, LoopReport, MpiReport, Trace];
 const REPORTS: &[Recipe] = &[Report, LoopReport, MpiReport];
 const TREES: &[Recipe] = &[Report, Profile, Spot];
 
@@ -67,11 +71,11 @@ macro_rules! settings {
     };
 }
 
-use Kind::{Choice, Count, Flag, Names, Percent, Seconds, Text};
+use Kind::{Choice, Count, Flag, Names, Percent, Seconds, Size, Text};
 
 settings! {
-    OUTPUT "output" Text, ALL, "A file, stdout or stderr. %KEY% is a metadata value; %mpi.rank% gives a file per rank";
-    OUTDIR "outdir" Text, ALL, "The folder of a relative output";
+    OUTPUT "output" Text, WITH_TRACE, "A file, stdout or stderr; for event-trace a folder. %KEY% is a metadata value; %mpi.rank% gives a file per rank";
+    OUTDIR "outdir" Text, WITH_TRACE, "The folder of a relative output";
     USE_MPI "use.mpi" Flag, ALL, "false: each rank writes its own output";
     AGGREGATE "aggregate_across_ranks" Flag, ALL, "The same as use.mpi";
     APPEND "output.append" Flag, REPORTS, "false: replace the file, instead of adding to it";
@@ -87,6 +91,7 @@ settings! {
     COLUMNS "columns" Choice(&["all", "caliper"]), &[Profile], "caliper: only Caliper's columns, to subtract its profiles";
     PER_THREAD "per_thread" Flag, &[Profile], "Also write rows per thread, to NAME.threads.json";
     PER_ITERATION "per_iteration" Flag, &[Profile], "Also write rows per loop iteration, to NAME.iterations.json";
+    TRACE_LIMIT "trace.limit" Size, &[Trace], "The most that a rank writes (default 1GB); later events are counted and dropped";
     ITERATION_INTERVAL "iteration_interval" Count, RECORDER, "Iterations per block of a loop (default: as few as fit)";
     TARGET_LOOPS "target_loops" Names, RECORDER, "Record only these loops";
     INCLUDE_REGIONS "include_regions" Names, RECORDER, "Record only these regions";
@@ -113,7 +118,7 @@ pub const ALWAYS_ON: &[&str] = &["calc.inclusive", "node.order", "order_as_visit
 #[rustfmt::skip]
 pub const ONLY_IN_CALIPER: &[&str] = &[
     "alloc.stats", "async_events", "callpath", "callpath-sample-report", "comm.stats",
-    "event-trace", "event.timestamps", "hatchet-sample-profile", "level", "load", "loop.stats",
+    "event.timestamps", "hatchet-sample-profile", "level", "load", "loop.stats",
     "mem.bandwidth", "mem.pages", "mem.read.bandwidth", "mem.write.bandwidth", "mpi.message.count",
     "mpi.message.size", "nvprof", "nvtx", "profile.cuda", "profile.hip", "profile.kokkos", "roctx",
     "sample-profile", "sample-report", "sample.frequency", "show_regions", "source.function",
@@ -145,7 +150,8 @@ pub fn help() -> String {
             .collect();
         help += &match group[0].recipes {
             [] => "\nOptions of the recorder, shared by all recipes\n".to_owned(),
-            ALL => "\nOptions of every recipe\n".to_owned(),
+            WITH_TRACE => "\nOptions of every recipe\n".to_owned(),
+            ALL => "\nOptions of every recipe but event-trace\n".to_owned(),
             _ => format!("\nOptions of {}\n", names.join(", ")),
         };
         for setting in group {
@@ -167,6 +173,7 @@ impl Setting {
             Choice(choices) => choices.join("|"),
             Count => "N".to_owned(),
             Seconds => "SECONDS".to_owned(),
+            Size => "SIZE".to_owned(),
             Percent => "N%".to_owned(),
         };
         format!("{}={value}", self.key)

@@ -48,6 +48,14 @@ impl Path {
         self == &ROOT
     }
 
+    /// The paths whose numbers are higher, in order.
+    pub fn after(number: u32) -> Vec<&'static Path> {
+        let mut paths = PATHS.all_if_more_than(number as usize);
+        paths.retain(|path| path.number > number);
+        paths.sort_unstable_by_key(|path| path.number);
+        paths
+    }
+
     pub fn is_wait(&self) -> bool {
         self.name == Name::wait()
     }

@@ -35,6 +35,13 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         }
     }
 
+    /// All values in no order, or none if there are no more than `known`.
+    pub fn all_if_more_than(&self, known: usize) -> Vec<&'static V> {
+        let entries = lock(&self.entries);
+        let grown = entries.iter().filter(|entries| entries.len() > known);
+        grown.flat_map(HashMap::values).copied().collect()
+    }
+
     /// For keys of which there can only be a bounded number.
     pub fn beyond_cap<Q>(&self, key: &Q, make: impl FnOnce(u32) -> (K, V)) -> &'static V
     where

@@ -53,6 +53,7 @@ pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     traffic::stop();
     let world = lock(&WORLD).take();
     if let Some(world) = world {
+        crate::trace::mpi::ending();
         // A lone rank needs no gather, so its session may record past this point.
         if world.size() > 1 {
             gather::gather_all(&world);
@@ -96,6 +97,7 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
             will_gather: world.size() > 1,
         }
         .make_current();
+        crate::trace::mpi::started(&world);
         *lock(&WORLD) = Some(world);
     }
     status

@@ -62,6 +62,7 @@ impl<'a> Sink<'a> {
                 sinks
             }
             Recipe::MpiReport => vec![sink(path, Ok(Work::Mpi(Box::new(MpiReport::new(header)))))],
+            Recipe::Trace => Vec::new(),
             Recipe::Report | Recipe::LoopReport | Recipe::Spot => {
                 vec![sink(path, Ok(Work::AtTheEnd))]
             }

@@ -39,6 +39,8 @@ impl Target {
         let targets: Vec<_> = plan
             .outputs
             .iter()
+            // A trace writes its own files, as the run goes.
+            .filter(|output| output.recipe != Recipe::Trace)
             .map(|output| Self::new(output, plan, &folder, stamp))
             .collect();
         for (position, target) in targets.iter().enumerate() {
@@ -62,7 +64,7 @@ impl Target {
             Recipe::Report => "stderr",
             Recipe::LoopReport | Recipe::MpiReport => "stdout",
             Recipe::Profile => "region_profile",
-            Recipe::Spot => stamp,
+            Recipe::Spot | Recipe::Trace => stamp,
         };
         let place = match options.text(table::OUTPUT).unwrap_or(default) {
             "stdout" => Place::Stdout,

@@ -4,7 +4,7 @@ use super::Node;
 pub type MakeObserver = Box<dyn Fn(u32) -> Box<dyn Observer> + Send + Sync>;
 
 /// Opt-in work at each of a thread's transitions. It runs on that thread, with its regions ignored.
-pub trait Observer: Send {
+pub trait Observer: std::any::Any + Send {
     /// The thread's time went to `from` until `now`, and goes to `to` afterwards.
     fn transition(&mut self, now: u64, from: &'static Node, to: &'static Node);
 }

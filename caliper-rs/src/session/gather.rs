@@ -37,6 +37,7 @@ pub fn gather_all(network: &impl Network) {
     // Fix all figures first, so that they do not include waiting for other ranks.
     runs.iter()
         .for_each(|run| run.freeze(Ending::of_this_thread(), |_| ()));
+    crate::trace::mpi::align_clocks(network);
     let rounds = merge_over_ranks(network, runs.len(), |ours, theirs| {
         *ours = theirs.max(*ours)
     });
@@ -153,7 +154,7 @@ fn agree_on_strides(network: &impl Network, run: Option<&Run>) {
 }
 
 /// Merges in order of rank, and gives all ranks the result.
-fn merge_over_ranks<T: Message>(
+pub fn merge_over_ranks<T: Message>(
     network: &impl Network,
     mut value: T,
     merge: impl Fn(&mut T, T),

@@ -1,6 +1,6 @@
 //! One recording, from its start until its profile is written.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use super::background::Background;
@@ -20,6 +20,7 @@ use crate::notes;
 use crate::output::{self, Target};
 use crate::recorder::{Settings, is_recording, registry};
 use crate::reentry::lock;
+use crate::trace::{FLUSH_INTERVAL, Trace};
 use crate::traffic;
 
 const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
@@ -53,6 +54,7 @@ pub struct Run {
     pub(super) targets: Vec<Target>,
     start: Moment,
     facts: Metadata,
+    trace: OnceLock<Arc<Trace>>,
     threads: Mutex<Vec<Background>>,
     progress: Mutex<Progress>,
 }
@@ -91,6 +93,7 @@ impl Run {
             targets,
             start,
             facts,
+            trace: OnceLock::new(),
             threads: Mutex::default(),
             progress: Mutex::new(progress),
         });
@@ -115,7 +118,10 @@ impl Run {
         if job.will_gather && matches!(ending, Ending::Normal | Ending::Panic) {
             return Ok(());
         }
-        self.conclude(|progress| self.write_alone(progress, &job, ending))
+        self.conclude(|progress| {
+            let traced = self.close_trace(progress);
+            self.write_alone(progress, &job, ending).and(traced)
+        })
     }
 
     pub fn finish_and_tell(&self, ending: Ending) {
@@ -140,6 +146,7 @@ impl Run {
             .is_none_or(|last| last.elapsed() > PANIC_SNAPSHOT_GAP)
         {
             progress.last_panic = Some(Instant::now());
+            self.trace.get().inspect(|trace| trace.flush());
             self.save(&mut progress);
         }
     }
@@ -148,6 +155,7 @@ impl Run {
     pub(super) fn freeze<R>(&self, ending: Ending, work: impl FnOnce(&mut Collected) -> R) -> R {
         // A transition, so that observers charge this thread's open interval too.
         Context::current().run(|| ());
+        self.trace.get().map(|trace| trace.mark_end());
         work(
             lock(&self.progress)
                 .frozen
@@ -160,6 +168,7 @@ impl Run {
         let _ = self.conclude(|progress| {
             let own = self
                 .write_own(progress)
+                .and(self.close_trace(progress))
                 .inspect_err(|cause| notes::tell(cause));
             outcome.and(own).inspect(|()| progress.snapshot.remove())
         });
@@ -186,8 +195,14 @@ impl Run {
             .number(table::ITERATION_INTERVAL)
             .map_or(1, |stride| stride as u64);
         iteration::start_logging(detail, stride, options.patterns(table::TARGET_LOOPS));
+        let mut settings = settings(plan);
+        if let Some(trace) = Trace::open(plan, &self.facts)? {
+            settings
+                .observers
+                .push(self.trace.get_or_init(|| trace).observer());
+        }
         traffic::restart(plan.records_mpi());
-        registry::start(settings(plan));
+        registry::start(settings);
         unwritten.push(self.clone());
         Ok(())
     }
@@ -207,6 +222,11 @@ impl Run {
                 Duration::from_secs_f64(seconds),
                 save,
             ));
+        }
+        if let Some(trace) = self.trace.get().cloned() {
+            threads.extend(Background::start("cali-trace", FLUSH_INTERVAL, move || {
+                trace.flush()
+            }));
         }
         if let Some(percent) = options.number(table::OVERHEAD) {
             let (mut budget, session) = (Budget::new(percent / 100.0), registry::session());
@@ -279,6 +299,11 @@ impl Run {
             ));
         }
         own
+    }
+
+    fn close_trace(&self, progress: &Progress) -> Result<(), Error> {
+        let trace = self.trace.get();
+        trace.map_or(Ok(()), |trace| trace.close(self.data_of(progress)))
     }
 
     fn write_own(&self, progress: &Progress) -> Result<(), Error> {

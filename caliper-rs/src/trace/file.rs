@@ -1,0 +1,137 @@
+//! Writes one rank's blocks, so that every prefix of the file can be read.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use super::folder::Place;
+use super::format::{self, Block, Events, Module};
+use super::ring::Ring;
+use super::{clocks, modules};
+use crate::data::Source;
+use crate::intern::Path;
+
+pub struct RankFile {
+    pub place: Place,
+    pub rings: Vec<Arc<Ring>>,
+    /// `None` once it is closed.
+    out: Option<io::Result<File>>,
+    /// Bytes until the size cap.
+    room: u64,
+    /// Once this is above 0, only the end is still written.
+    pub dropped: u64,
+    paths_written: u32,
+    modules: Vec<Module>,
+    events: Vec<u8>,
+    blocks: Vec<u8>,
+}
+
+impl RankFile {
+    pub fn new(place: Place, file: File, limit: u64) -> Self {
+        Self {
+            place,
+            rings: Vec::new(),
+            out: Some(Ok(file)),
+            room: limit,
+            dropped: 0,
+            paths_written: 0,
+            modules: Vec::new(),
+            events: Vec::new(),
+            blocks: format::signature(),
+        }
+    }
+
+    /// The block goes out with the next write.
+    pub fn add(&mut self, block: &Block) {
+        block.write(&[], &mut self.blocks);
+    }
+
+    /// Moves one thread's events to the file.
+    pub fn drain(&mut self, ring: &Ring) {
+        ring.drain(&mut self.events);
+        if self.events.is_empty() {
+            return;
+        }
+        if self.dropped > 0 || self.events.len() as u64 > self.room {
+            let is_first = self.dropped == 0;
+            self.dropped += Events(&self.events).count() as u64;
+            if is_first {
+                self.add_dropped();
+            }
+        } else {
+            // After the drain, so that they cover its events.
+            self.add_new_paths();
+            self.add(&Block::Moment(clocks::moment()));
+            let thread = ring.thread;
+            Block::Events { thread }.write(&self.events, &mut self.blocks);
+        }
+        self.write();
+    }
+
+    /// The moment also tells a reader how long a killed job lived.
+    pub fn drain_all(&mut self) {
+        self.rings.clone().iter().for_each(|ring| self.drain(ring));
+        if self.dropped == 0 {
+            self.add(&Block::Moment(clocks::moment()));
+        }
+        self.write();
+    }
+
+    /// `loaded` comes from [`modules::loaded`], which must not be called under our lock.
+    pub fn add_modules(&mut self, mut loaded: Vec<Module>) {
+        loaded.retain(|module| {
+            !self
+                .modules
+                .iter()
+                .any(|known| modules::is_same(known, module))
+        });
+        if !loaded.is_empty() {
+            loaded.iter_mut().for_each(modules::add_date);
+            self.modules.extend_from_slice(&loaded);
+            self.add(&Block::Modules(loaded));
+        }
+    }
+
+    /// Fails if any write has failed.
+    pub fn close(&mut self, ticks: u64, profile: &[u8]) -> io::Result<()> {
+        self.drain_all();
+        self.add(&Block::Moment(clocks::moment()));
+        if self.dropped > 0 {
+            self.add_dropped();
+        }
+        Block::End { ticks }.write(profile, &mut self.blocks);
+        self.write();
+        self.out.take().transpose().map(drop)
+    }
+
+    /// Nothing is written after a failure, since no reader would get past the broken block.
+    pub fn write(&mut self) {
+        if let Some(Ok(file)) = &mut self.out
+            && let Err(cause) = file.write_all(&self.blocks)
+        {
+            self.out = Some(Err(cause));
+        }
+        self.room = self.room.saturating_sub(self.blocks.len() as u64);
+        self.blocks.clear();
+    }
+
+    fn add_dropped(&mut self) {
+        let events = self.dropped;
+        self.add(&Block::Dropped { events });
+    }
+
+    fn add_new_paths(&mut self) {
+        let paths = Path::after(self.paths_written);
+        let Some(last) = paths.last() else { return };
+        self.paths_written = last.number;
+        let describe = |path: &&Path| format::Path {
+            parent: path.parent.number,
+            name: path.name.text.to_owned(),
+            source: path.origin.map(|origin| Source {
+                file: origin.file.to_owned(),
+                line: origin.line,
+            }),
+        };
+        self.add(&Block::Paths(paths.iter().map(describe).collect()));
+    }
+}

@@ -1,0 +1,108 @@
+//! A thread's events. Each starts with a varint: the ticks since the one before, times four, plus
+//! its kind.
+
+use super::Record;
+
+const LEAVE: u64 = 0;
+const ENTER: u64 = 1;
+const SWITCH: u64 = 2;
+const RECORD: u64 = 3;
+
+/// The first three change the thread's path, whose ancestors are the regions that are open.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Event<'a> {
+    /// To the parent of the current path.
+    Leave,
+    /// A visit of this path begins, or a poll of a future.
+    Enter(u32),
+    /// To this path, without a visit: a context begins or ends.
+    Switch(u32),
+    /// An encoded [`Record`].
+    Record(&'a [u8]),
+}
+
+impl Event<'_> {
+    /// The most that [`write`](Self::write) puts out.
+    #[inline(always)]
+    pub fn max_bytes(self) -> usize {
+        match self {
+            Self::Record(bytes) => 20 + bytes.len(),
+            _ => 15,
+        }
+    }
+
+    #[inline(always)]
+    pub fn write(self, elapsed: u64, mut put: impl FnMut(u8)) {
+        let (kind, argument) = match self {
+            Self::Leave => (LEAVE, None),
+            Self::Enter(path) => (ENTER, Some(path.into())),
+            Self::Switch(path) => (SWITCH, Some(path.into())),
+            Self::Record(bytes) => (RECORD, Some(bytes.len() as u64)),
+        };
+        write_varint(elapsed << 2 | kind, &mut put);
+        if let Some(argument) = argument {
+            write_varint(argument, &mut put);
+        }
+        if let Self::Record(bytes) = self {
+            bytes.iter().copied().for_each(put);
+        }
+    }
+}
+
+#[inline(always)]
+fn write_varint(mut value: u64, put: &mut impl FnMut(u8)) {
+    while value >= 0x80 {
+        put(value as u8 | 0x80);
+        value >>= 7;
+    }
+    put(value as u8);
+}
+
+impl Record {
+    /// `None` if it does not fit.
+    pub fn encode<'a>(&self, room: &'a mut [u8]) -> Option<&'a [u8]> {
+        postcard::to_slice(self, room).ok().map(|used| &*used)
+    }
+
+    /// `None` for a kind that this version does not know.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        postcard::from_bytes(bytes).ok()
+    }
+}
+
+/// The events in the tail of one block, each with the ticks since the one before.
+pub struct Events<'a>(pub &'a [u8]);
+
+impl Events<'_> {
+    #[inline]
+    fn varint(&mut self) -> Option<u64> {
+        let mut value = 0;
+        for (position, byte) in self.0.iter().take(10).enumerate() {
+            value |= u64::from(byte & 0x7f) << (7 * position);
+            if *byte < 0x80 {
+                self.0 = &self.0[position + 1..];
+                return Some(value);
+            }
+        }
+        None
+    }
+}
+
+impl<'a> Iterator for Events<'a> {
+    type Item = (u64, Event<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let head = self.varint()?;
+        let event = match head & 3 {
+            LEAVE => Event::Leave,
+            ENTER => Event::Enter(self.varint()?.try_into().ok()?),
+            SWITCH => Event::Switch(self.varint()?.try_into().ok()?),
+            _ => {
+                let length = self.varint()?.try_into().ok()?;
+                Event::Record(self.0.split_off(..length)?)
+            }
+        };
+        Some((head >> 2, event))
+    }
+}

@@ -1,0 +1,65 @@
+//! What a thread notes besides its regions. New kinds go at the end of each enum.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Record {
+    /// Defines the thread's next site, counted from 0. Return addresses, innermost first.
+    Site {
+        function: String,
+        stack: Vec<u64>,
+    },
+    /// An MPI call begins.
+    Call {
+        site: u32,
+    },
+    /// Part of what the open call does.
+    Operation(Operation),
+    Return,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    /// The other side's rank in the communicator, as MPI gives it: not its world rank.
+    pub peer: u32,
+    pub tag: i32,
+    pub bytes: u64,
+}
+
+/// Communicators, requests and messages are MPI's own handles, as numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Operation {
+    /// A send of any mode. With a request, it ends at that request's `Complete`.
+    Send {
+        communicator: u64,
+        to: Envelope,
+        request: Option<u64>,
+    },
+    /// A blocking receive, as its status describes it.
+    Receive { communicator: u64, from: Envelope },
+    /// A non-blocking receive takes its place in the order of matching.
+    Post { communicator: u64, request: u64 },
+    /// A request has ended. `status` counts only if it was a `Post`.
+    Complete {
+        request: u64,
+        status: Option<Envelope>,
+    },
+    /// A request has ended, and no message travelled.
+    Cancelled { request: u64 },
+    /// A probe saw a message. A matched probe also took it, and names it `message`.
+    Probe {
+        communicator: u64,
+        from: Envelope,
+        message: Option<u64>,
+    },
+    /// The receive of what a matched probe took.
+    Fetch { message: u64, request: Option<u64> },
+    /// This rank's part in a collective. The function's name tells which.
+    Collective {
+        communicator: u64,
+        root: Option<u32>,
+        sent: u64,
+        received: u64,
+        request: Option<u64>,
+    },
+}

@@ -1,0 +1,95 @@
+//! Which files the addresses of this process belong to, so that `cali` can resolve them later.
+#![allow(unsafe_code)]
+
+use super::format::Module;
+
+pub fn is_same(a: &Module, b: &Module) -> bool {
+    (a.start, &a.file) == (b.start, &b.file)
+}
+
+pub fn add_date(module: &mut Module) {
+    let modified = std::fs::metadata(&module.file).and_then(|file| file.modified());
+    let since = |time: std::time::SystemTime| time.duration_since(std::time::UNIX_EPOCH).ok();
+    module.modified = modified.ok().and_then(since).map_or(0, |age| age.as_secs());
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn loaded() -> Vec<Module> {
+    Vec::new()
+}
+
+/// Takes the loader's lock.
+#[cfg(target_os = "linux")]
+pub fn loaded() -> Vec<Module> {
+    let mut modules: Vec<Module> = Vec::new();
+    // SAFETY: `add` expects this vector, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(linux::add), (&raw mut modules).cast()) };
+    // The program comes first, and has no name.
+    if let (Some(program), Ok(file)) = (modules.first_mut(), std::env::current_exe()) {
+        program.file = file.to_string_lossy().into_owned();
+    }
+    modules
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::ffi::{CStr, c_int, c_void};
+    use std::slice;
+
+    use super::Module;
+
+    /// # Safety
+    /// `info` comes from the loader, and `modules` points to a `Vec<Module>`.
+    pub unsafe extern "C" fn add(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        modules: *mut c_void,
+    ) -> c_int {
+        // SAFETY: by the contract above. The loader keeps the module mapped during this call.
+        let (info, modules) = unsafe { (&*info, &mut *modules.cast::<Vec<Module>>()) };
+        if info.dlpi_phdr.is_null() || info.dlpi_name.is_null() {
+            return 0;
+        }
+        // SAFETY: the loader gives a C string and this many headers.
+        let (name, segments) = unsafe {
+            (
+                CStr::from_ptr(info.dlpi_name),
+                slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            )
+        };
+        let bias = info.dlpi_addr as usize;
+        let ranges = |kind| {
+            let of_kind = segments.iter().filter(move |at| at.p_type == kind);
+            of_kind.map(|at| {
+                let start = bias.wrapping_add(at.p_vaddr as usize);
+                start..start + at.p_memsz as usize
+            })
+        };
+        let build_id = ranges(libc::PT_NOTE)
+            .filter(|at| ranges(libc::PT_LOAD).any(|by| by.start <= at.start && at.end <= by.end))
+            // SAFETY: the notes lie in a loaded segment.
+            .find_map(|at| build_id(unsafe { slice::from_raw_parts(at.start as _, at.len()) }));
+        modules.push(Module {
+            file: name.to_string_lossy().into_owned(),
+            bias: bias as u64,
+            start: ranges(libc::PT_LOAD).map(|at| at.start).min().unwrap_or(0) as u64,
+            end: ranges(libc::PT_LOAD).map(|at| at.end).max().unwrap_or(0) as u64,
+            build_id: build_id.unwrap_or_default().to_vec(),
+            modified: 0,
+        });
+        0
+    }
+
+    fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
+        const NT_GNU_BUILD_ID: usize = 3;
+        loop {
+            let mut word = || Some(u32::from_ne_bytes(notes.split_off(..4)?.try_into().ok()?));
+            let [name_bytes, value_bytes, kind] = [word()?, word()?, word()?].map(|it| it as usize);
+            let name = notes.split_off(..name_bytes.next_multiple_of(4))?;
+            let value = notes.split_off(..value_bytes.next_multiple_of(4))?;
+            if kind == NT_GNU_BUILD_ID && name == b"GNU\0" {
+                return value.get(..value_bytes);
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! One thread's side of a trace.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Trace;
+use super::format::{Event, Record};
+use super::ring::Ring;
+use super::sites::Sites;
+use crate::recorder::{Node, Observer, with_recorder};
+
+/// A site with its stack is the longest record.
+const MAX_RECORD_BYTES: usize = 512;
+
+pub struct Tracer {
+    ring: Arc<Ring>,
+    last: u64,
+    trace: Arc<Trace>,
+    sites: Sites,
+}
+
+/// Runs `work` if this thread is being traced. Inside the recorder it does nothing.
+#[inline]
+pub fn with_tracer<R>(work: impl FnOnce(&mut Tracer) -> R) -> Option<R> {
+    with_recorder(|recorder| recorder.observer().map(work))
+}
+
+impl Tracer {
+    pub fn new(trace: Arc<Trace>, thread: u32) -> Self {
+        let ring = Ring::new(thread);
+        trace.with_file(|file| file.rings.push(ring.clone()));
+        Self {
+            ring,
+            last: 0,
+            trace,
+            sites: Sites::default(),
+        }
+    }
+
+    /// The number of the place from which `function` is being called.
+    #[inline(always)]
+    pub fn site(&mut self, function: &'static str) -> u32 {
+        let (site, definition) = self.sites.here(function);
+        if let Some(definition) = definition {
+            self.record(None, &definition);
+            self.trace.has_new_addresses.store(true, Relaxed);
+        }
+        site
+    }
+
+    /// Without `now` the record has the time of the event before it.
+    pub fn record(&mut self, now: Option<u64>, record: &Record) {
+        if let Some(bytes) = record.encode(&mut [0; MAX_RECORD_BYTES]) {
+            self.push(now.unwrap_or(0), Event::Record(bytes));
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, now: u64, event: Event) {
+        let elapsed = now.saturating_sub(self.last);
+        self.last += elapsed;
+        if !self.ring.push(elapsed, event) {
+            self.push_to_full_ring(elapsed, event);
+        }
+    }
+
+    /// The thread has outrun the periodic flush. Writing its events itself loses none.
+    #[cold]
+    #[inline(never)]
+    fn push_to_full_ring(&self, elapsed: u64, event: Event) {
+        self.trace.with_file(|file| file.drain(&self.ring));
+        self.ring.push(elapsed, event);
+    }
+}
+
+impl Observer for Tracer {
+    fn transition(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+        if to.path == from.parent {
+            self.push(now, Event::Leave);
+        } else if to.entered.get() == now {
+            self.push(now, Event::Enter(to.path.number));
+        } else if to.path != from.path {
+            self.push(now, Event::Switch(to.path.number));
+        }
+    }
+}
+
+impl Drop for Tracer {
+    fn drop(&mut self) {
+        self.trace.with_file(|file| {
+            file.drain(&self.ring);
+            file.rings.retain(|ring| !Arc::ptr_eq(ring, &self.ring));
+        });
+    }
+}
