@@ -155,6 +155,7 @@ fn the_default_profile_has_the_24_paths_of_the_original_with_and_without_threads
             "{}",
             run.stderr
         );
+        assert_eq!(run.stderr.contains("MPI_Isend"), ranks > 1);
         let name = format!("lulesh-{ranks}ranks.json");
         assert_eq!(scratch.files(), [name.as_str()]);
         let profile = serde_json::from_str(&scratch.read(&name)).unwrap();
