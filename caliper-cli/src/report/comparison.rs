@@ -129,7 +129,10 @@ impl Study {
 }
 
 fn series(scaling: &Scaling) -> Vec<Series> {
-    let culprits = scaling.culprits();
+    let mut culprits = scaling.culprits();
+    // Against a baseline of next to nothing, a curve says nothing and flattens the others.
+    let smallest = THRESHOLD * scaling.series[0].points[0].value;
+    culprits.retain(|series| series.points[0].value >= smallest);
     let plotted: Vec<_> = culprits
         .iter()
         .take(PLOTTED_REGIONS)
