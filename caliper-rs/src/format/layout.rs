@@ -4,17 +4,19 @@ use super::{Columns, names, number};
 use crate::data::{Header, Part, column};
 
 /// The columns that are rounded to nanoseconds. All others are written exactly.
-const SECONDS: [&str; 10] = [
+const SECONDS: [&str; 12] = [
     column::TIME,
     column::INCLUSIVE,
     column::WALL,
     column::WAIT,
     column::VISIT_MIN,
+    column::VISIT_MEAN,
     column::VISIT_MAX,
     column::BUSY_MIN,
     column::BUSY_MEAN,
     column::BUSY_MAX,
     column::TIME_ERROR,
+    column::CPU_TIME,
 ];
 
 pub struct Layout {
