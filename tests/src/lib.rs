@@ -1,9 +1,13 @@
 //! What the end-to-end tests share: finding programs and running them in a scratch folder.
 
 mod cali;
+mod hosts;
 mod programs;
+mod rows;
 mod scratch;
 
 pub use cali::{ODD_NAMES, Planted, cali, cali_json};
-pub use programs::{binary, mpirun, program, python, repository};
+pub use hosts::Hosts;
+pub use programs::{binary, mpich_program, mpirun, program, python, repository};
+pub use rows::Rows;
 pub use scratch::{Run, Scratch};

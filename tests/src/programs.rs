@@ -53,3 +53,21 @@ pub fn python(environment: &str) -> Command {
     );
     program(path)
 }
+
+/// A program of this package, built against MPICH. The bindings do not follow a change of `MPICC`,
+/// so it has a target directory of its own.
+pub fn mpich_program(name: &str) -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let target = test.ancestors().nth(3).unwrap().join("mpich");
+    let build = Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "-p", "caliper-tests", "--bin", name])
+        .current_dir(repository(""))
+        .env("CARGO_TARGET_DIR", &target)
+        .env("CARGO_INCREMENTAL", "0")
+        .env("MPICC", "mpicc.mpich")
+        .output()
+        .unwrap();
+    let errors = String::from_utf8_lossy(&build.stderr);
+    assert!(build.status.success(), "is MPICH installed?\n{errors}");
+    target.join("debug").join(name)
+}

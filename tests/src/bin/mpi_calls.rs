@@ -1,0 +1,151 @@
+//! The programs of the tests of MPI calls. The first argument names one.
+
+use std::ffi::{CStr, c_char};
+use std::time::Duration;
+
+use caliper::{region, scope};
+use mpi::Threading;
+use mpi::collective::SystemOperation;
+use mpi::request::{Request, StaticScope};
+use mpi::topology::SimpleCommunicator as World;
+use mpi::traits::*;
+
+#[caliper::main]
+fn main() {
+    let program = std::env::args().nth(1).unwrap();
+    let level = match program.as_str() {
+        "threads" => Threading::Multiple,
+        _ => Threading::Single,
+    };
+    let (universe, granted) = mpi::initialize_with_threading(level).unwrap();
+    assert_eq!(granted, level);
+    let world = universe.world();
+    match program.as_str() {
+        "cases" => cases(),
+        "halo" => halo(&world),
+        "hosts" => hosts(&world),
+        "killed" => killed(&world),
+        "sizes" => sizes(&world),
+        "threads" => threads(&world),
+        "uneven" => uneven(&world),
+        other => panic!("no program {other}"),
+    }
+}
+
+/// Those of the C library in `tests/c`.
+#[allow(unsafe_code)]
+fn cases() {
+    type Body = extern "C" fn();
+    unsafe extern "C" {
+        safe fn run_cases(in_region: unsafe extern "C" fn(*const c_char, Body));
+    }
+    unsafe extern "C" fn in_region(name: *const c_char, body: Body) {
+        // SAFETY: the library passes string literals.
+        scope!(unsafe { CStr::from_ptr(name) }.to_str().unwrap());
+        body();
+    }
+    run_cases(in_region);
+}
+
+fn neighbours(world: &World) -> [i32; 2] {
+    [1, world.size() - 1].map(|step| (world.rank() + step) % world.size())
+}
+
+/// In each of ten steps, rank `r` passes `100 (r + 1)` doubles on.
+fn halo(world: &World) {
+    let [next, previous] = neighbours(world).map(|rank| world.process_at_rank(rank));
+    let edge = vec![1.0; 100 * (world.rank() as usize + 1)];
+    for _ in 0..10 {
+        scope!("step");
+        let ghosts = mpi::request::scope(|requests| {
+            scope!("exchange");
+            let sending = next.immediate_send(requests, &edge[..]);
+            let (ghosts, _) = previous.receive_vec::<f64>();
+            sending.wait();
+            ghosts
+        });
+        let mut all = 0;
+        world.all_reduce_into(&ghosts.len(), &mut all, SystemOperation::sum());
+        assert_eq!(all, (1..=world.size() as usize).sum::<usize>() * 100);
+    }
+}
+
+fn hosts(world: &World) {
+    let network = std::fs::read_link("/proc/self/ns/net").unwrap();
+    let host = mpi::environment::processor_name().unwrap();
+    println!("{host} {}", network.display());
+    halo(world);
+}
+
+/// Dies once a snapshot has had time to see the messages.
+fn killed(world: &World) {
+    halo(world);
+    std::thread::sleep(Duration::from_secs(1));
+    world.barrier();
+    std::process::abort();
+}
+
+fn uneven(world: &World) {
+    world.barrier();
+    {
+        scope!("work");
+        let milliseconds = if world.rank() == 2 { 300 } else { 100 };
+        std::thread::sleep(Duration::from_millis(milliseconds));
+    }
+    world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
+}
+
+/// Prints by how many kilobytes the peak memory grew after the first tenth of the sizes.
+fn sizes(world: &World) {
+    let peak = || {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmHWM:"));
+        let kilobytes = line.unwrap().split_whitespace().nth(1);
+        kilobytes.unwrap().parse::<u64>().unwrap()
+    };
+    let (own, mut data, mut early) = (world.this_process(), vec![1u8; 1_000_000], 0);
+    for size in 1..=data.len() {
+        // On one rank a broadcast copies nothing, which a million real messages would.
+        own.broadcast_into(&mut data[..size]);
+        if size == data.len() / 10 {
+            early = peak();
+        }
+    }
+    println!("{}", peak() - early);
+}
+
+/// Four threads exchange messages at once, and each hands its requests to a thread of its own.
+fn threads(world: &World) {
+    struct Handed(Request<'static, [u8]>);
+    #[allow(unsafe_code)]
+    // SAFETY: under `Threading::Multiple` any thread may complete a request.
+    unsafe impl Send for Handed {}
+
+    #[region]
+    fn post(tag: i32, [next, previous]: [i32; 2], waiter: std::sync::mpsc::SyncSender<Handed>) {
+        let world = World::world();
+        for _ in 0..200 {
+            let room = vec![0u8; 64].leak();
+            let from = world.process_at_rank(previous);
+            scope!(format!("tag {tag}"));
+            let request = from.immediate_receive_into_with_tag(StaticScope, room, tag);
+            waiter.send(Handed(request)).unwrap();
+            let to = world.process_at_rank(next);
+            to.send_with_tag(&[0u8; 4][..tag as usize], tag);
+        }
+    }
+
+    let neighbours = neighbours(world);
+    std::thread::scope(|threads| {
+        for tag in 1..=4 {
+            let (waiter, requests) = std::sync::mpsc::sync_channel(4);
+            threads.spawn(move || post(tag, neighbours, waiter));
+            threads.spawn(move || {
+                scope!("complete");
+                for Handed(request) in requests {
+                    request.wait_without_status();
+                }
+            });
+        }
+    });
+}
