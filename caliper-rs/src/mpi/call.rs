@@ -1,10 +1,11 @@
-//! An MPI call as a region.
+//! An MPI call as a region, and as an event of the trace.
 
 use std::sync::OnceLock;
 
 use crate::data::column;
 use crate::intern::{Name, Path};
 use crate::recorder::{Exit, Serial, with_attached, with_recorder};
+use crate::trace::mpi::{self as trace, Operation};
 use crate::traffic;
 
 static BYTES_SENT: Name = Name::built_in(column::BYTES_SENT);
@@ -27,6 +28,7 @@ impl Function {
 /// A call that is under way. Its region ends when it is dropped.
 pub struct Call {
     serial: Option<Serial>,
+    traced: Option<trace::Call>,
     pub row: Row,
 }
 
@@ -43,10 +45,29 @@ impl Call {
                 Some((recorder.enter(name, None)?, recorder.path()))
             })
         };
-        let (serial, path) = traffic::is_recorded().then(enter).flatten().unzip();
+        let is_recorded = traffic::is_recorded();
+        let (serial, path) = is_recorded.then(enter).flatten().unzip();
         Self {
             serial,
+            traced: is_recorded
+                .then(|| trace::Call::begin(function.text))
+                .flatten(),
             row: Row(path),
+        }
+    }
+
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.traced.is_some()
+    }
+
+    /// `operation` is asked only if there is a trace.
+    #[inline]
+    pub fn note(&self, operation: impl FnOnce() -> Option<Operation>) {
+        if let Some(traced) = &self.traced
+            && let Some(operation) = operation()
+        {
+            traced.note(operation);
         }
     }
 }
@@ -54,6 +75,7 @@ impl Call {
 impl Drop for Call {
     #[inline]
     fn drop(&mut self) {
+        self.traced = None;
         if let Some(serial) = self.serial {
             with_attached(|recorder| recorder.leave(serial, Exit::Region));
         }

@@ -7,7 +7,9 @@ use mpi_sys as ffi;
 
 use super::call::Call;
 use super::communicator::{self, Shape};
-use super::raw::{self, Comm, Datatype};
+use super::messages::Kind;
+use super::raw::{self, Comm, Datatype, Handle, Request};
+use crate::trace::mpi::Operation;
 
 /// A buffer argument as blocks, one for each rank or one in all.
 #[derive(Clone, Copy)]
@@ -20,6 +22,7 @@ pub enum Blocks {
 /// Who gives what to whom. Arguments that MPI ignores on this rank may hold anything.
 #[derive(Clone, Copy)]
 pub enum Collective {
+    /// Also the making of a communicator.
     Barrier,
     Broadcast(Blocks, c_int),
     Reduce(Blocks, c_int),
@@ -93,6 +96,16 @@ fn has_block(root: c_int) -> bool {
 }
 
 impl Collective {
+    fn root(self) -> Option<u32> {
+        match self {
+            Self::Broadcast(_, root)
+            | Self::Reduce(_, root)
+            | Self::Gather(.., root)
+            | Self::Scatter(.., root) => root.try_into().ok(),
+            _ => None,
+        }
+    }
+
     /// Sent and received.
     ///
     /// # Safety
@@ -141,12 +154,24 @@ impl Call {
     /// # Safety
     /// MPI has just accepted these arguments.
     #[inline]
-    pub unsafe fn took_part(&self, collective: Collective, comm: Comm) {
+    pub unsafe fn took_part(&self, collective: Collective, comm: Comm, request: Option<Request>) {
         // SAFETY: the caller's promise.
         let (sent, received) = unsafe {
             communicator::with(comm, |communicator| collective.bytes(communicator.shape()))
         };
         self.row.add_sent(sent as i64);
         self.row.add_received(received as i64);
+        self.note(|| {
+            Some(Operation::Collective {
+                communicator: comm.number(),
+                root: collective.root(),
+                sent,
+                received,
+                request: request.map(Handle::number),
+            })
+        });
+        if let Some(request) = request.filter(|_| self.is_traced()) {
+            self.expect_completion(request, Kind::Collective);
+        }
     }
 }

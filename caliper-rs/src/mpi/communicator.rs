@@ -1,5 +1,5 @@
 //! What we know of a communicator. It hangs on the communicator as an attribute, so MPI tells us
-//! when it is duplicated or freed, whoever does that.
+//! when it is freed, whoever does that.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -10,9 +10,9 @@ use mpi_sys as ffi;
 
 use super::raw::{Comm, SUCCESS};
 
-const NOT_LOOKED_UP: u32 = u32::MAX;
+const NOT_LOOKED_UP: u32 = u32::MAX - 1;
 /// A process that was spawned or connected to.
-const OUTSIDE_THE_WORLD: u32 = u32::MAX - 1;
+const OUTSIDE_THE_WORLD: u32 = u32::MAX;
 
 static KEY: OnceLock<c_int> = OnceLock::new();
 /// Spares the commonest communicator the search for its attribute.
@@ -146,6 +146,20 @@ impl Communicator<'_> {
             known.store(self.translate(&[rank], self.shape().is_inter)[0], Relaxed);
         }
         Some(known.load(Relaxed)).filter(|&rank| rank != OUTSIDE_THE_WORLD)
+    }
+
+    /// The world ranks of its members in order, and those of the remote group if it has one.
+    pub fn groups(self) -> [Vec<u32>; 2] {
+        let shape = self.shape();
+        let all = |size, is_remote| self.translate(&Vec::from_iter(0..size), is_remote);
+        // SAFETY: a constant.
+        if self.handle == unsafe { ffi::RSMPI_COMM_WORLD } {
+            [(0..shape.size as u32).collect(), Vec::new()]
+        } else if shape.is_inter {
+            [all(shape.size, false), all(shape.peers, true)]
+        } else {
+            [all(shape.size, false), Vec::new()]
+        }
     }
 
     #[cold]

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 
 use mpi_sys as ffi;
 
+use super::call::Call;
 use super::raw::{self, Request, SUCCESS, Status};
 use super::requests::Horizon;
 use super::{ledger, messages};
@@ -99,7 +100,7 @@ impl Completion {
     /// # Safety
     /// The call was given [`statuses`](Self::statuses), and has just returned `code`.
     #[inline]
-    pub unsafe fn finish<'a>(self, code: c_int, done: impl FnOnce() -> Done<'a>) {
+    pub unsafe fn finish<'a>(self, call: &Call, code: c_int, done: impl FnOnce() -> Done<'a>) {
         let before = &self.buffers.requests;
         let some_failed = code == ffi::MPI_ERR_IN_STATUS as c_int;
         let mut completed_despite_failure = Vec::new();
@@ -116,7 +117,7 @@ impl Completion {
                 }
                 completed_despite_failure.push(index as usize);
             }
-            messages::completed(request, self.horizon, status);
+            call.completed(request, self.horizon, status);
         };
         match (code == SUCCESS || some_failed).then(done) {
             None | Some(Done::None) => {}

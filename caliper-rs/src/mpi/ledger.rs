@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use foldhash::HashMap;
 
-use super::messages::{Persistent, Transfer};
+use super::messages::{Order, Transfer};
 use super::requests::{Horizon, Requests};
 use crate::recorder::registry;
 use crate::reentry::{Inside, is_inside, lock};
@@ -18,7 +18,8 @@ use crate::traffic::Peer;
 pub struct Ledger {
     session: u32,
     pub transfers: Requests<Transfer>,
-    pub persistent: Requests<Persistent>,
+    /// What each start of a persistent request does.
+    pub persistent: Requests<Order>,
     peers: HashMap<u32, &'static Peer>,
 }
 

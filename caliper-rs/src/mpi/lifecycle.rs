@@ -9,7 +9,7 @@ use mpi_sys as ffi;
 use super::call::{Call, Function};
 use super::private_world::PrivateWorld;
 use super::raw::SUCCESS;
-use super::{communicator, ledger};
+use super::{communicator, creation, ledger};
 use crate::reentry::lock;
 use crate::session::gather::{self, Network};
 use crate::session::job::{self, Job};
@@ -80,6 +80,7 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
     // SAFETY: MPI has just started, and its thread level binds the program from now on.
     unsafe {
         communicator::start();
+        creation::list_predefined();
         if ffi::PMPI_Query_thread(&raw mut level) == SUCCESS && level < ffi::RSMPI_THREAD_MULTIPLE {
             ledger::stop_locking();
         }

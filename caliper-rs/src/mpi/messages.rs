@@ -5,135 +5,211 @@ use std::ffi::c_int;
 use super::call::{Call, Row};
 use super::communicator;
 use super::ledger;
-use super::raw::{self, Comm, Datatype, Request, Status};
+use super::raw::{self, Comm, Datatype, Handle, Message, Request, Status};
 use super::requests::{Entry, Horizon};
+use crate::trace::mpi::{Envelope, Operation};
 
-/// A message on its way out.
+/// What a call is asked to do. There is nothing to do with `MPI_PROC_NULL`.
 #[derive(Clone, Copy)]
-pub struct Outgoing {
-    /// A world rank, if the receiver has one.
-    to: Option<u32>,
-    bytes: u64,
-}
-
-#[derive(Clone, Copy)]
-pub enum Operation {
-    Send(Outgoing),
-    Receive,
-    /// To or from `MPI_PROC_NULL`.
-    Nothing,
+pub enum Order {
+    Send {
+        communicator: u64,
+        to: Envelope,
+        world_rank: Option<u32>,
+    },
+    Receive {
+        communicator: u64,
+    },
 }
 
 /// An operation that has started and not completed.
 pub struct Transfer {
-    operation: Operation,
+    kind: Kind,
     row: Row,
     may_be_cancelled: bool,
 }
 
-/// What each start of a persistent request does.
-pub struct Persistent(Operation);
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Send { world_rank: Option<u32>, bytes: u64 },
+    Receive,
+    Collective,
+}
 
 impl Entry for Transfer {
     fn is_needed(&self) -> bool {
-        matches!(self.operation, Operation::Receive)
+        matches!(self.kind, Kind::Receive)
     }
 }
 
-impl Entry for Persistent {
+/// That of a persistent request.
+impl Entry for Order {
     fn is_needed(&self) -> bool {
         true
     }
 }
 
-impl Operation {
+impl Order {
     /// # Safety
     /// MPI has just accepted these arguments.
     #[inline]
-    pub unsafe fn send(count: c_int, datatype: Datatype, to: c_int, comm: Comm) -> Self {
-        if raw::is_null_process(to) {
-            return Self::Nothing;
-        }
+    pub unsafe fn send(
+        count: c_int,
+        datatype: Datatype,
+        to: c_int,
+        tag: c_int,
+        comm: Comm,
+    ) -> Option<Self> {
+        let peer = u32::try_from(to).ok()?;
         // SAFETY: the caller's promise.
-        unsafe {
-            Self::Send(Outgoing {
-                to: communicator::with(comm, |communicator| communicator.world_rank(to)),
-                bytes: raw::bytes(count, datatype),
-            })
-        }
+        let (world_rank, bytes) = unsafe {
+            (
+                communicator::with(comm, |communicator| communicator.world_rank(to)),
+                raw::bytes(count, datatype),
+            )
+        };
+        Some(Self::Send {
+            communicator: comm.number(),
+            to: Envelope { peer, tag, bytes },
+            world_rank,
+        })
     }
 
     #[inline]
-    pub fn receive(from: c_int) -> Self {
-        if raw::is_null_process(from) {
-            Self::Nothing
-        } else {
-            Self::Receive
-        }
-    }
-}
-
-impl Outgoing {
-    /// `times` is 1, or -1 to take the message back.
-    #[inline]
-    fn count(self, row: Row, times: i64) {
-        let bytes = times * self.bytes as i64;
-        row.add_sent(bytes);
-        if let Some(to) = self.to {
-            ledger::with(|ledger| {
-                ledger.peer(to).add(times, bytes);
-                Some(())
-            });
-        }
+    pub fn receive(from: c_int, comm: Comm) -> Option<Self> {
+        let communicator = comm.number();
+        (!raw::is_null_process(from)).then_some(Self::Receive { communicator })
     }
 }
 
 impl Call {
-    /// A blocking send has returned.
+    /// A send counts at once, since the program may free its request and never wait.
     #[inline]
-    pub fn sent(&self, operation: Operation) {
-        if let Operation::Send(message) = operation {
-            message.count(self.row, 1);
+    pub fn started(&self, order: Option<Order>, request: Option<Request>) {
+        let number = request.map(Handle::number);
+        let kind = match order {
+            None => return,
+            Some(Order::Send {
+                communicator,
+                to,
+                world_rank,
+            }) => {
+                count_sent(self.row, world_rank, to.bytes, 1);
+                self.note(|| {
+                    Some(Operation::Send {
+                        communicator,
+                        to,
+                        request: number,
+                    })
+                });
+                Kind::Send {
+                    world_rank,
+                    bytes: to.bytes,
+                }
+            }
+            Some(Order::Receive { communicator }) => {
+                self.note(|| {
+                    Some(Operation::Post {
+                        communicator,
+                        request: number?,
+                    })
+                });
+                Kind::Receive
+            }
+        };
+        if let Some(request) = request {
+            self.expect_completion(request, kind);
         }
+    }
+
+    pub fn started_persistent(&self, request: Request) {
+        let order = ledger::with(|ledger| ledger.persistent.get(request.number()).copied());
+        self.started(order, Some(request));
     }
 
     /// A blocking receive has returned.
     #[inline]
-    pub fn received(&self, status: &Status) {
-        self.row.add_received(raw::received_bytes(status) as i64);
+    pub fn received(&self, status: &Status, comm: Comm) {
+        if let Some(from) = count_received(self.row, status) {
+            let communicator = comm.number();
+            self.note(|| Some(Operation::Receive { communicator, from }));
+        }
     }
 
-    /// A send counts at once, since the program may free its request and never wait.
+    /// A probe has found something, and taken it if it gives a `message`.
     #[inline]
-    pub fn started(&self, operation: Operation, request: Request) {
-        if matches!(operation, Operation::Nothing) {
-            return;
+    pub fn probed(&self, status: &Status, comm: Comm, message: Option<Message>) {
+        self.note(|| {
+            Some(Operation::Probe {
+                communicator: comm.number(),
+                from: envelope(status)?,
+                message: message.map(Handle::number),
+            })
+        });
+    }
+
+    /// The blocking receive of a matched message has returned.
+    #[inline]
+    pub fn fetched(&self, message: Message, status: &Status) {
+        if count_received(self.row, status).is_some() {
+            let message = message.number();
+            self.note(|| {
+                Some(Operation::Fetch {
+                    message,
+                    request: None,
+                })
+            });
         }
-        self.sent(operation);
+    }
+
+    #[inline]
+    pub fn started_fetch(&self, message: Message, request: Request) {
+        if !raw::is_from_null_process(message) {
+            self.expect_completion(request, Kind::Receive);
+            let (message, request) = (message.number(), Some(request.number()));
+            self.note(|| Some(Operation::Fetch { message, request }));
+        }
+    }
+
+    #[inline]
+    pub fn expect_completion(&self, request: Request, kind: Kind) {
         let transfer = Transfer {
-            operation,
+            kind,
             row: self.row,
             may_be_cancelled: false,
         };
         ledger::with(|ledger| {
             let number = ledger.next_number();
-            ledger.transfers.insert(key(request), number, transfer);
+            ledger.transfers.insert(request.number(), number, transfer);
             Some(())
         });
     }
 
-    pub fn started_persistent(&self, request: Request) {
-        if let Some(operation) = ledger::with(|ledger| Some(ledger.persistent.get(key(request))?.0))
-        {
-            self.started(operation, request);
+    /// This call has completed the request, as it was at `horizon`.
+    #[inline]
+    pub fn completed(&self, request: Request, horizon: Horizon, status: &Status) {
+        let request = request.number();
+        let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, horizon)) else {
+            return;
+        };
+        if transfer.may_be_cancelled && raw::was_cancelled(status) {
+            if let Kind::Send { world_rank, bytes } = transfer.kind {
+                count_sent(transfer.row, world_rank, bytes, -1);
+            }
+            return self.note(|| Some(Operation::Cancelled { request }));
         }
+        let status = match transfer.kind {
+            Kind::Receive => count_received(transfer.row, status),
+            Kind::Send { .. } | Kind::Collective => None,
+        };
+        self.note(|| Some(Operation::Complete { request, status }));
     }
 }
 
-pub fn made_persistent(operation: Operation, request: Request) {
+pub fn made_persistent(order: Option<Order>, request: Request) {
     ledger::with(|ledger| {
         let number = ledger.next_number();
-        (ledger.persistent).insert(key(request), number, Persistent(operation));
+        ledger.persistent.insert(request.number(), number, order?);
         Some(())
     });
 }
@@ -141,37 +217,41 @@ pub fn made_persistent(operation: Operation, request: Request) {
 /// Only the status tells whether the cancellation succeeds.
 pub fn will_cancel(request: Request) {
     ledger::with(|ledger| {
-        ledger.transfers.get(key(request))?.may_be_cancelled = true;
+        ledger.transfers.get(request.number())?.may_be_cancelled = true;
         Some(())
     });
-}
-
-/// The request, as it was at `horizon`, has completed.
-#[inline]
-pub fn completed(request: Request, horizon: Horizon, status: &Status) {
-    let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(key(request), horizon)) else {
-        return;
-    };
-    let was_cancelled = transfer.may_be_cancelled && raw::was_cancelled(status);
-    match (transfer.operation, was_cancelled) {
-        (Operation::Send(message), true) => message.count(transfer.row, -1),
-        (Operation::Receive, false) => {
-            (transfer.row).add_received(raw::received_bytes(status) as i64);
-        }
-        _ => {}
-    }
 }
 
 /// The request is gone without a status: it was freed, or it failed.
 pub fn forget(request: Request, horizon: Horizon) {
     ledger::with(|ledger| {
-        ledger.transfers.take(key(request), horizon);
-        ledger.persistent.take(key(request), horizon)
+        ledger.transfers.take(request.number(), horizon);
+        ledger.persistent.take(request.number(), horizon)
     });
 }
 
-/// A handle is a pointer in Open MPI and an integer in MPICH.
+/// `times` is 1, or -1 to take the message back.
 #[inline]
-fn key(request: Request) -> usize {
-    request.0 as usize
+fn count_sent(row: Row, world_rank: Option<u32>, bytes: u64, times: i64) {
+    let bytes = times.wrapping_mul(bytes as i64);
+    row.add_sent(bytes);
+    ledger::with(|ledger| {
+        ledger.peer(world_rank?).add(times, bytes);
+        Some(())
+    });
+}
+
+#[inline]
+fn count_received(row: Row, status: &Status) -> Option<Envelope> {
+    envelope(status).inspect(|from| row.add_received(from.bytes as i64))
+}
+
+/// `None` if the source is `MPI_PROC_NULL`.
+#[inline]
+fn envelope(status: &Status) -> Option<Envelope> {
+    Some(Envelope {
+        peer: status.MPI_SOURCE.try_into().ok()?,
+        tag: status.MPI_TAG,
+        bytes: raw::received_bytes(status),
+    })
 }

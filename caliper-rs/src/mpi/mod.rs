@@ -12,6 +12,8 @@ mod call;
 mod collectives;
 mod communicator;
 mod completion;
+mod creation;
+mod generate;
 mod ledger;
 mod lifecycle;
 mod messages;

@@ -12,6 +12,23 @@ pub use ffi::{
 
 pub const SUCCESS: c_int = 0;
 
+/// A handle is a pointer in Open MPI and an integer in MPICH.
+pub trait Handle {
+    fn number(self) -> u64;
+}
+
+macro_rules! handles {
+    ($($handle:ty),*) => {$(
+        impl Handle for $handle {
+            #[inline]
+            fn number(self) -> u64 {
+                self.0 as u64
+            }
+        }
+    )*};
+}
+handles!(Comm, Message, Request);
+
 /// The size of `count` items, without the gaps of a derived type.
 ///
 /// # Safety
@@ -47,6 +64,12 @@ pub fn was_cancelled(status: &Status) -> bool {
 pub fn is_null_process(rank: c_int) -> bool {
     // SAFETY: a constant.
     rank == unsafe { ffi::RSMPI_PROC_NULL }
+}
+
+#[inline]
+pub fn is_from_null_process(message: Message) -> bool {
+    // SAFETY: a constant.
+    message == unsafe { ffi::RSMPI_MESSAGE_NO_PROC }
 }
 
 /// `MPI_IN_PLACE` is a macro that the bindings lack. It is 1 in Open MPI and in the standard ABI,

@@ -22,7 +22,7 @@ pub trait Entry {
 
 pub struct Requests<T> {
     /// Empty stacks stay, since MPI reuses handles and a warm table then never allocates.
-    stacks: HashMap<usize, Vec<(u64, T)>>,
+    stacks: HashMap<u64, Vec<(u64, T)>>,
     entries: usize,
 }
 
@@ -38,7 +38,7 @@ impl<T> Default for Requests<T> {
 impl<T: Entry> Requests<T> {
     /// Numbers must rise.
     #[inline]
-    pub fn insert(&mut self, handle: usize, number: u64, entry: T) {
+    pub fn insert(&mut self, handle: u64, number: u64, entry: T) {
         if self.entries.max(self.stacks.len()) >= MAX_ENTRIES {
             self.make_room();
         }
@@ -50,12 +50,12 @@ impl<T: Entry> Requests<T> {
     }
 
     #[inline]
-    pub fn get(&mut self, handle: usize) -> Option<&mut T> {
+    pub fn get(&mut self, handle: u64) -> Option<&mut T> {
         Some(&mut self.stacks.get_mut(&handle)?.last_mut()?.1)
     }
 
     #[inline]
-    pub fn take(&mut self, handle: usize, horizon: Horizon) -> Option<T> {
+    pub fn take(&mut self, handle: u64, horizon: Horizon) -> Option<T> {
         let stack = self.stacks.get_mut(&handle)?;
         let position = stack.iter().rposition(|entry| entry.0 < horizon.0)?;
         self.entries -= 1;
@@ -116,11 +116,11 @@ mod tests {
 
     #[test]
     fn leaked_sends_are_forgotten_before_an_older_receive() {
-        for handles in [1, usize::MAX] {
+        for handles in [1, u64::MAX] {
             let mut requests = Requests::default();
             requests.insert(0, 0, "receive");
-            for number in 1..2 * MAX_ENTRIES {
-                requests.insert(1 + number % handles, number as u64, "send");
+            for number in 1..2 * MAX_ENTRIES as u64 {
+                requests.insert(1 + number % handles, number, "send");
             }
             assert_eq!(requests.stacks.values().flatten().count(), requests.entries);
             assert!(requests.entries <= MAX_ENTRIES);
@@ -131,8 +131,8 @@ mod tests {
     #[test]
     fn handles_that_never_return_do_not_pile_up() {
         let mut requests = Requests::default();
-        for handle in 0..2 * MAX_ENTRIES {
-            requests.insert(handle, handle as u64, "receive");
+        for handle in 0..2 * MAX_ENTRIES as u64 {
+            requests.insert(handle, handle, "receive");
             assert_eq!(requests.take(handle, NOW), Some("receive"));
         }
         assert!(requests.stacks.len() <= MAX_ENTRIES);

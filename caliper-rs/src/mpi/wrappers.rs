@@ -8,132 +8,91 @@ use super::call::{Call, Function};
 use super::collectives::Blocks::{Counted, Equal, Typed};
 use super::collectives::Collective;
 use super::completion::{Completion, Done};
-use super::ledger;
-use super::messages::{self, Operation};
+use super::generate::{wrapper, wrappers};
+use super::messages::{self, Order};
 use super::raw::{self, Comm, Datatype, Message, Request, SUCCESS, SpareStatus, Status};
+use super::{creation, ledger};
 use crate::traffic;
 
 type In = *const c_void;
 type Out = *mut c_void;
 type Ints = *const c_int;
 
-/// Defines one function. `before` may replace arguments, `after` runs if the call succeeded, and
-/// `finally` runs in any case.
-macro_rules! wrapper {
-    (
-        $call:ident $code:ident $name:ident $real:ident ($($argument:ident: $type:ty),*)
-        { $(before { $($before:tt)* })? $(after { $after:expr })? $(finally { $finally:expr })? }
-    ) => {
-        /// # Safety
-        /// As for MPI's own function.
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
-            // Apart, so that with recording off the wrapper is a test and a jump.
-            #[inline(never)]
-            unsafe extern "C" fn recorded($($argument: $type),*) -> c_int {
-                static FUNCTION: Function = Function::new(stringify!($name));
-                let $call = Call::begin(&FUNCTION);
-                // SAFETY: the arguments are the caller's. The table follows pointers that may be
-                // null in a faulty call, and asks MPI about handles, only after success.
-                unsafe {
-                    $($($before)*)?
-                    let $code = ffi::$real($($argument),*);
-                    $(if $code == SUCCESS { $after; })?
-                    $($finally;)?
-                    drop($call);
-                    $code
-                }
-            }
-            let function = if traffic::is_recorded() { recorded } else { ffi::$real };
-            // SAFETY: the arguments are the caller's.
-            unsafe { function($($argument),*) }
-        }
-    };
-}
-
-/// Rows of functions that share arguments and bookkeeping. A collective's row names its blocking
-/// and non-blocking forms, and says what it moves.
-macro_rules! wrappers {
-    (
-        |$call:ident, $code:ident|
-        $([$($name:ident $real:ident),+] $arguments:tt $body:tt)*
-        ;
-        $(
-            [$blocking:ident $blocking_real:ident, $immediate:ident $immediate_real:ident]
-            ($($argument:ident: $type:ty),*) => $collective:expr;
-        )*
-    ) => {
-        $($(wrapper!($call $code $name $real $arguments $body);)+)*
-        $(
-            wrapper!($call $code $blocking $blocking_real ($($argument: $type,)* comm: Comm) {
-                after { $call.took_part($collective, comm) }
-            });
-            wrapper!($call $code $immediate $immediate_real ($($argument: $type,)* comm: Comm, request: *mut Request) {
-                after { $call.took_part($collective, comm) }
-            });
-        )*
-    };
-}
-
 wrappers! {
-    |call, code|
+    if traffic::is_recorded() => |call, code|
 
     // Point to point
 
     [MPI_Send PMPI_Send, MPI_Bsend PMPI_Bsend, MPI_Ssend PMPI_Ssend, MPI_Rsend PMPI_Rsend]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int, comm: Comm) {
-        after { call.sent(Operation::send(count, datatype, to, comm)) }
+        after { call.started(Order::send(count, datatype, to, tag, comm), None) }
     }
     [MPI_Isend PMPI_Isend, MPI_Ibsend PMPI_Ibsend, MPI_Issend PMPI_Issend, MPI_Irsend PMPI_Irsend]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { call.started(Operation::send(count, datatype, to, comm), *request) }
+        after { call.started(Order::send(count, datatype, to, tag, comm), Some(*request)) }
     }
     [MPI_Recv PMPI_Recv]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, status: *mut Status) {
         before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
-        after { call.received(&*status) }
+        after { call.received(&*status, comm) }
     }
     [MPI_Irecv PMPI_Irecv]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { call.started(Operation::receive(from), *request) }
+        after { call.started(Order::receive(from, comm), Some(*request)) }
     }
     [MPI_Sendrecv PMPI_Sendrecv]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int,
      room: Out, room_count: c_int, room_type: Datatype, from: c_int, from_tag: c_int, comm: Comm, status: *mut Status) {
         before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
-        after {{ call.sent(Operation::send(count, datatype, to, comm)); call.received(&*status) }}
+        after {{ call.started(Order::send(count, datatype, to, tag, comm), None); call.received(&*status, comm) }}
     }
     [MPI_Sendrecv_replace PMPI_Sendrecv_replace]
     (data: Out, count: c_int, datatype: Datatype, to: c_int, tag: c_int, from: c_int, from_tag: c_int, comm: Comm, status: *mut Status) {
         before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
-        after {{ call.sent(Operation::send(count, datatype, to, comm)); call.received(&*status) }}
+        after {{ call.started(Order::send(count, datatype, to, tag, comm), None); call.received(&*status, comm) }}
     }
     [MPI_Buffer_detach PMPI_Buffer_detach] (buffer: Out, size: *mut c_int) {}
 
     // Probes and matched receives
 
-    [MPI_Probe PMPI_Probe] (from: c_int, tag: c_int, comm: Comm, status: *mut Status) {}
-    [MPI_Iprobe PMPI_Iprobe] (from: c_int, tag: c_int, comm: Comm, flag: *mut c_int, status: *mut Status) {}
-    [MPI_Mprobe PMPI_Mprobe] (from: c_int, tag: c_int, comm: Comm, message: *mut Message, status: *mut Status) {}
-    [MPI_Improbe PMPI_Improbe] (from: c_int, tag: c_int, comm: Comm, flag: *mut c_int, message: *mut Message, status: *mut Status) {}
-    [MPI_Mrecv PMPI_Mrecv] (room: Out, count: c_int, datatype: Datatype, message: *mut Message, status: *mut Status) {
+    [MPI_Probe PMPI_Probe] (from: c_int, tag: c_int, comm: Comm, status: *mut Status) {
         before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
-        after { call.received(&*status) }
+        after { call.probed(&*status, comm, None) }
+    }
+    [MPI_Iprobe PMPI_Iprobe] (from: c_int, tag: c_int, comm: Comm, flag: *mut c_int, status: *mut Status) {
+        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        after { if *flag != 0 { call.probed(&*status, comm, None) } }
+    }
+    [MPI_Mprobe PMPI_Mprobe] (from: c_int, tag: c_int, comm: Comm, message: *mut Message, status: *mut Status) {
+        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        after { call.probed(&*status, comm, Some(*message)) }
+    }
+    [MPI_Improbe PMPI_Improbe]
+    (from: c_int, tag: c_int, comm: Comm, flag: *mut c_int, message: *mut Message, status: *mut Status) {
+        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        after { if *flag != 0 { call.probed(&*status, comm, Some(*message)) } }
+    }
+    [MPI_Mrecv PMPI_Mrecv] (room: Out, count: c_int, datatype: Datatype, message: *mut Message, status: *mut Status) {
+        before {
+            let matched = message.as_ref().copied();
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+        }
+        after { if let Some(matched) = matched { call.fetched(matched, &*status) } }
     }
     [MPI_Imrecv PMPI_Imrecv] (room: Out, count: c_int, datatype: Datatype, message: *mut Message, request: *mut Request) {
-        before { let is_real = message.as_ref().is_some_and(|&message| message != ffi::RSMPI_MESSAGE_NO_PROC); }
-        after { if is_real { call.started(Operation::Receive, *request) } }
+        before { let matched = message.as_ref().copied(); }
+        after { if let Some(matched) = matched { call.started_fetch(matched, *request) } }
     }
 
     // Persistent requests
 
     [MPI_Send_init PMPI_Send_init, MPI_Bsend_init PMPI_Bsend_init, MPI_Ssend_init PMPI_Ssend_init, MPI_Rsend_init PMPI_Rsend_init]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { messages::made_persistent(Operation::send(count, datatype, to, comm), *request) }
+        after { messages::made_persistent(Order::send(count, datatype, to, tag, comm), *request) }
     }
     [MPI_Recv_init PMPI_Recv_init]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { messages::made_persistent(Operation::receive(from), *request) }
+        after { messages::made_persistent(Order::receive(from, comm), *request) }
     }
     [MPI_Start PMPI_Start] (request: *mut Request) {
         after { call.started_persistent(*request) }
@@ -146,69 +105,41 @@ wrappers! {
 
     [MPI_Wait PMPI_Wait] (request: *mut Request, status: *mut Status) {
         before { let wait = Completion::of_any(1, request, status); let status = wait.statuses; }
-        finally { wait.finish(code, || Done::One(0)) }
+        finally { wait.finish(&call, code, || Done::One(0)) }
     }
     [MPI_Test PMPI_Test] (request: *mut Request, flag: *mut c_int, status: *mut Status) {
         before { let test = Completion::of_any(1, request, status); let status = test.statuses; }
-        finally { test.finish(code, || Done::if_set(*flag, || Done::One(0))) }
+        finally { test.finish(&call, code, || Done::if_set(*flag, || Done::One(0))) }
     }
     [MPI_Waitany PMPI_Waitany] (count: c_int, requests: *mut Request, index: *mut c_int, status: *mut Status) {
         before { let wait = Completion::of_any(count, requests, status); let status = wait.statuses; }
-        finally { wait.finish(code, || Done::One(*index)) }
+        finally { wait.finish(&call, code, || Done::One(*index)) }
     }
     [MPI_Testany PMPI_Testany] (count: c_int, requests: *mut Request, index: *mut c_int, flag: *mut c_int, status: *mut Status) {
         before { let test = Completion::of_any(count, requests, status); let status = test.statuses; }
-        finally { test.finish(code, || Done::if_set(*flag, || Done::One(*index))) }
+        finally { test.finish(&call, code, || Done::if_set(*flag, || Done::One(*index))) }
     }
     [MPI_Waitall PMPI_Waitall] (count: c_int, requests: *mut Request, statuses: *mut Status) {
         before { let wait = Completion::of_many(count, requests, statuses); let statuses = wait.statuses; }
-        finally { wait.finish(code, || Done::All) }
+        finally { wait.finish(&call, code, || Done::All) }
     }
     [MPI_Testall PMPI_Testall] (count: c_int, requests: *mut Request, flag: *mut c_int, statuses: *mut Status) {
         before { let test = Completion::of_many(count, requests, statuses); let statuses = test.statuses; }
-        finally { test.finish(code, || Done::if_set(*flag | code, || Done::All)) }
+        finally { test.finish(&call, code, || Done::if_set(*flag | code, || Done::All)) }
     }
     [MPI_Waitsome PMPI_Waitsome, MPI_Testsome PMPI_Testsome]
     (count: c_int, requests: *mut Request, done: *mut c_int, indices: *mut c_int, statuses: *mut Status) {
         before { let wait = Completion::of_many(count, requests, statuses); let statuses = wait.statuses; }
-        finally { wait.finish(code, || Done::Some(raw::array(indices, *done))) }
+        finally { wait.finish(&call, code, || Done::Some(raw::array(indices, *done))) }
     }
     [MPI_Request_get_status PMPI_Request_get_status] (request: Request, flag: *mut c_int, status: *mut Status) {}
     [MPI_Cancel PMPI_Cancel] (request: *mut Request) {
-        before { request.as_ref().copied().map(messages::will_cancel); }
+        before { if let Some(&request) = request.as_ref() { messages::will_cancel(request) } }
     }
     [MPI_Request_free PMPI_Request_free] (request: *mut Request) {
         before { let (freed, horizon) = (request.as_ref().copied(), ledger::horizon()); }
         after { if let Some(freed) = freed { messages::forget(freed, horizon) } }
     }
-
-    // Communicators
-
-    [MPI_Comm_dup PMPI_Comm_dup] (comm: Comm, new: *mut Comm) {}
-    [MPI_Comm_dup_with_info PMPI_Comm_dup_with_info] (comm: Comm, info: Info, new: *mut Comm) {}
-    [MPI_Comm_idup PMPI_Comm_idup] (comm: Comm, new: *mut Comm, request: *mut Request) {}
-    [MPI_Comm_create PMPI_Comm_create] (comm: Comm, group: Group, new: *mut Comm) {}
-    [MPI_Comm_create_group PMPI_Comm_create_group] (comm: Comm, group: Group, tag: c_int, new: *mut Comm) {}
-    [MPI_Comm_split PMPI_Comm_split] (comm: Comm, colour: c_int, key: c_int, new: *mut Comm) {}
-    [MPI_Comm_split_type PMPI_Comm_split_type] (comm: Comm, kind: c_int, key: c_int, info: Info, new: *mut Comm) {}
-    [MPI_Cart_create PMPI_Cart_create] (comm: Comm, axes: c_int, lengths: Ints, periods: Ints, reorder: c_int, new: *mut Comm) {}
-    [MPI_Cart_sub PMPI_Cart_sub] (comm: Comm, kept: Ints, new: *mut Comm) {}
-    [MPI_Graph_create PMPI_Graph_create] (comm: Comm, nodes: c_int, index: Ints, edges: Ints, reorder: c_int, new: *mut Comm) {}
-    [MPI_Dist_graph_create PMPI_Dist_graph_create]
-    (comm: Comm, count: c_int, nodes: Ints, degrees: Ints, targets: Ints, weights: Ints, info: Info, reorder: c_int, new: *mut Comm) {}
-    [MPI_Dist_graph_create_adjacent PMPI_Dist_graph_create_adjacent]
-    (comm: Comm, in_degree: c_int, sources: Ints, in_weights: Ints, out_degree: c_int, targets: Ints, out_weights: Ints,
-     info: Info, reorder: c_int, new: *mut Comm) {}
-    [MPI_Intercomm_create PMPI_Intercomm_create]
-    (comm: Comm, leader: c_int, bridge: Comm, remote_leader: c_int, tag: c_int, new: *mut Comm) {}
-    [MPI_Intercomm_merge PMPI_Intercomm_merge] (comm: Comm, high: c_int, new: *mut Comm) {}
-    [MPI_Comm_spawn PMPI_Comm_spawn]
-    (command: *const c_char, arguments: *mut *mut c_char, processes: c_int, info: Info, root: c_int, comm: Comm,
-     new: *mut Comm, codes: *mut c_int) {}
-    [MPI_Comm_spawn_multiple PMPI_Comm_spawn_multiple]
-    (count: c_int, commands: *mut *mut c_char, arguments: *mut *mut *mut c_char, processes: Ints, infos: *const Info,
-     root: c_int, comm: Comm, new: *mut Comm, codes: *mut c_int) {}
-    [MPI_Comm_free PMPI_Comm_free, MPI_Comm_disconnect PMPI_Comm_disconnect] (comm: *mut Comm) {}
 
     ; // Collectives, up to the communicator
 
@@ -262,4 +193,70 @@ wrappers! {
     [MPI_Exscan PMPI_Exscan, MPI_Iexscan PMPI_Iexscan]
     (data: In, room: Out, count: c_int, datatype: Datatype, op: Op)
         => Collective::ExclusiveScan(Equal(count, datatype));
+}
+
+// Communicators, which are watched even while nothing records.
+wrappers! {
+    if true => |call, code|
+
+    [MPI_Comm_dup PMPI_Comm_dup] (comm: Comm, new: *mut Comm) {
+        after { call.duplicated(*new, comm, None) }
+    }
+    [MPI_Comm_dup_with_info PMPI_Comm_dup_with_info] (comm: Comm, info: Info, new: *mut Comm) {
+        after { call.duplicated(*new, comm, None) }
+    }
+    [MPI_Comm_idup PMPI_Comm_idup] (comm: Comm, new: *mut Comm, request: *mut Request) {
+        after { call.duplicated(*new, comm, Some(*request)) }
+    }
+    [MPI_Comm_create PMPI_Comm_create] (comm: Comm, group: Group, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Comm_create_group PMPI_Comm_create_group] (comm: Comm, group: Group, tag: c_int, new: *mut Comm) {
+        after { creation::list(*new, *new) }
+    }
+    [MPI_Comm_split PMPI_Comm_split] (comm: Comm, colour: c_int, key: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Comm_split_type PMPI_Comm_split_type] (comm: Comm, kind: c_int, key: c_int, info: Info, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Cart_create PMPI_Cart_create] (comm: Comm, axes: c_int, lengths: Ints, periods: Ints, reorder: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Cart_sub PMPI_Cart_sub] (comm: Comm, kept: Ints, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Graph_create PMPI_Graph_create] (comm: Comm, nodes: c_int, index: Ints, edges: Ints, reorder: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Dist_graph_create PMPI_Dist_graph_create]
+    (comm: Comm, count: c_int, nodes: Ints, degrees: Ints, targets: Ints, weights: Ints, info: Info, reorder: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Dist_graph_create_adjacent PMPI_Dist_graph_create_adjacent]
+    (comm: Comm, in_degree: c_int, sources: Ints, in_weights: Ints, out_degree: c_int, targets: Ints, out_weights: Ints,
+     info: Info, reorder: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Intercomm_create PMPI_Intercomm_create]
+    (comm: Comm, leader: c_int, bridge: Comm, remote_leader: c_int, tag: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Intercomm_merge PMPI_Intercomm_merge] (comm: Comm, high: c_int, new: *mut Comm) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Comm_spawn PMPI_Comm_spawn]
+    (command: *const c_char, arguments: *mut *mut c_char, processes: c_int, info: Info, root: c_int, comm: Comm,
+     new: *mut Comm, codes: *mut c_int) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Comm_spawn_multiple PMPI_Comm_spawn_multiple]
+    (count: c_int, commands: *mut *mut c_char, arguments: *mut *mut *mut c_char, processes: Ints, infos: *const Info,
+     root: c_int, comm: Comm, new: *mut Comm, codes: *mut c_int) {
+        after { call.created(*new, comm) }
+    }
+    [MPI_Comm_free PMPI_Comm_free, MPI_Comm_disconnect PMPI_Comm_disconnect] (comm: *mut Comm) {
+        before { if let Some(&comm) = comm.as_ref() { creation::will_free(comm) } }
+    }
+    ;
 }

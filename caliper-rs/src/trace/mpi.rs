@@ -6,8 +6,8 @@
 //!
 //! A wrapper opens its region, calls [`Call::begin`], makes the PMPI call, [notes](Call::note) its
 //! operations if it succeeded, drops the `Call`, and closes the region. It does so even if a filter
-//! removes the region, because one missing send would shift all later matches. Calls that MPI makes
-//! from inside a call are ignored.
+//! removes the region, because one missing send would shift all later matches. For the same reason,
+//! the operations of a call made inside another, by a callback, count as the outer call's.
 //!
 //! | Function | [`Operation`]s |
 //! |---|---|
@@ -52,22 +52,34 @@ thread_local! {
     static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
 }
 
+pub fn is_on() -> bool {
+    Trace::is_any_open()
+}
+
 /// An MPI call, which returns when this is dropped.
 #[must_use]
-pub struct Call(PhantomData<*const ()>);
+pub struct Call {
+    is_nested: bool,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
 
 impl Call {
     /// `None` unless this thread is traced. `function` is the whole name, such as `MPI_Send`.
     #[inline]
     pub fn begin(function: &'static str) -> Option<Self> {
-        if !Trace::is_any_open() || IS_IN_CALL.get() {
+        if !Trace::is_any_open() {
             return None;
         }
         with_tracer(|tracer| {
-            let site = tracer.site(function);
-            tracer.record(Some(clock::now()), &Record::Call { site });
-            IS_IN_CALL.set(true);
-            Self(PhantomData)
+            let is_nested = IS_IN_CALL.replace(true);
+            if !is_nested {
+                let site = tracer.site(function);
+                tracer.record(Some(clock::now()), &Record::Call { site });
+            }
+            Self {
+                is_nested,
+                stays_on_its_thread: PhantomData,
+            }
         })
     }
 
@@ -78,6 +90,9 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
+        if self.is_nested {
+            return;
+        }
         with_tracer(|tracer| tracer.record(Some(clock::now()), &Record::Return));
         IS_IN_CALL.set(false);
     }

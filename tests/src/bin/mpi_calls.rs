@@ -10,17 +10,36 @@ use mpi::request::{Request, StaticScope};
 use mpi::topology::SimpleCommunicator as World;
 use mpi::traits::*;
 
-#[caliper::main]
 fn main() {
-    let program = std::env::args().nth(1).unwrap();
-    let level = match program.as_str() {
+    match std::env::args().nth(1).unwrap().as_str() {
+        "late" => late(),
+        program => run(program),
+    }
+}
+
+/// Starts to record when MPI runs and the communicator exists, whose order is the reverse.
+fn late() {
+    #[caliper::main]
+    fn record(reversed: &World) {
+        halo(reversed);
+    }
+
+    let universe = mpi::initialize().unwrap();
+    let (world, everyone) = (universe.world(), mpi::topology::Color::with_value(0));
+    let reversed = world.split_by_color_with_key(everyone, -world.rank());
+    record(&reversed.unwrap());
+}
+
+#[caliper::main]
+fn run(program: &str) {
+    let level = match program {
         "threads" => Threading::Multiple,
         _ => Threading::Single,
     };
     let (universe, granted) = mpi::initialize_with_threading(level).unwrap();
     assert_eq!(granted, level);
     let world = universe.world();
-    match program.as_str() {
+    match program {
         "cases" => cases(),
         "halo" => halo(&world),
         "hosts" => hosts(&world),
