@@ -251,6 +251,15 @@ fn bad_input_gets_the_file_and_the_place() {
 }
 
 #[test]
+fn a_file_of_threads_points_to_the_main_profile() {
+    let scratch = Scratch::default();
+    let threads = Planted::new(&["thread", "time"]).row(0, &["main"], &[1.0, 2.0]);
+    threads.save(&scratch, "run.threads.json");
+    let error = scratch.fail(&mut cali("top run.threads.json")).stderr;
+    assert!(error.contains("name the main profile"), "{error}");
+}
+
+#[test]
 fn a_wrong_request_lists_the_choices_and_loses_nothing() {
     let scratch = Scratch::default();
     Planted::times(&[("main", &[1.0, 2.0])]).save(&scratch, "run.json");

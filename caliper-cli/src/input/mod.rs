@@ -53,6 +53,10 @@ fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
 /// Refuses what no analysis could make sense of.
 fn check(profile: &Profile) -> Result<()> {
     ensure!(
+        profile.ranks() > 0 || profile.data.lanes.is_empty(),
+        "this file has rows by thread or by iteration only; name the main profile beside it"
+    );
+    ensure!(
         !profile.tree().is_empty() && profile.ranks() > 0,
         "the profile holds no regions; check that the program entered one while recording"
     );
