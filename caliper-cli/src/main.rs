@@ -11,6 +11,7 @@ mod options;
 mod output;
 mod profile;
 mod report;
+mod trace;
 
 use std::io;
 use std::process::ExitCode;
@@ -23,7 +24,7 @@ const TROUBLE: u8 = 2;
 /// Where did the time go? Answers from Caliper profiles.
 ///
 /// A profile is a json-split or .cali file, gzipped or not, a folder of snapshots or per-rank
-/// files, or - for standard input.
+/// files, a trace, or - for standard input.
 #[derive(Parser)]
 #[command(name = "cali", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cali {
@@ -32,6 +33,7 @@ struct Cali {
 }
 
 const EXAMPLES: &str = "Examples:
+  cali record -- mpirun -np 8 ./solver
   cali summary run.json
   cali top run.json -n 10
   cali diff before.json after.json --fail-above 5%

@@ -19,7 +19,7 @@ pub mod trace {
     pub use crate::trace::mpi;
 }
 
-pub use crate::config::quote;
+pub use crate::config::{CONFIG_VARIABLES, quote};
 pub use crate::error::error;
 pub use crate::future::time_polls;
 pub use crate::region::Site;

@@ -4,10 +4,12 @@ pub mod diff;
 pub mod efficiency;
 pub mod imbalance;
 pub mod overhead;
+pub mod replay;
 pub mod scaling;
 pub mod summary;
 pub mod threads;
 pub mod top;
+pub mod waits;
 
 use caliper::__private::data::Tree;
 use serde::Serialize;

@@ -4,11 +4,14 @@ mod convert;
 mod diff;
 mod imbalance;
 mod merge;
+mod record;
 mod report;
 mod scaling;
 mod summary;
 mod top;
 mod tree;
+mod waits;
+mod whatif;
 
 use anyhow::Result;
 use caliper::__private::data::{Spread, Tree};
@@ -21,12 +24,15 @@ pub use diff::Regression;
 
 #[derive(Subcommand)]
 pub enum Command {
+    Record(record::Args),
     Summary(summary::Args),
     Tree(tree::Args),
     Top(top::Args),
     Imbalance(imbalance::Args),
     Diff(diff::Args),
     Scaling(scaling::Args),
+    Waits(waits::Args),
+    Whatif(whatif::Args),
     Report(report::Args),
     Merge(merge::Args),
     Convert(convert::Args),
@@ -35,12 +41,15 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<()> {
         match self {
+            Self::Record(args) => args.run(),
             Self::Summary(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Top(args) => args.run(),
             Self::Imbalance(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Scaling(args) => args.run(),
+            Self::Waits(args) => args.run(),
+            Self::Whatif(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Convert(args) => args.run(),

@@ -61,7 +61,7 @@ fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let format = FileFormat::of(&entry.path());
         let is_profile = matches!(format, Some(FileFormat::JsonSplit | FileFormat::Cali));
-        if is_profile && !name.starts_with('.') {
+        if (is_profile || crate::trace::is_rank_file(&entry.path())) && !name.starts_with('.') {
             files.push((name, entry.path()));
         }
     }

@@ -92,6 +92,7 @@ fn label(path: &Path) -> String {
 
 fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
     let parse = |bytes: Vec<u8>| match FileFormat::of(path) {
+        _ if crate::trace::is_rank_file(path) => crate::trace::profile_of_rank(&bytes),
         Some(FileFormat::Folded) => convert::folded::read(&bytes),
         Some(FileFormat::Csv) => convert::csv::read(&bytes),
         Some(FileFormat::Dot) => {

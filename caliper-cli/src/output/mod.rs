@@ -1,6 +1,7 @@
 //! Results as a table, CSV or JSON, and messages to the user.
 
 mod cell;
+mod progress;
 mod table;
 pub mod text;
 mod unit;
@@ -14,6 +15,7 @@ use caliper::__private::format::WholeFile;
 use clap::ValueEnum;
 
 pub use cell::Cell;
+pub use progress::Progress;
 pub use table::Table;
 pub use unit::Unit;
 

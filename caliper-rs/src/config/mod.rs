@@ -20,6 +20,8 @@ pub use plan::{Output, Plan};
 use crate::error::{Error, error};
 
 pub const VARIABLE: &str = "CALI_CONFIG";
+/// `cali record` sets both, since Open MPI passes on to other hosts only names that start so.
+pub const CONFIG_VARIABLES: [&str; 2] = [VARIABLE, "OMPI_CALI_CONFIG"];
 
 /// What a [`Session`](crate::Session) records and writes, in the grammar of `CALI_CONFIG`.
 ///
@@ -57,7 +59,9 @@ impl Config {
     /// # Ok::<(), caliper::Error>(())
     /// ```
     pub fn from_env(default: &str) -> Result<Self, Error> {
-        let (source, parsed) = match std::env::var(VARIABLE) {
+        let mut values = CONFIG_VARIABLES.into_iter().map(std::env::var);
+        let value = values.find(|value| *value != Err(VarError::NotPresent));
+        let (source, parsed) = match value.unwrap_or(Err(VarError::NotPresent)) {
             Ok(text) if !text.trim().is_empty() => (VARIABLE, text.parse()),
             Err(VarError::NotUnicode(_)) => (VARIABLE, Err(error("it is not UTF-8"))),
             _ => ("the program's default configuration", default.parse()),

@@ -1,0 +1,272 @@
+//! The figures of `cali waits`. All times are seconds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::critical_path::legs;
+use super::{Cause, Wait, find, of_thread};
+use crate::analysis::replay::{self, Speedups};
+use crate::analysis::{Region, largest_first};
+use crate::profile::ratio;
+use crate::trace::causality::{Needs, Reason};
+use crate::trace::{Alignment, PathId, Time, Trace, Unmatched, seconds};
+
+#[derive(Serialize)]
+pub struct WaitReport {
+    pub ranks: usize,
+    /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
+    pub elapsed: f64,
+    pub messages: usize,
+    pub collectives: usize,
+    pub unmatched: Unmatched,
+    pub clock: Alignment,
+    pub efficiency: Option<Efficiency>,
+    /// Summed over the ranks that were asked for, like all waiting below.
+    pub waiting: f64,
+    pub kinds: BTreeMap<Kind, f64>,
+    pub causes: Vec<CauseRow>,
+    pub waits: Vec<WaitRow>,
+    pub critical_path: Vec<PathRow>,
+    pub notes: Vec<String>,
+}
+
+/// POP's multiplicative MPI factors. Useful time is the time outside MPI.
+#[derive(Debug, Serialize)]
+pub struct Efficiency {
+    pub parallel: f64,
+    pub load_balance: f64,
+    pub communication: f64,
+    pub serialisation: f64,
+    pub transfer: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    LateSender,
+    LateReceiver,
+    Collective,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::LateSender, Self::LateReceiver, Self::Collective];
+
+    pub fn of(reason: Reason) -> Self {
+        match reason {
+            Reason::Sender => Self::LateSender,
+            Reason::Receiver => Self::LateReceiver,
+            Reason::Everyone | Reason::Root | Reason::Contributors => Self::Collective,
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::LateSender => "late sender",
+            Self::LateReceiver => "late receiver",
+            Self::Collective => "collective",
+        }
+    }
+}
+
+/// The waiting that one region of one rank caused.
+#[derive(Serialize)]
+pub struct CauseRow {
+    pub rank: u32,
+    #[serde(flatten)]
+    pub region: Region,
+    pub time: f64,
+}
+
+/// One rank's waits at one line, for one cause.
+#[derive(Clone, Serialize)]
+pub struct WaitRow {
+    pub kind: Kind,
+    pub rank: u32,
+    pub function: String,
+    /// `FILE:LINE` of the call.
+    pub source: Option<String>,
+    /// The region that made the call.
+    #[serde(flatten)]
+    pub region: Region,
+    pub time: f64,
+    pub count: u64,
+    pub cause_rank: u32,
+    pub cause: Region,
+}
+
+#[derive(Serialize)]
+pub struct PathRow {
+    #[serde(flatten)]
+    pub region: Region,
+    /// Exclusive time on the critical path.
+    pub time: f64,
+    /// By how much that exceeds the ranks' mean time there, without waiting.
+    pub imbalance: f64,
+    /// The ranks on which the path runs through the region.
+    pub ranks: Vec<u32>,
+}
+
+impl WaitReport {
+    /// Only the waiting of ranks that `is_asked_for` is listed, whichever rank caused it.
+    pub fn new(trace: &Trace, is_asked_for: impl Fn(u32) -> bool) -> Self {
+        let needs = Needs::observed(trace);
+        let waits = find(trace, &needs);
+        let listed = || {
+            waits
+                .iter()
+                .filter(|wait| is_asked_for(trace.rank_of(wait.call)))
+        };
+        let mut kinds: BTreeMap<Kind, f64> = Kind::ALL.map(|kind| (kind, 0.0)).into();
+        let rows = wait_rows(trace, listed());
+        for row in &rows {
+            *kinds.entry(row.kind).or_default() += row.time;
+        }
+        let time = trace.parallel_time();
+        Self {
+            ranks: trace.ranks.len(),
+            elapsed: seconds(time.end - time.start),
+            messages: trace.messages.len(),
+            collectives: trace.collectives.len(),
+            unmatched: trace.unmatched,
+            clock: trace.alignment,
+            efficiency: Efficiency::new(trace, &needs),
+            waiting: kinds.values().sum(),
+            kinds,
+            causes: cause_rows(trace, listed()),
+            waits: rows,
+            critical_path: path_rows(trace, &waits),
+            notes: trace.notes.clone(),
+        }
+    }
+}
+
+impl Efficiency {
+    fn new(trace: &Trace, needs: &Needs) -> Option<Self> {
+        if trace.calls.is_empty() {
+            return None;
+        }
+        let ideal = replay::run(trace, needs, &Speedups::free_network(trace));
+        let time = trace.parallel_time();
+        let elapsed = seconds(time.end - time.start);
+        let longest = ideal.useful.iter().copied().fold(0.0, f64::max);
+        let mean = ideal.useful.iter().sum::<f64>() / ideal.useful.len() as f64;
+        Some(Self {
+            parallel: ratio(mean, elapsed)?,
+            load_balance: ratio(mean, longest)?,
+            communication: ratio(longest, elapsed)?,
+            serialisation: ratio(longest, ideal.elapsed)?,
+            transfer: ratio(ideal.elapsed, elapsed)?,
+        })
+    }
+}
+
+fn region(trace: &Trace, path: Option<PathId>) -> Region {
+    const OUTSIDE: &str = "<outside regions>";
+    match path {
+        Some(path) => Region::at(&trace.tree, path as usize),
+        None => Region {
+            name: OUTSIDE.to_owned(),
+            path: OUTSIDE.to_owned(),
+            caller: String::new(),
+        },
+    }
+}
+
+fn cause_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<CauseRow> {
+    let mut times: BTreeMap<Cause, f64> = BTreeMap::new();
+    for wait in waits {
+        *times.entry(wait.cause).or_default() += seconds(wait.length());
+    }
+    let row = |(cause, time): (Cause, f64)| CauseRow {
+        rank: cause.rank,
+        region: region(trace, cause.region),
+        time,
+    };
+    let mut rows: Vec<_> = times.into_iter().map(row).collect();
+    largest_first(&mut rows, |row| row.time);
+    rows
+}
+
+fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<WaitRow> {
+    let mut first_at_line = HashMap::default();
+    let same_line: Vec<usize> = (trace.sites.iter().enumerate())
+        .map(|(index, site)| {
+            *first_at_line
+                .entry((&site.function, site.line()))
+                .or_insert(index)
+        })
+        .collect();
+    let mut sums: HashMap<_, (f64, u64)> = HashMap::default();
+    for wait in waits {
+        let (call, kind) = (trace.call(wait.call), Kind::of(wait.reason));
+        let place = (same_line[call.site as usize], call.region);
+        let (time, count) = sums
+            .entry((trace.rank_of(wait.call), kind, place, wait.cause))
+            .or_default();
+        (*time, *count) = (*time + seconds(wait.length()), *count + 1);
+    }
+    let sums: BTreeMap<_, _> = sums.into_iter().collect();
+    let mut rows = Vec::with_capacity(sums.len());
+    for ((rank, kind, (site, path), cause), (time, count)) in sums {
+        rows.push(WaitRow {
+            kind,
+            rank,
+            function: trace.sites[site].function.clone(),
+            source: trace.sites[site].line(),
+            region: region(trace, path),
+            time,
+            count,
+            cause_rank: cause.rank,
+            cause: region(trace, cause.region),
+        });
+    }
+    largest_first(&mut rows, |row| row.time);
+    rows
+}
+
+fn path_rows(trace: &Trace, waits: &[Wait]) -> Vec<PathRow> {
+    let mut on_path: BTreeMap<Option<PathId>, (Time, BTreeSet<u32>)> = BTreeMap::new();
+    for leg in legs(trace, waits) {
+        let thread = &trace.threads[leg.thread];
+        for (step, length) in thread.stretches(leg.time).filter(|&(_, length)| length > 0) {
+            let (time, ranks) = on_path.entry(step.path()).or_default();
+            *time += length;
+            ranks.insert(thread.rank);
+        }
+    }
+    let working = working_time(trace, waits);
+    let row = |(path, (time, ranks)): (_, (Time, BTreeSet<u32>))| {
+        let mean = working.get(&path).unwrap_or(&0.0) / trace.ranks.len() as f64;
+        PathRow {
+            region: region(trace, path),
+            time: seconds(time),
+            imbalance: (seconds(time) - mean.max(0.0)).max(0.0),
+            ranks: ranks.into_iter().collect(),
+        }
+    };
+    let mut rows: Vec<_> = on_path.into_iter().map(row).collect();
+    largest_first(&mut rows, |row| row.time);
+    rows
+}
+
+/// By region, over the leading threads of all ranks.
+fn working_time(trace: &Trace, waits: &[Wait]) -> HashMap<Option<PathId>, f64> {
+    let mut working: HashMap<_, f64> = HashMap::default();
+    for rank in &trace.ranks {
+        let Some(index) = trace.leading_thread(rank) else {
+            continue;
+        };
+        let thread = &trace.threads[index];
+        for (step, length) in thread.stretches(rank.parallel.clone()) {
+            *working.entry(step.path()).or_default() += seconds(length);
+        }
+        for wait in &waits[of_thread(trace, waits, index)] {
+            *working
+                .entry(thread.step_at(wait.time.start).path())
+                .or_default() -= seconds(wait.length());
+        }
+    }
+    working
+}

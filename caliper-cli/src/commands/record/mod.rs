@@ -1,0 +1,161 @@
+mod child;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use caliper::__private::{CONFIG_VARIABLES, quote};
+use caliper::Config;
+
+use crate::output::tell;
+use crate::trace::is_trace;
+
+/// Run a program that links caliper-rs, and record it
+///
+/// The command may be an MPI launcher or a script. Its output and exit code are left alone. The
+/// result goes to cali-profile.N.json or cali-trace.N, and never replaces an earlier one.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali record -- ./solver input.dat
+  cali record --trace -- mpirun -np 25 --hostfile hosts ./ring
+  cali record --trace -o run --config 'exclude_regions(tiny),trace.limit=5GB' -- srun ./solver")]
+pub struct Args {
+    /// Record every region and MPI call with its time, not only their totals
+    #[arg(long)]
+    trace: bool,
+    /// The profile's file, or the trace's folder
+    #[arg(long, short, value_name = "PATH")]
+    output: Option<PathBuf>,
+    /// More recipes and options, in place of those in CALI_CONFIG
+    #[arg(long, value_name = "TEXT")]
+    config: Option<String>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let output = self.reserve_output()?;
+        let outcome = self.config(&output).map(|config| {
+            let mut command = Command::new(&self.command[0]);
+            command.args(&self.command[1..]);
+            command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
+            child::run(&mut command)
+        });
+        let has_result = is_trace(&output) || (output.is_file() && output.metadata()?.len() > 0);
+        if !has_result {
+            let _ = if self.trace {
+                fs::remove_dir(&output)
+            } else {
+                fs::remove_file(&output)
+            };
+        }
+        let code = match outcome? {
+            Ok(code) => {
+                self.tell_result(&output, has_result, code);
+                code
+            }
+            Err(cause) => {
+                tell(&format!(
+                    "cannot run {}: {cause}",
+                    self.command[0].display()
+                ));
+                // As a shell does.
+                if cause.kind() == ErrorKind::NotFound {
+                    127
+                } else {
+                    126
+                }
+            }
+        };
+        std::process::exit(code)
+    }
+
+    /// Makes the file or folder, so that a job that starts meanwhile takes another.
+    fn reserve_output(&self) -> Result<PathBuf> {
+        let create = |path: &Path| match self.trace {
+            true => fs::create_dir(path),
+            false => File::create_new(path).map(drop),
+        };
+        let numbered = |number| match self.trace {
+            true => PathBuf::from(format!("cali-trace.{number}")),
+            false => PathBuf::from(format!("cali-profile.{number}.json")),
+        };
+        for number in 1_u64.. {
+            let mut path = self.output.clone().unwrap_or_else(|| numbered(number));
+            if !self.trace && path.extension().is_none() {
+                path.set_extension("json");
+            }
+            let parent = path.parent().map_or(Ok(()), fs::create_dir_all);
+            match parent
+                .map(|()| create(&path))
+                .with_context(|| format!("cannot write {}", path.display()))?
+            {
+                Ok(()) => return Ok(path),
+                Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
+                    bail!(
+                        "cannot write {}: {cause}; name another place with -o",
+                        path.display()
+                    )
+                }
+                Err(_) if self.output.is_none() => {}
+                Err(_) => {
+                    let is_free = self.trace && path.is_dir() && !is_trace(&path);
+                    ensure!(
+                        is_free,
+                        "{} exists; remove it, or name another with -o",
+                        path.display()
+                    );
+                    return Ok(path);
+                }
+            }
+        }
+        bail!("every number is taken; name a place with -o")
+    }
+
+    fn config(&self, output: &Path) -> Result<String> {
+        // Ranks may start in another folder.
+        let output = std::path::absolute(output)?;
+        let output = quote(
+            output
+                .to_str()
+                .context("the output's path is not UTF-8; name another with -o")?,
+        );
+        let recipe = if self.trace {
+            "event-trace"
+        } else {
+            "profile.mpi,hatchet-region-profile"
+        };
+        let users = self
+            .config
+            .clone()
+            .or_else(|| std::env::var(CONFIG_VARIABLES[0]).ok());
+        let users = users
+            .as_deref()
+            .map(str::trim)
+            .filter(|text| !["", "off"].contains(text));
+        let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
+        let config = config.and_then(|config| config.with(&format!("{recipe}(output={output})")));
+        Ok(config.context("--config or CALI_CONFIG")?.to_string())
+    }
+
+    fn tell_result(&self, output: &Path, has_result: bool, code: i32) {
+        let output = output.display();
+        tell(&match (has_result, self.trace) {
+            (true, true) => format!("recorded {output}; next: cali waits {output}"),
+            (true, false) => format!("recorded {output}; next: cali summary {output}"),
+            (false, _) if code != 0 => {
+                format!("the program failed with code {code}, and recorded nothing in {output}")
+            }
+            (false, _) => {
+                "the program recorded nothing; it needs #[caliper::main], or a Session from \
+                           Config::from_env, and a build without the feature `off`"
+                    .to_owned()
+            }
+        });
+    }
+}

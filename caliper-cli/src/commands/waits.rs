@@ -1,0 +1,247 @@
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::named_with_caller;
+use crate::analysis::largest_first;
+use crate::analysis::waits::report::{WaitReport, WaitRow};
+use crate::options::Print;
+use crate::output::text::{counted, inert_json, printable, ranges};
+use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit, WARNING};
+use crate::profile::ratio;
+use crate::trace::{self, Selection, Trace};
+
+/// Find who waited for whom in a trace, and why
+///
+/// Shows late senders, late receivers and waiting in collectives, the rank and region that caused
+/// each, the critical path, and the POP efficiencies. --ranks chooses whose waiting is listed; a
+/// cause may be on any rank. CSV has the waits only.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali waits cali-trace.1
+  cali waits cali-trace.1 --from 2s --to 3s --ranks 0-3
+  cali waits cali-trace.1 --format json")]
+pub struct Args {
+    /// The trace's folder
+    trace: PathBuf,
+    /// How many rows of each table to print; 0 prints all, as CSV and JSON always do
+    #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 8)]
+    rows: usize,
+    #[command(flatten)]
+    print: Print,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let progress = Progress::new();
+        let whole = trace::load(&self.trace, &progress)?;
+        self.selection.check_ranks(&whole)?;
+        let all_ranks = Selection {
+            ranks: Vec::new(),
+            ..self.selection.clone()
+        };
+        let trace = all_ranks.apply(whole)?;
+        progress.stage("Analysing", 1);
+        let report = WaitReport::new(&trace, |rank| self.selection.has_rank(rank));
+        drop(progress);
+        if self.print.format != Format::Table {
+            trace.tell_notes();
+        }
+        match self.print.format {
+            Format::Table => Ok(output::print(&self.screen(&report, &trace)?)?),
+            Format::Json => Ok(output::print(&inert_json(
+                &(serde_json::to_string_pretty(&report)? + "\n"),
+            ))?),
+            Format::Csv => print_csv(&report.waits),
+        }
+    }
+
+    fn screen(&self, report: &WaitReport, trace: &Trace) -> Result<String> {
+        let mut out = String::new();
+        writeln!(
+            out,
+            "{STRONG}{}{STRONG:#}: {} on {}, {}, {}\n{FAINT}{}{FAINT:#}\n",
+            printable(&trace.label),
+            Unit::Seconds.show(report.elapsed),
+            counted(report.ranks, "rank"),
+            counted(report.messages, "message"),
+            counted(report.collectives, "collective"),
+            printable(&trace.command)
+        )?;
+        for note in &report.notes {
+            let style = WARNING.bold();
+            writeln!(out, "{style}{:12}{style:#}{}", "Note", printable(note))?;
+        }
+        let listed = trace
+            .ranks
+            .iter()
+            .filter(|rank| self.selection.has_rank(rank.rank));
+        for (topic, line) in findings(report, listed.count()) {
+            writeln!(out, "{STRONG}{topic:12}{STRONG:#}{}", printable(&line))?;
+        }
+        if !report.waits.is_empty() {
+            write!(out, "\n{}\n{}", self.causes(report), self.waits(report))?;
+        }
+        Ok(out + "\n" + &self.critical_path(report))
+    }
+
+    fn table<'a, Row>(&self, rows: &'a [Row]) -> Table<'a, Row> {
+        let shown = if self.rows == 0 {
+            rows.len()
+        } else {
+            self.rows.min(rows.len())
+        };
+        let mut table = Table::of(&rows[..shown]);
+        table.first_of(rows.len());
+        table
+    }
+
+    fn causes(&self, report: &WaitReport) -> String {
+        let mut table = self.table(&report.causes);
+        table.display("Caused", |row| Cell::number(row.time, Unit::Seconds));
+        table.display("Share", |row| {
+            Cell::number(ratio(row.time, report.waiting), Unit::Share)
+        });
+        table.display("Rank", |row| Cell::integer(row.rank));
+        table.display("Work that others waited for", |row| {
+            named_with_caller(&row.region.name, &row.region.caller)
+        });
+        table.aligned()
+    }
+
+    fn waits(&self, report: &WaitReport) -> String {
+        let rows = over_ranks(&report.waits);
+        let mut table = self.table(&rows);
+        table.display("Waited", |(row, _)| Cell::number(row.time, Unit::Seconds));
+        table.display("Kind", |(row, _)| Cell::text(row.kind.words()));
+        table.display("Ranks", |(_, ranks)| rank_cell(ranks));
+        table.display("Cause", |(row, _)| {
+            Cell::text(format!("{} on rank {}", row.cause.name, row.cause_rank))
+        });
+        table.display("Call", |(row, _)| {
+            let file = row
+                .source
+                .as_deref()
+                .and_then(|source| source.rsplit('/').next());
+            let place = file.map(|file| format!(" at {file}")).unwrap_or_default();
+            named_with_caller(&row.function, &format!("{}{place}", row.region.name))
+        });
+        table.aligned()
+    }
+
+    fn critical_path(&self, report: &WaitReport) -> String {
+        let mut table = self.table(&report.critical_path);
+        table.display("On path", |row| Cell::number(row.time, Unit::Seconds));
+        table.display("Share", |row| {
+            Cell::number(ratio(row.time, report.elapsed), Unit::Share)
+        });
+        table.display("Imbalance", |row| {
+            Cell::number(row.imbalance, Unit::Seconds)
+        });
+        table.display("Ranks", |row| rank_cell(&row.ranks));
+        table.display("Critical path", |row| {
+            named_with_caller(&row.region.name, &row.region.caller)
+        });
+        table.aligned()
+    }
+}
+
+fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, String)> {
+    let (time, share) = (
+        |value| Unit::Seconds.show(value),
+        |value| Unit::Share.show(value),
+    );
+    let Some(pop) = &report.efficiency else {
+        return vec![(
+            "Waiting",
+            "none to be seen: the trace has no MPI calls".to_owned(),
+        )];
+    };
+    let kinds = report
+        .kinds
+        .iter()
+        .map(|(kind, sum)| format!("{} {}", kind.words(), time(*sum)));
+    let waiting = format!(
+        "{}, {} of the time of {}: {}",
+        time(report.waiting),
+        share(report.waiting / report.elapsed / listed_ranks as f64),
+        counted(listed_ranks, "rank"),
+        kinds.collect::<Vec<_>>().join(", ")
+    );
+    let efficiency = format!(
+        "{} parallel = {} load balance × {} serialisation × {} transfer",
+        share(pop.parallel),
+        share(pop.load_balance),
+        share(pop.serialisation),
+        share(pop.transfer)
+    );
+    let clocks = match report.clock.residual_error {
+        Some(error) => format!(
+            "agree within {}, after shifts of up to {}",
+            time(error),
+            time(report.clock.largest_offset)
+        ),
+        None => "not measured against each other, so short waits may be wrong".to_owned(),
+    };
+    vec![
+        ("Waiting", waiting),
+        ("Efficiency", efficiency),
+        ("Clocks", clocks),
+    ]
+}
+
+/// Adds up the rows that differ only in the rank that waited.
+fn over_ranks(rows: &[WaitRow]) -> Vec<(WaitRow, Vec<u32>)> {
+    let mut joined = BTreeMap::new();
+    for row in rows {
+        let place = (&row.function, &row.source, &row.region.path);
+        let empty = || {
+            (
+                WaitRow {
+                    time: 0.0,
+                    ..row.clone()
+                },
+                Vec::new(),
+            )
+        };
+        let key = (row.kind, place, row.cause_rank, &row.cause.path);
+        let (sum, ranks) = joined.entry(key).or_insert_with(empty);
+        sum.time += row.time;
+        ranks.push(row.rank);
+    }
+    let mut joined: Vec<_> = joined.into_values().collect();
+    joined
+        .iter_mut()
+        .for_each(|(_, ranks)| ranks.sort_unstable());
+    largest_first(&mut joined, |(row, _)| row.time);
+    joined
+}
+
+fn rank_cell(ranks: &[u32]) -> Cell {
+    const WIDEST: usize = 16;
+    match ranges(ranks) {
+        list if list.len() <= WIDEST => Cell::text(list),
+        _ => Cell::text(counted(ranks.len(), "rank")),
+    }
+}
+
+fn print_csv(rows: &[WaitRow]) -> Result<()> {
+    let mut table = Table::of(rows);
+    table.field("name", |row| Cell::text(&row.region.name));
+    table.field("path", |row| Cell::text(&row.region.path));
+    table.field("kind", |row| Cell::exact(serde_json::json!(row.kind)));
+    table.field("rank", |row| Cell::integer(row.rank));
+    table.field("function", |row| Cell::text(&row.function));
+    table.field("source", |row| {
+        Cell::text(row.source.as_deref().unwrap_or(""))
+    });
+    table.field("time", |row| Cell::number(row.time, Unit::Seconds));
+    table.field("count", |row| Cell::integer(row.count));
+    table.field("cause_rank", |row| Cell::integer(row.cause_rank));
+    table.field("cause_path", |row| Cell::text(&row.cause.path));
+    table.print(Format::Csv)
+}

@@ -1,0 +1,166 @@
+//! Cuts a trace down to some ranks and a stretch of time.
+
+use std::ops::{Range, RangeInclusive};
+
+use anyhow::{Result, ensure};
+
+use super::{Call, CallId, Message, Part, Rank, Step, StepKind, Thread, Time, Trace, seconds};
+use crate::options::{self, Amount};
+use crate::output::Unit;
+use crate::output::text::{counted, ranges};
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Part of a trace")]
+pub struct Selection {
+    /// Start here: a time since the trace began (1.5s, 20ms), or a share of it (25%)
+    #[arg(long, value_name = "TIME", value_parser = options::amount)]
+    pub from: Option<Amount>,
+    /// End here
+    #[arg(long, value_name = "TIME", value_parser = options::amount)]
+    pub to: Option<Amount>,
+    /// Only these ranks, such as 0-3,7
+    #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
+    pub ranks: Vec<RangeInclusive<u32>>,
+}
+
+fn rank_range(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("expected ranks such as 0-3,7".to_owned()),
+    }
+}
+
+impl Selection {
+    pub fn is_everything(&self) -> bool {
+        self.from.is_none() && self.to.is_none() && self.ranks.is_empty()
+    }
+
+    pub fn has_rank(&self, rank: u32) -> bool {
+        self.ranks.is_empty() || self.ranks.iter().any(|range| range.contains(&rank))
+    }
+
+    /// Fails if no rank of `trace` is selected.
+    pub fn check_ranks(&self, trace: &Trace) -> Result<()> {
+        let known: Vec<u32> = trace.ranks.iter().map(|rank| rank.rank).collect();
+        ensure!(
+            known.iter().any(|&rank| self.has_rank(rank)),
+            "--ranks names no rank of {}, which has {}",
+            trace.label,
+            ranges(&known)
+        );
+        Ok(())
+    }
+
+    /// Regions and calls are clipped. A message stays if both its ends do. Times keep their origin.
+    pub fn apply(&self, mut trace: Trace) -> Result<Trace> {
+        if self.is_everything() {
+            return Ok(trace);
+        }
+        self.check_ranks(&trace)?;
+        let length = seconds(trace.time.end);
+        let at = |amount: Amount| (amount.of(length).min(length) * 1e9).round() as Time;
+        let time = self.from.map_or(0, at)..self.to.map_or(trace.time.end, at);
+        let show = |time| Unit::Seconds.show(seconds(time));
+        ensure!(
+            !time.is_empty(),
+            "--from and --to leave nothing of {}, which lasts {}",
+            trace.label,
+            show(trace.time.end)
+        );
+        let all_messages = trace.messages.len();
+        let renumbered = self.cut_ranks(&mut trace, &time);
+        relink(&mut trace, |call| renumbered[call as usize]);
+        trace.notes.push(format!(
+            "only {} to {} of {} on {}: {} of {}",
+            show(time.start),
+            show(time.end),
+            show(trace.time.end),
+            counted(trace.ranks.len(), "rank"),
+            trace.messages.len(),
+            counted(all_messages, "message")
+        ));
+        trace.time = time;
+        Ok(trace)
+    }
+
+    /// Returns the new number of each call.
+    fn cut_ranks(&self, trace: &mut Trace, time: &Range<Time>) -> Vec<Option<CallId>> {
+        let clip = |range: Range<Time>| {
+            range.start.clamp(time.start, time.end)..range.end.clamp(time.start, time.end)
+        };
+        let (threads, calls) = (
+            std::mem::take(&mut trace.threads),
+            std::mem::take(&mut trace.calls),
+        );
+        let mut renumbered = vec![None; calls.len()];
+        trace.ranks.retain(|rank| self.has_rank(rank.rank));
+        for rank in &mut trace.ranks {
+            let first_thread = trace.threads.len();
+            for thread in &threads[rank.threads.clone()] {
+                let first_call = trace.calls.len();
+                for old in thread.calls.clone() {
+                    let Range { start, end } = clip(calls[old].start..calls[old].end);
+                    if start < end {
+                        renumbered[old] = Some(trace.calls.len() as CallId);
+                        let thread = trace.threads.len() as u32;
+                        trace.calls.push(Call {
+                            start,
+                            end,
+                            thread,
+                            ..calls[old]
+                        });
+                    }
+                }
+                trace.threads.push(Thread {
+                    steps: cut_steps(thread, time),
+                    calls: first_call..trace.calls.len(),
+                    ..*thread
+                });
+            }
+            let Rank { time, parallel, .. } = rank;
+            (*time, *parallel) = (clip(time.clone()), clip(parallel.clone()));
+            rank.threads = first_thread..trace.threads.len();
+        }
+        renumbered
+    }
+}
+
+fn cut_steps(thread: &Thread, time: &Range<Time>) -> Vec<Step> {
+    let clipped = |(step, _): (Step, Time)| Step {
+        time: step.time.max(time.start),
+        ..step
+    };
+    let mut steps: Vec<Step> = thread.stretches(time.clone()).map(clipped).collect();
+    if steps.last().is_some_and(|step| step.path().is_some()) {
+        steps.push(Step::new(time.end, None, StepKind::Resume));
+    }
+    steps
+}
+
+fn relink(trace: &mut Trace, new: impl Fn(CallId) -> Option<CallId>) {
+    let message = |old: &Message| {
+        let receive = new(old.receive)?;
+        let post = new(old.post);
+        Some(Message {
+            send: new(old.send)?,
+            // Without the real post, nothing can be said about a late receiver.
+            send_end: post.and(old.send_end).and_then(&new),
+            probe: old.probe.and_then(&new),
+            post: post.unwrap_or(receive),
+            receive,
+            ..*old
+        })
+    };
+    trace.messages = trace.messages.iter().filter_map(message).collect();
+    trace.collectives.retain_mut(|collective| {
+        let part = |old: &Part| {
+            let (call, end) = (new(old.call)?, old.end.and_then(&new));
+            Some(Part { call, end })
+        };
+        let parts: Vec<Part> = collective.parts.iter().filter_map(part).collect();
+        collective.is_whole &= parts.len() == collective.parts.len();
+        collective.parts = parts;
+        !collective.parts.is_empty()
+    });
+}
