@@ -10,8 +10,12 @@ pub mod format {
 
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {
-    pub use crate::output::Target;
-    pub use crate::session::gather::{Network, gather, gather_all};
+    use crate::output::Target;
+    pub use crate::session::gather::*;
+
+    pub fn targets(config: &crate::Config) -> Result<Vec<Target>, crate::Error> {
+        Target::all(&config.plan.clone().unwrap_or_default(), "stamp")
+    }
 }
 
 pub mod trace {
@@ -20,6 +24,9 @@ pub mod trace {
 }
 
 pub use crate::config::{CONFIG_VARIABLES, quote};
+
+pub use crate::clock::now as clock_ticks;
+pub use crate::config::quote;
 pub use crate::error::error;
 pub use crate::future::time_polls;
 pub use crate::region::Site;

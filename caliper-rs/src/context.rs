@@ -81,6 +81,13 @@ impl Context {
         Switch::open(self.0, exit, Recorder::switch_to)
     }
 
+    /// The calling thread's own path if it has one, and otherwise this one.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn unless_in_a_region(self) -> Self {
+        let own = |recorder: &mut Recorder| (!recorder.is_idle()).then(|| recorder.path());
+        Self(self.0.and_then(|_| with_recorder(own)).or(self.0))
+    }
+
     /// Until the guard drops, this thread is blocked on work that others do for this path.
     #[cfg(feature = "rayon")]
     #[inline]

@@ -29,7 +29,10 @@ pub trait InContext: ParallelIterator {
     /// assert_eq!(rows[11], 2);
     /// ```
     fn in_context(self) -> InContextIter<Self> {
-        InContextIter(self)
+        InContextIter {
+            items: self,
+            made_in: Context::current(),
+        }
     }
 }
 
@@ -46,11 +49,15 @@ impl<I: ParallelIterator> InContext for I {}
 /// ```
 #[must_use = "iterator adaptors are lazy and do nothing unless consumed"]
 #[derive(Clone, Debug)]
-pub struct InContextIter<I>(I);
+pub struct InContextIter<I> {
+    items: I,
+    made_in: Context,
+}
 
 /// The consuming thread only waits, except for the pieces that it runs itself.
-fn while_waiting<R>(drive: impl FnOnce(Context) -> R) -> R {
-    let context = Context::current();
+fn while_waiting<R>(made_in: Context, drive: impl FnOnce(Context) -> R) -> R {
+    // In `ThreadPool::install`, or behind another zipped iterator, the thread has no path of its own.
+    let context = made_in.unless_in_a_region();
     let _waiting = context.wait();
     drive(context)
 }
@@ -59,25 +66,32 @@ impl<I: ParallelIterator> ParallelIterator for InContextIter<I> {
     type Item = I::Item;
 
     fn drive_unindexed<C: UnindexedConsumer<I::Item>>(self, inner: C) -> C::Result {
-        while_waiting(|context| self.0.drive_unindexed(Carried { inner, context }))
+        while_waiting(self.made_in, |context| {
+            self.items.drive_unindexed(Carried { inner, context })
+        })
     }
 
     fn opt_len(&self) -> Option<usize> {
-        self.0.opt_len()
+        self.items.opt_len()
     }
 }
 
 impl<I: IndexedParallelIterator> IndexedParallelIterator for InContextIter<I> {
     fn len(&self) -> usize {
-        self.0.len()
+        self.items.len()
     }
 
     fn drive<C: Consumer<I::Item>>(self, inner: C) -> C::Result {
-        while_waiting(|context| self.0.drive(Carried { inner, context }))
+        while_waiting(self.made_in, |context| {
+            self.items.drive(Carried { inner, context })
+        })
     }
 
     fn with_producer<C: ProducerCallback<I::Item>>(self, inner: C) -> C::Output {
-        while_waiting(|context| self.0.with_producer(Callback(Carried { inner, context })))
+        while_waiting(self.made_in, |context| {
+            self.items
+                .with_producer(Callback(Carried { inner, context }))
+        })
     }
 }
 

@@ -194,7 +194,7 @@ impl Recorder {
         }
     }
 
-    #[cfg(feature = "tracing")]
+    #[cfg(any(feature = "rayon", feature = "tracing"))]
     #[inline]
     pub fn is_idle(&self) -> bool {
         self.record.position.get().is_idle

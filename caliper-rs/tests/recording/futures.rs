@@ -1,0 +1,150 @@
+use std::cell::Cell;
+use std::fmt::Debug;
+use std::num::ParseIntError;
+use std::time::Duration;
+
+use caliper::{Context, region, scope};
+use tokio::runtime::Runtime;
+
+use crate::{assert_about, node, record, sleep, visits};
+
+#[region]
+async fn request() {
+    sleep(10);
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    decode().await;
+}
+
+#[region(name = "io")]
+async fn decode() {
+    tokio::task::yield_now().await;
+    scope!("parse");
+    sleep(10);
+}
+
+#[test]
+fn a_future_is_one_visit_made_of_its_polls() {
+    let runtime = Runtime::new().unwrap();
+    let profile = record(|| {
+        scope!("serve");
+        let tasks: Vec<_> = (0..4)
+            .map(|_| runtime.spawn(Context::current().wrap(request())))
+            .collect();
+        tasks
+            .into_iter()
+            .for_each(|task| runtime.block_on(task).unwrap());
+    });
+    assert_eq!(
+        visits(&profile),
+        [
+            "serve 1",
+            "serve/request 4",
+            "serve/request/io 4",
+            "serve/request/io/parse 4"
+        ]
+    );
+    let request = node(&profile, "serve/request");
+    assert_about(request.inclusive_time(), 80);
+    assert_about(request.metric("visit min (inc)").unwrap(), 20);
+    assert_eq!(profile.notes().count(), 0);
+}
+
+#[async_trait::async_trait]
+trait Store {
+    async fn load(&self, key: &str) -> Result<u32, ParseIntError>;
+    async fn flush(&self);
+}
+
+struct Disk;
+struct Cache;
+
+#[async_trait::async_trait]
+impl Store for Disk {
+    #[region]
+    async fn load(&self, key: &str) -> Result<u32, ParseIntError> {
+        decode().await;
+        Ok(key.parse::<u32>()? + 1)
+    }
+
+    async fn flush(&self) {}
+}
+
+#[region]
+#[async_trait::async_trait]
+impl Store for Cache {
+    async fn load(&self, key: &str) -> Result<u32, ParseIntError> {
+        Disk.load(key).await
+    }
+
+    async fn flush(&self) {}
+}
+
+#[region]
+async fn coerces(early: bool, not_sync: Cell<u8>) -> Result<Box<dyn Debug + Send>, ParseIntError> {
+    if early {
+        return Ok(Box::new("1".parse::<u8>()?));
+    }
+    tokio::task::yield_now().await;
+    Ok(Box::new(not_sync))
+}
+
+#[region]
+async fn opaque(text: &str) -> Option<impl Debug + use<>> {
+    Some(text.parse::<u8>().ok()? + 1)
+}
+
+#[test]
+fn async_traits_and_odd_signatures_stay_send() {
+    let runtime = Runtime::new().unwrap();
+    let profile = record(|| {
+        let task = runtime.spawn(async {
+            let store: Box<dyn Store + Send + Sync> = Box::new(Cache);
+            assert_eq!(store.load("41").await, Ok(42));
+            store.flush().await;
+            assert!(coerces(false, Cell::new(0)).await.is_ok());
+            assert_eq!(format!("{:?}", opaque("1").await), "Some(2)");
+        });
+        runtime.block_on(task).unwrap();
+    });
+    let expected = [
+        "Cache::flush 1",
+        "Cache::load 1",
+        "Cache::load/load 1",
+        "Cache::load/load/io 1",
+        "Cache::load/load/io/parse 1",
+        "coerces 1",
+        "opaque 1",
+    ];
+    assert_eq!(visits(&profile), expected);
+}
+
+#[region]
+async fn holds_a_guard() {
+    scope!("held");
+    tokio::time::sleep(Duration::from_millis(100)).await;
+}
+
+#[test]
+fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
+    let runtime = Runtime::new().unwrap();
+    let profile = record(|| {
+        runtime.block_on(async {
+            holds_a_guard().await;
+            assert!(
+                tokio::time::timeout(Duration::from_millis(1), request())
+                    .await
+                    .is_err()
+            );
+        });
+    });
+    assert_eq!(
+        visits(&profile),
+        ["holds_a_guard 1", "holds_a_guard/held 1", "request 1"]
+    );
+    assert!(node(&profile, "holds_a_guard").inclusive_time() < 0.05);
+    assert!(
+        profile
+            .notes()
+            .any(|note| note.contains("\"held\"") && note.contains(".await"))
+    );
+}

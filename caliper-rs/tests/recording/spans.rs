@@ -1,0 +1,182 @@
+use std::sync::{Arc, Mutex};
+
+use caliper::{Profile, region};
+use tracing::{Instrument, debug_span, info_span, instrument};
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
+
+use crate::{assert_about, node, record, record_with, sleep, visits};
+
+fn with_layer(options: &str, program: impl FnOnce()) -> Profile {
+    let layer = caliper::tracing::layer()
+        .sum_field("cells")
+        .with_filter(LevelFilter::INFO);
+    record_with(options, || {
+        tracing::subscriber::with_default(tracing_subscriber::registry().with(layer), program)
+    })
+}
+
+/// Runs `work` on another thread, under the same subscriber.
+fn elsewhere<'scope>(
+    scope: &'scope std::thread::Scope<'scope, '_>,
+    work: impl FnOnce() + Send + 'scope,
+) {
+    let dispatch = tracing::dispatcher::get_default(Clone::clone);
+    scope.spawn(move || tracing::dispatcher::with_default(&dispatch, work));
+}
+
+#[instrument]
+fn a() {
+    sleep(10);
+    (0..3).for_each(b);
+}
+
+#[instrument]
+fn b(cells: u32) {
+    sleep(20);
+    marked();
+}
+
+#[region]
+fn marked() {
+    info_span!("leaf", cells = tracing::field::Empty)
+        .entered()
+        .record("cells", 0.5);
+}
+
+#[test]
+fn spans_and_regions_nest_either_way_and_fields_are_summed() {
+    let profile = with_layer("", a);
+    assert_eq!(
+        visits(&profile),
+        ["a 1", "a/b 3", "a/b/marked 3", "a/b/marked/leaf 3"]
+    );
+    assert_about(node(&profile, "a").inclusive_time(), 70);
+    assert_about(node(&profile, "a").time(), 10);
+    assert_about(node(&profile, "a/b").time(), 60);
+    assert_eq!(node(&profile, "a/b").metric("cells"), Some(3.0));
+    assert_eq!(node(&profile, "a/b/marked/leaf").metric("cells"), Some(1.5));
+    assert_eq!(node(&profile, "a/b").source().unwrap().0, file!());
+}
+
+#[test]
+fn explicit_parents_win_and_hidden_spans_pass_their_parent_on() {
+    let profile = with_layer("exclude_regions=excluded", || {
+        let solve = info_span!("solve").entered();
+        let (hidden, excluded) = (debug_span!("hidden"), info_span!("excluded"));
+        let _other = info_span!("other").entered();
+        info_span!(parent: &*solve, "explicit").in_scope(|| ());
+        info_span!(parent: None, "rootless").in_scope(|| ());
+        std::thread::scope(|scope| elsewhere(scope, || excluded.in_scope(marked)));
+        hidden.in_scope(|| ());
+    });
+    let expected = [
+        "rootless 1",
+        "solve 1",
+        "solve/explicit 1",
+        "solve/marked 1",
+        "solve/marked/leaf 1",
+        "solve/other 1",
+    ];
+    assert_eq!(visits(&profile), expected);
+}
+
+#[test]
+fn a_span_entered_on_several_threads_is_one_visit_timed_on_each() {
+    let profile = with_layer("", || {
+        let span = info_span!("shared");
+        let twice = || span.in_scope(|| span.in_scope(|| sleep(100)));
+        std::thread::scope(|scope| (0..4).for_each(|_| elsewhere(scope, twice)));
+    });
+    assert_eq!(visits(&profile), ["shared 1"]);
+    assert_about(node(&profile, "shared").time(), 400);
+    assert_about(node(&profile, "shared").wall(), 100);
+}
+
+#[test]
+fn spans_may_exit_in_any_order_and_be_open_in_any_number() {
+    let profile = with_layer("", || {
+        let first = info_span!("first").entered();
+        let second = info_span!("second").entered();
+        drop(first);
+        marked();
+        drop(second);
+        let many: Vec<_> = (0..10_000).map(|_| info_span!("many")).collect();
+        many.iter()
+            .chain(&many)
+            .for_each(|span| span.in_scope(|| ()));
+    });
+    assert_eq!(
+        visits(&profile),
+        [
+            "first 1",
+            "first/second 1",
+            "first/second/marked 1",
+            "first/second/marked/leaf 1",
+            "many 10000"
+        ]
+    );
+    assert_eq!(profile.notes().count(), 0);
+}
+
+#[test]
+fn an_instrumented_future_is_charged_its_polls() {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let profile = with_layer("", || {
+        let work = async {
+            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+            sleep(10);
+        };
+        runtime.block_on(work.instrument(info_span!("task")));
+    });
+    assert_eq!(visits(&profile), ["task 1"]);
+    assert_about(node(&profile, "task").time(), 10);
+}
+
+#[derive(Clone, Default)]
+struct Log(Arc<Mutex<Vec<u8>>>);
+
+impl std::io::Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn the_layer_and_a_logger_do_not_silence_each_other() {
+    for (log_level, expected_lines) in [(LevelFilter::ERROR, 1), (LevelFilter::DEBUG, 2)] {
+        let log = Log::default();
+        let writer = log.clone();
+        let logger = tracing_subscriber::fmt::layer()
+            .with_writer(move || writer.clone())
+            .with_filter(log_level);
+        let subscriber = tracing_subscriber::registry()
+            .with(logger)
+            .with(caliper::tracing::layer().with_filter(LevelFilter::INFO));
+        let profile = record(|| {
+            tracing::subscriber::with_default(subscriber, || {
+                let _spans = (
+                    info_span!("batch").entered(),
+                    debug_span!("hidden").entered(),
+                    info_span!("item").entered(),
+                );
+                tracing::debug!("detail");
+                tracing::error!("failure");
+            });
+        });
+        assert_eq!(visits(&profile), ["batch 1", "batch/item 1"]);
+        assert_eq!(
+            log.0
+                .lock()
+                .unwrap()
+                .iter()
+                .filter(|&&byte| byte == b'\n')
+                .count(),
+            expected_lines
+        );
+    }
+}
