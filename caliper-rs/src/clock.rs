@@ -5,6 +5,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
+/// Ticks stay between these, which leaves the recorder the sign and the top bits. Clocks that
+/// differ between cores never do so by as much as the first.
+pub const EARLIEST_TICK: u64 = 1 << 30;
+#[cfg(target_arch = "x86_64")]
+const LATEST_START: u64 = 1 << 60;
+
 static USES_TSC: AtomicBool = AtomicBool::new(false);
 
 /// Chooses the clock, once per process. Recording starts only after this.
@@ -17,7 +23,6 @@ pub fn name() -> &'static str {
     if USES_TSC.load(Relaxed) { "tsc" } else { "os" }
 }
 
-/// Never 0.
 #[inline(always)]
 pub fn now() -> u64 {
     #[cfg(test)]
@@ -26,10 +31,16 @@ pub fn now() -> u64 {
     }
     #[cfg(target_arch = "x86_64")]
     if USES_TSC.load(Relaxed) {
-        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
-        return unsafe { std::arch::x86_64::_rdtsc() };
+        return tsc();
     }
     os_ticks()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn tsc() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { std::arch::x86_64::_rdtsc() }
 }
 
 #[cfg(test)]
@@ -37,10 +48,11 @@ thread_local! {
     pub static FAKE: std::cell::Cell<Option<u64>> = const { std::cell::Cell::new(None) };
 }
 
+#[cfg_attr(target_arch = "x86_64", cold)]
 #[inline(never)]
 fn os_ticks() -> u64 {
     static ORIGIN: OnceLock<Instant> = OnceLock::new();
-    ORIGIN.get_or_init(Instant::now).elapsed().as_nanos() as u64 + 1
+    ORIGIN.get_or_init(Instant::now).elapsed().as_nanos() as u64 + EARLIEST_TICK
 }
 
 /// Linux checks that the counters of all cores agree, and leaves the TSC if they do not.
@@ -52,6 +64,7 @@ fn tsc_is_trustworthy() -> bool {
     const SOURCE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
     __cpuid(0x8000_0000).eax >= POWER_LEAF
         && __cpuid(POWER_LEAF).edx & INVARIANT_TSC != 0
+        && (EARLIEST_TICK..LATEST_START).contains(&tsc())
         && std::fs::read_to_string(SOURCE).is_ok_and(|source| source.trim() == "tsc")
 }
 

@@ -37,20 +37,25 @@ impl Cost {
     }
 
     pub fn of(&self, totals: &Totals) -> f64 {
-        totals.transitions as f64 / 2.0 * self.timed + totals.untimed_visits as f64 * self.counted
+        totals.timed_frames as f64 * self.timed + totals.untimed_visits as f64 * self.counted
     }
 }
 
 fn cheapest_visit(recorder: &mut Recorder) -> f64 {
-    let mut try_once = || {
+    let name = Name::outside();
+    recorder
+        .enter(name, None)
+        .map(|serial| recorder.leave(serial, Exit::Region));
+    let try_once = |_| {
         let start = clock::now();
         for _ in 0..VISITS {
-            if let Some(serial) = black_box(&mut *recorder).enter(black_box(Name::outside()), None)
+            if let Some(shortcut) = black_box(recorder.shortcut())
+                && let Ok(Some(serial)) = shortcut.enter(name.number.into())
             {
-                black_box(&mut *recorder).leave(serial, Exit::Region);
+                let _ = black_box(shortcut).leave(serial);
             }
         }
         clock::now().saturating_sub(start)
     };
-    (0..TRIES).map(|_| try_once()).min().unwrap_or(0) as f64 / f64::from(VISITS)
+    (0..TRIES).map(try_once).min().unwrap_or(0) as f64 / f64::from(VISITS)
 }

@@ -3,9 +3,13 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::intern::{Name, Origin};
-use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
+use crate::recorder::{
+    Exit, Miss, NO_NAME, Recorder, Serial, enter_known, is_recording, leave_innermost,
+    with_attached, with_recorder,
+};
 
 /// Opens a region that lasts until the end of the enclosing block.
 ///
@@ -105,14 +109,16 @@ impl Drop for Region {
     fn drop(&mut self) {
         if let Some(serial) = self.serial
             && !cfg!(feature = "off")
+            && leave_innermost(serial).is_err()
         {
-            leave(serial);
+            leave_in_full(serial);
         }
     }
 }
 
+#[cold]
 #[inline(never)]
-fn leave(serial: Serial) {
+fn leave_in_full(serial: Serial) {
     with_attached(|recorder| recorder.leave(serial, Exit::Region));
 }
 
@@ -121,6 +127,8 @@ pub struct Site {
     text: &'static str,
     pub(crate) origin: Origin,
     name: OnceLock<&'static Name>,
+    /// The name's number, which the hot path reads with no check.
+    number: AtomicU64,
 }
 
 impl Site {
@@ -129,26 +137,31 @@ impl Site {
             text,
             origin: Origin { file, line },
             name: OnceLock::new(),
+            number: AtomicU64::new(NO_NAME),
         }
     }
 
     #[inline(always)]
     pub fn enter(&'static self) -> Region {
-        Region::new(if is_recording() {
-            self.enter_recording()
-        } else {
-            None
+        Region::new(match enter_known(|| self.number.load(Relaxed)) {
+            Ok(serial) => serial,
+            Err(Miss) => self.enter_in_full(),
         })
     }
 
+    #[cold]
     #[inline(never)]
-    fn enter_recording(&'static self) -> Option<Serial> {
+    fn enter_in_full(&'static self) -> Option<Serial> {
         with_recorder(|recorder| recorder.enter(self.name(recorder), Some(&self.origin)))
     }
 
     /// Takes the recorder as proof that the allocator cannot bring us back here.
     #[inline(always)]
     pub(crate) fn name(&self, _: &Recorder) -> &'static Name {
-        self.name.get_or_init(|| Name::of_site(self.text))
+        self.name.get_or_init(|| {
+            let name = Name::of_site(self.text);
+            self.number.store(name.number.into(), Relaxed);
+            name
+        })
     }
 }

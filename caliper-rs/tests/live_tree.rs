@@ -7,7 +7,7 @@ mod cell;
 #[path = "../src/recorder/live.rs"]
 mod live;
 
-use live::{Node, Record};
+use live::{Identity, Record};
 use loom::sync::atomic;
 
 pub struct Name(&'static str);
@@ -30,47 +30,63 @@ static INNER: Path = Path {
     name: &Name("inner"),
 };
 
-fn ticks(record: &Record, now: u64) -> [u64; 2] {
-    let nodes: Vec<_> = record.read(|| now).collect();
-    ["outer", "inner"].map(|name| {
-        nodes
-            .iter()
-            .find(|(node, _)| node.name.0 == name)
-            .map_or(0, |found| found.1)
-    })
+const EARLIEST_TICK: u64 = 100;
+
+fn identity(path: &'static Path) -> Identity {
+    Identity {
+        path,
+        key: 0,
+        child_key: 0,
+        is_idle: false,
+    }
+}
+
+fn new_record() -> &'static Record {
+    Box::leak(Box::new(Record::new(identity(&ROOT), EARLIEST_TICK)))
 }
 
 #[test]
-fn a_reader_sees_only_states_that_the_owner_was_in() {
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(2);
-    model.check(|| {
-        let record: &'static Record = Box::leak(Box::new(Record::new(&ROOT)));
-        record.transition(100, record.nodes.push(Node::new(&OUTER, false)));
+fn a_reader_gets_each_nodes_true_time_as_of_some_moment_of_its_read() {
+    loom::model(|| {
+        let record = new_record();
+        let (outer, inner) = (record.add(identity(&OUTER)), record.add(identity(&INNER)));
+        record.open_timed(record.root, outer, 100);
         let owner = loom::thread::spawn(move || {
-            record.transition(110, record.nodes.push(Node::new(&INNER, false)));
+            record.open_timed(outer, inner, 110);
+            record.close_timed(inner, 110, 114);
         });
-        // At tick 110 either state gives `outer` 10 ticks; a torn one would give 20, or some to
-        // `inner`. If the owner is stuck inside the transition, the interval may be missing.
-        let during = ticks(record, 110);
-        assert!(during == [10, 0] || during == [0, 0], "{during:?}");
+        // With its clock at 114 the reader may see `outer` before it was stopped at 110, but no
+        // state loses an interval or counts one twice.
+        let seen = [outer, inner].map(|node| node.time.read(|| 114));
+        assert!(
+            [10, 14].contains(&seen[0]) && [0, 4].contains(&seen[1]),
+            "{seen:?}"
+        );
         owner.join().unwrap();
-        assert_eq!(ticks(record, 115), [10, 5]);
+        assert_eq!([outer, inner].map(|node| node.time.read(|| 120)), [16, 4]);
     });
 }
 
 #[test]
 fn a_new_node_and_its_metric_are_whole_when_seen() {
     loom::model(|| {
-        let record: &'static Record = Box::leak(Box::new(Record::new(&ROOT)));
+        let record = new_record();
         let owner = loom::thread::spawn(move || {
-            let node = record.nodes.push(Node::new(&OUTER, false));
+            let node = record.add(identity(&OUTER));
             node.update_metric(INNER.name, |sum| sum + 7.0);
-            record.position.set(node);
+            record.open_counted(record.root, node);
         });
         let position = record.position.get();
         let metrics: Vec<_> = position.metrics.iter().map(live::Metric::value).collect();
-        assert_eq!(metrics, if position.is_idle { vec![] } else { vec![7.0] });
+        assert_eq!(
+            metrics,
+            if std::ptr::eq(position, record.root) {
+                vec![]
+            } else {
+                vec![7.0]
+            }
+        );
+        assert!(std::ptr::eq(position.payer.get(), record.root));
         assert!(
             record
                 .nodes

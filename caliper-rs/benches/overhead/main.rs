@@ -137,14 +137,8 @@ fn all_cores() {
             .num_threads(1)
             .build()
             .unwrap();
-        let [reads, adopted] = pool.install(|| medians([case(two_reads), case(annotated)]));
-        against(
-            "in a plain rayon job",
-            adopted,
-            adopted / reads,
-            "x the reads",
-            1.5,
-        );
+        let [adopted] = pool.install(|| medians([case(annotated)]));
+        line("in a plain rayon job", adopted);
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::marker::PhantomData;
 
+use super::EARLIEST_TICK;
 use super::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::atomic::{AtomicPtr, AtomicU64};
 
@@ -29,6 +30,54 @@ impl Counter {
     }
 }
 
+/// Ticks summed over intervals. Starting subtracts the time and stopping adds it, so one load
+/// tells a reader both the sum and whether an interval is open: then the value is negative.
+pub struct Stopwatch(Counter);
+
+const READ_TRIES: usize = 3;
+
+impl Stopwatch {
+    pub fn new() -> Self {
+        Self(Counter::new(0))
+    }
+
+    #[inline(always)]
+    pub fn start(&self, now: u64) {
+        self.0.add(now.wrapping_neg());
+    }
+
+    #[inline(always)]
+    pub fn stop(&self, now: u64) {
+        self.0.add(now);
+    }
+
+    pub fn reset(&self) {
+        self.0.set(0);
+    }
+
+    /// The sum, with the open interval. It is never too large, and it is exact unless the owner
+    /// starts the watch anew during every try.
+    pub fn read(&self, clock: impl Fn() -> u64) -> u64 {
+        let is_running = |value: i64| value <= -(EARLIEST_TICK as i64);
+        let (mut value, mut now) = (self.0.get() as i64, 0);
+        for _ in 0..READ_TRIES {
+            if !is_running(value) {
+                break;
+            }
+            now = clock() as i64;
+            if std::mem::replace(&mut value, self.0.get() as i64) == value {
+                break;
+            }
+        }
+        (if is_running(value) {
+            value + now
+        } else {
+            value
+        })
+        .max(0) as u64
+    }
+}
+
 /// A reference that can be replaced while others read it.
 pub struct Link<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
@@ -38,6 +87,14 @@ impl<T> Link<T> {
             AtomicPtr::new(std::ptr::from_ref(target).cast_mut()),
             PhantomData,
         )
+    }
+
+    /// For an item that will point to itself.
+    ///
+    /// # Safety
+    /// `set` must be called before `get`.
+    pub unsafe fn unset() -> Self {
+        Self(AtomicPtr::new(std::ptr::null_mut()), PhantomData)
     }
 
     #[inline(always)]

@@ -1,13 +1,10 @@
 //! A thread's counters, which others read while it runs. rayon's workers never exit, so every
 //! profile is taken from running threads. A reader never waits for the owner.
 
-use super::atomic::Ordering::{Acquire, Relaxed, Release};
-use super::atomic::{AtomicU8, AtomicU64, fence};
-use super::cell::{Counter, Link, List};
+use super::atomic::AtomicU8;
+use super::atomic::Ordering::Relaxed;
+use super::cell::{Counter, Link, List, Stopwatch};
 use super::{Name, Path};
-
-/// A thread that defeats this many tries changes region so often that its open interval is tiny.
-const READ_TRIES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(u8)]
@@ -19,24 +16,39 @@ pub enum Mode {
     Excluded,
 }
 
-/// One thread's figures for one path, in ticks.
+/// Marks on a token, which is otherwise the tick at which a frame opened.
+pub mod token {
+    /// A visit in [`Mode::Counted`](super::Mode). The rest of the token is its number.
+    pub const COUNTED: u64 = 1 << 63;
+    /// The recorder's stack holds more about this frame.
+    pub const STACKED: u64 = 1 << 62;
+    /// Work on behalf of a path that was entered elsewhere.
+    pub const CONTEXT: u64 = 1 << 61;
+}
+
+/// One thread's figures for one path, in ticks. While open, a node is also a frame of the stack.
+#[repr(C)]
 pub struct Node {
-    pub path: &'static Path,
-    /// Copies of the path's fields, which save the hot path a dependent load.
-    pub parent: &'static Path,
-    pub name: &'static Name,
+    /// The parent's `child_key` plus the name's number.
+    pub key: u64,
+    pub child_key: u64,
+    /// Identifies the innermost open frame on this node; 0 if there is none.
+    pub token: Counter,
+    /// The frame below that one.
+    pub outer: Link<Node>,
+    /// Who gets the time while this is the innermost frame: this node, unless its visit is counted.
+    pub payer: Link<Node>,
     mode: AtomicU8,
     /// Outside all regions, or waiting.
     pub is_idle: bool,
+    /// Visits in [`Mode::Counted`], which `visits` leaves out.
+    pub untimed_visits: Counter,
     pub visits: Counter,
-    pub time: Counter,
+    pub time: Stopwatch,
     pub wall: Counter,
     pub shortest: Counter,
     pub longest: Counter,
-    /// When the innermost open visit began, or 0.
-    pub entered: Counter,
-    /// Visits in [`Mode::Counted`], which `visits` leaves out.
-    pub untimed_visits: Counter,
+    pub path: &'static Path,
     pub metrics: List<Metric>,
 }
 
@@ -51,21 +63,39 @@ impl Metric {
     }
 }
 
+/// What never changes about a node.
+pub struct Identity {
+    pub path: &'static Path,
+    pub key: u64,
+    pub child_key: u64,
+    pub is_idle: bool,
+}
+
 impl Node {
-    pub fn new(path: &'static Path, is_idle: bool) -> Self {
-        Self {
+    fn new(
+        Identity {
             path,
-            parent: path.parent,
-            name: path.name,
+            key,
+            child_key,
+            is_idle,
+        }: Identity,
+        links: impl Fn() -> Link<Node>,
+    ) -> Self {
+        Self {
+            key,
+            child_key,
+            token: Counter::new(0),
+            outer: links(),
+            payer: links(),
             mode: AtomicU8::new(Mode::Timed as u8),
             is_idle,
+            untimed_visits: Counter::new(0),
             visits: Counter::new(0),
-            time: Counter::new(0),
+            time: Stopwatch::new(),
             wall: Counter::new(0),
             shortest: Counter::new(u64::MAX),
             longest: Counter::new(0),
-            entered: Counter::new(0),
-            untimed_visits: Counter::new(0),
+            path,
             metrics: List::new(),
         }
     }
@@ -84,10 +114,22 @@ impl Node {
         self.mode.store(mode as u8, Relaxed);
     }
 
+    /// When the innermost frame opened, if it is a timed visit or a slice of one.
+    #[inline]
+    pub fn entered(&self) -> Option<u64> {
+        let token = self.token.get();
+        (token != 0 && token & (token::COUNTED | token::CONTEXT) == 0)
+            .then_some(token & !token::STACKED)
+    }
+
     #[inline(always)]
     pub fn note_duration(&self, ticks: u64) {
-        self.shortest.set(self.shortest.get().min(ticks));
-        self.longest.set(self.longest.get().max(ticks));
+        if ticks < self.shortest.get() {
+            self.shortest.set(ticks);
+        }
+        if ticks > self.longest.get() {
+            self.longest.set(ticks);
+        }
     }
 
     /// Replaces a metric, which starts at 0, by `change` of it.
@@ -106,19 +148,18 @@ impl Node {
         metric.bits.set(change(metric.value()).to_bits());
     }
 
-    fn clear(&self) {
-        let Self {
-            visits,
-            time,
-            wall,
-            longest,
-            entered,
-            untimed_visits,
-            ..
-        } = self;
-        for counter in [visits, time, wall, longest, entered, untimed_visits] {
+    fn clear(&'static self) {
+        for counter in [
+            &self.token,
+            &self.untimed_visits,
+            &self.visits,
+            &self.wall,
+            &self.longest,
+        ] {
             counter.set(0);
         }
+        self.payer.set(self);
+        self.time.reset();
         self.shortest.set(u64::MAX);
         self.metrics.iter().for_each(|metric| metric.bits.set(0));
     }
@@ -127,88 +168,98 @@ impl Node {
 /// All that other threads can see of one thread. It has its cache lines to itself.
 #[repr(align(128))]
 pub struct Record {
-    /// Odd during a transition.
-    sequence: AtomicU64,
-    last_transition: Counter,
-    /// The node that time goes to.
-    charged: Link<Node>,
-    /// The innermost open region. It differs from `charged` inside a counted region.
+    /// The innermost open frame.
     pub position: Link<Node>,
     pub root: &'static Node,
     pub nodes: List<Node>,
+    /// Timed frames that no node counts as a visit.
+    pub switches: Counter,
     /// The session that the counters belong to.
     pub session: Counter,
 }
 
 impl Record {
-    pub fn new(root: &'static Path) -> Self {
+    pub fn new(root: Identity, now: u64) -> Self {
         let nodes = List::new();
-        let root = nodes.push(Node::new(root, true));
+        #[allow(unsafe_code)]
+        // SAFETY: both links are set below, before anything can read them.
+        let root = nodes.push(Node::new(root, || unsafe { Link::unset() }));
+        root.outer.set(root);
+        root.payer.set(root);
+        root.time.start(now);
         Self {
-            sequence: AtomicU64::new(0),
-            last_transition: Counter::new(0),
-            charged: Link::new(root),
             position: Link::new(root),
             root,
             nodes,
+            switches: Counter::new(0),
             session: Counter::new(0),
         }
     }
 
-    /// The one rule: the ticks since the last transition go to the node that was charged.
-    /// Only the owner calls this.
-    #[inline(always)]
-    pub fn transition(&self, now: u64, next: &'static Node) {
-        let sequence = self.sequence.load(Relaxed);
-        self.sequence.store(sequence + 1, Relaxed);
-        fence(Release);
-        self.charged
-            .get()
-            .time
-            .add(now.saturating_sub(self.last_transition.get()));
-        self.last_transition.set(now);
-        self.charged.set(next);
-        self.sequence.store(sequence + 2, Release);
+    pub fn add(&self, identity: Identity) -> &'static Node {
+        let node = self
+            .nodes
+            .push(Node::new(identity, || Link::new(self.root)));
+        node.payer.set(node);
+        node
     }
 
+    /// Opens a timed visit of a closed node. The one rule: exactly one stopwatch runs.
+    #[inline(always)]
+    pub fn open_timed(&self, outer: &'static Node, node: &'static Node, now: u64) {
+        outer.payer.get().time.stop(now);
+        node.time.start(now);
+        node.visits.add(1);
+        self.link(outer, node, now);
+    }
+
+    /// Opens a visit of a closed node without the clock, and returns its token.
+    #[inline(always)]
+    pub fn open_counted(&self, outer: &'static Node, node: &'static Node) -> u64 {
+        let number = node.untimed_visits.get() + 1;
+        node.untimed_visits.set(number);
+        node.payer.set(outer.payer.get());
+        self.link(outer, node, number | token::COUNTED);
+        number | token::COUNTED
+    }
+
+    /// Closes the innermost frame, which `open_timed` opened at `start`.
+    #[inline(always)]
+    pub fn close_timed(&self, node: &'static Node, start: u64, now: u64) {
+        node.time.stop(now);
+        self.unlink(node).payer.get().time.start(now);
+        let ticks = now.saturating_sub(start);
+        node.wall.add(ticks);
+        node.note_duration(ticks);
+    }
+
+    #[inline(always)]
+    pub fn link(&self, outer: &'static Node, node: &'static Node, token: u64) {
+        node.token.set(token);
+        node.outer.set(outer);
+        self.position.set(node);
+    }
+
+    /// Takes the innermost frame off the stack, and returns the one below.
+    #[inline(always)]
+    pub fn unlink(&self, node: &'static Node) -> &'static Node {
+        let outer = node.outer.get();
+        node.token.set(0);
+        self.position.set(outer);
+        outer
+    }
+
+    /// The node whose stopwatch runs.
     #[inline(always)]
     pub fn charged(&self) -> &'static Node {
-        self.charged.get()
-    }
-
-    /// Clock reads so far.
-    pub fn transitions(&self) -> u64 {
-        self.sequence.load(Relaxed) / 2
-    }
-
-    /// Each node with its exclusive ticks, the open interval included. No tick appears twice,
-    /// and none from before the call is missing unless the owner defeats every try.
-    pub fn read(&self, clock: impl Fn() -> u64) -> impl Iterator<Item = (&'static Node, u64)> {
-        let open = (0..READ_TRIES).find_map(|_| self.try_read_open_interval(&clock));
-        self.nodes.iter().map(move |node| match open {
-            // If the interval has closed since, the counter already covers it.
-            Some((charged, time)) if std::ptr::eq(charged, node) => {
-                (node, time.max(node.time.get()))
-            }
-            _ => (node, node.time.get()),
-        })
-    }
-
-    fn try_read_open_interval(&self, clock: impl Fn() -> u64) -> Option<(&'static Node, u64)> {
-        let before = self.sequence.load(Acquire);
-        let charged = self.charged.get();
-        let time = charged.time.get() + clock().saturating_sub(self.last_transition.get());
-        fence(Acquire);
-        let steady = before.is_multiple_of(2) && self.sequence.load(Relaxed) == before;
-        steady.then_some((charged, time))
+        self.position.get().payer.get()
     }
 
     /// Starts afresh. The caller keeps readers of the counters away.
     pub fn clear(&self, now: u64) {
         self.nodes.iter().for_each(Node::clear);
-        self.charged.set(self.root);
         self.position.set(self.root);
-        self.last_transition.set(now);
-        self.sequence.store(0, Release);
+        self.root.time.start(now);
+        self.switches.set(0);
     }
 }

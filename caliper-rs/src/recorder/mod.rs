@@ -8,6 +8,8 @@ mod observer;
 mod pools;
 pub mod registry;
 mod settings;
+mod shortcut;
+mod stack;
 mod thread;
 mod totals;
 
@@ -16,13 +18,17 @@ mod model_tests;
 
 #[cfg(feature = "tracing")]
 pub use cell::Link;
-pub use frames::{Exit, Recorder, Serial};
+pub use frames::Recorder;
 pub use live::{Mode, Node, Record};
+pub use nodes::NO_NAME;
 pub use observer::{MakeObserver, Observer};
 pub use settings::Settings;
-pub use thread::{is_recording, with_attached, with_recorder};
+pub use shortcut::{Miss, Serial};
+pub use stack::Exit;
+pub use thread::{enter_known, is_recording, leave_innermost, with_attached, with_recorder};
 pub use totals::{PathTotals, Totals};
 
 // The two files with atomics import these from here, so that loom can stand in for them.
+use crate::clock::EARLIEST_TICK;
 use crate::intern::{Name, Path};
 use std::sync::atomic;

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::registry::{Reading, Running};
 use super::{Exit, Name, Path, Recorder, Serial, Totals};
-use crate::clock::FAKE;
+use crate::clock::{EARLIEST_TICK, FAKE};
 use crate::collect::Collected;
 use crate::data::{Data, column};
 use crate::intern::MAX_DEPTH;
@@ -20,6 +20,8 @@ enum Step {
     Enter(&'static str),
     /// Counted from the newest guard, so 0 is in order.
     Drop(usize),
+    /// The same, but the frames above stay open.
+    Overlap(usize),
     Leak,
     /// To a path that was current earlier.
     Switch(prop::sample::Index),
@@ -32,6 +34,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         6 => prop::sample::select(&["a", "b", "c"][..]).prop_map(Step::Enter),
         5 => Just(Step::Drop(0)),
         1 => (1..4_usize).prop_map(Step::Drop),
+        1 => (1..4_usize).prop_map(Step::Overlap),
         1 => Just(Step::Leak),
         2 => any::<prop::sample::Index>().prop_map(Step::Switch),
         1 => (1..100_u32).prop_map(Step::Count),
@@ -122,7 +125,7 @@ fn figure(data: &Data, names: &[&str], name: &str) -> u64 {
 
 fn play(steps: Vec<Step>) -> (Recorder, Model) {
     let mut model = Model {
-        now: 1,
+        now: EARLIEST_TICK,
         ..Model::default()
     };
     FAKE.set(Some(model.now));
@@ -130,13 +133,25 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
     let mut guards: Vec<(usize, Serial)> = Vec::new();
     let mut contexts = vec![(Path::root(), Names::new())];
     for (id, step) in steps.into_iter().enumerate() {
+        // A frame is known by the tick at which it opened.
+        if matches!(step, Step::Enter(_) | Step::Switch(_)) {
+            model.pass(1);
+            FAKE.set(Some(model.now));
+        }
         match step {
             Step::Pass(ticks) => {
                 model.pass(ticks);
                 FAKE.set(Some(model.now));
             }
             Step::Enter(name) => {
-                guards.push((id, recorder.enter(Name::of_site(name), None).unwrap()));
+                let interned = Name::of_site(name);
+                let known = recorder.shortcut().unwrap().enter(interned.number.into());
+                guards.push((
+                    id,
+                    known
+                        .unwrap_or_else(|_| recorder.enter(interned, None))
+                        .unwrap(),
+                ));
                 let names = [model.current(), vec![name]].concat();
                 model.at(&names).visits += 1;
                 contexts.push((recorder.path(), names.clone()));
@@ -157,9 +172,20 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
             }
             Step::Drop(back) if back < guards.len() => {
                 let (id, serial) = guards.remove(guards.len() - 1 - back);
-                recorder.leave(serial, Exit::Region);
+                if recorder.shortcut().unwrap().leave(serial).is_err() {
+                    recorder.leave(serial, Exit::Region);
+                }
                 let depth = model.stack.iter().position(|frame| frame.id == id);
                 model.close_from(depth.unwrap_or(model.stack.len()));
+            }
+            Step::Overlap(back) if back < guards.len() => {
+                let (id, serial) = guards.remove(guards.len() - 1 - back);
+                recorder.leave(serial, Exit::Overlapping);
+                if let Some(depth) = model.stack.iter().position(|frame| frame.id == id) {
+                    let above = model.stack.split_off(depth + 1);
+                    model.close_from(depth);
+                    model.stack.extend(above);
+                }
             }
             Step::Count(amount) if !model.current().is_empty() => {
                 let (path, name) = (recorder.path(), recorder.metric_name("items").unwrap());
@@ -167,7 +193,7 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
                 model.at(&model.current()).items += u64::from(amount);
             }
             Step::Leak => drop(guards.pop()),
-            Step::Drop(_) | Step::Count(_) => {}
+            Step::Drop(_) | Step::Overlap(_) | Step::Count(_) => {}
         }
     }
     (recorder, model)
@@ -193,7 +219,7 @@ proptest! {
                 prop_assert_eq!(figure(data, names, column::INCLUSIVE), inclusive);
                 prop_assert_eq!(figure(data, names, column::COUNT), expected.visits);
                 prop_assert_eq!(figure(data, names, "items"), expected.items);
-                prop_assert!(figure(data, names, column::WALL) < model.now);
+                prop_assert!(figure(data, names, column::WALL) <= model.now - EARLIEST_TICK);
             }
             prop_assert_eq!(figure(&ended, names, column::WALL), expected.open.max(inclusive));
             prop_assert_eq!(Some(&figure(&ended, names, column::VISIT_MIN)), expected.finished.iter().min());
@@ -205,10 +231,7 @@ proptest! {
 #[test]
 fn recursion_past_the_cap_keeps_its_time_and_visits() {
     let depth = MAX_DEPTH as usize;
-    let descend = [Step::Enter("deep"), Step::Pass(1)]
-        .into_iter()
-        .cycle()
-        .take(2 * (depth + 50));
+    let descend = std::iter::repeat_n(Step::Enter("deep"), depth + 50).chain([Step::Pass(1)]);
     let data = profile(&play(descend.collect()).0);
     let marker = [vec!["deep"; depth], vec![Name::deeper().text]].concat();
     assert_eq!(data.header.tree.len(), depth + 1);
@@ -224,11 +247,11 @@ fn recursion_past_the_cap_keeps_its_time_and_visits() {
 #[test]
 fn a_parent_of_ten_seconds_that_waits_six_has_four_of_its_own() {
     let (mut recorder, _) = play(vec![Step::Enter("parent"), Step::Pass(2)]);
-    let path = recorder.path();
+    let (path, start) = (recorder.path(), FAKE.get().unwrap());
     let waiting = recorder.wait_for(path).unwrap();
-    FAKE.set(Some(9));
+    FAKE.set(Some(start + 6));
     recorder.leave(waiting, Exit::Context);
-    FAKE.set(Some(11));
+    FAKE.set(Some(start + 8));
     let data = profile(&recorder);
     assert_eq!(
         [column::TIME, column::WAIT, column::WALL].map(|name| figure(&data, &["parent"], name)),

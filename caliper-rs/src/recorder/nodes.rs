@@ -4,35 +4,64 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::live::Identity;
+use super::shortcut::{HINTS, Shortcut};
 use super::{Mode, Name, Node, Path, Record, Settings};
+use crate::clock;
 use crate::intern::Origin;
 
-/// Enough for 1,000 siblings visited in turn to keep a hint each.
-const HINTS: usize = 2048;
+/// Added to any name's number it gives no node's key, so the hot path misses.
+const NO_CHILD: u64 = 1 << 62;
+/// The number of a name that has not been looked up yet. It makes the hot path miss too.
+pub const NO_NAME: u64 = 1 << 63;
 
 pub struct Nodes {
-    /// The node last found for each hash; one load and two comparisons confirm it.
-    hints: Box<[&'static Node; HINTS]>,
-    all: HashMap<(&'static Path, &'static Name), &'static Node>,
-    record: &'static Record,
+    pub shortcut: &'static Shortcut,
+    all: HashMap<u64, &'static Node>,
     settings: Arc<Settings>,
 }
 
+/// Unique above the 32 bits of a name's number, and scattered over the hints below.
+#[inline(always)]
+fn child_key(path: &Path) -> u64 {
+    u64::from(path.number) << 33 | u64::from(path.number.wrapping_mul(0x9e37_79b1)) % HINTS as u64
+}
+
+#[inline(always)]
+fn key(parent: &Path, name: &Name) -> u64 {
+    child_key(parent) + u64::from(name.number)
+}
+
+/// What an idle worker enters belongs to whoever it adopts, which takes the full recorder.
+fn identity(path: &'static Path, is_worker: bool) -> Identity {
+    let has_children = !path.is_wait() && !(path.is_root() && is_worker);
+    Identity {
+        path,
+        key: key(path.parent, path.name),
+        child_key: if has_children {
+            child_key(path)
+        } else {
+            NO_CHILD
+        },
+        is_idle: path.is_wait() || path.is_root(),
+    }
+}
+
 impl Nodes {
-    pub fn new(record: &'static Record, settings: Arc<Settings>) -> Self {
-        let root = record.root;
-        let all = HashMap::from_iter([((root.parent, root.name), root)]);
+    pub fn new(is_worker: bool) -> Self {
+        let record = Record::new(identity(Path::root(), is_worker), clock::now());
+        let all = HashMap::from_iter([(record.root.key, record.root)]);
         Self {
-            hints: Box::new([root; HINTS]),
+            shortcut: Box::leak(Box::new(Shortcut::new(record))),
             all,
-            record,
-            settings,
+            settings: Arc::default(),
         }
     }
 
     pub fn apply(&mut self, settings: Arc<Settings>) {
         self.settings = settings;
-        self.record
+        self.shortcut
+            .record
             .nodes
             .iter()
             .for_each(|node| node.set_mode(self.mode_of(node.path)));
@@ -45,21 +74,16 @@ impl Nodes {
         name: &'static Name,
         origin: Option<&Origin>,
     ) -> &'static Node {
-        let slot = parent
-            .number
-            .wrapping_mul(0x9e37_79b1)
-            .wrapping_add(name.number) as usize
-            % HINTS;
-        let hint = self.hints[slot];
-        if hint.parent == parent && hint.name == name {
-            return hint;
+        let key = key(parent, name);
+        let hint = self.shortcut.hint(key).get();
+        if hint.key == key {
+            hint
+        } else {
+            self.find(parent, name, origin)
         }
-        let node = self.find(parent, name, origin);
-        self.hints[slot] = node;
-        node
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, path: &'static Path) -> &'static Node {
         self.child(path.parent, path.name, None)
     }
@@ -71,10 +95,14 @@ impl Nodes {
         name: &'static Name,
         origin: Option<&Origin>,
     ) -> &'static Node {
-        match self.all.get(&(parent, name)) {
-            Some(node) => node,
-            None => self.add(parent, name, origin),
-        }
+        let key = key(parent, name);
+        let node = self
+            .all
+            .get(&key)
+            .copied()
+            .unwrap_or_else(|| self.add(parent, name, origin));
+        self.shortcut.hint(key).set(node);
+        node
     }
 
     #[cold]
@@ -89,12 +117,12 @@ impl Nodes {
             Err(marker) => return self.child(parent, marker, None),
             Ok(path) if path == parent => self.at(path),
             Ok(path) => {
-                let node = Node::new(path, path.is_wait());
+                let node = self.shortcut.record.add(identity(path, false));
                 node.set_mode(self.mode_of(path));
-                self.record.nodes.push(node)
+                node
             }
         };
-        self.all.insert((parent, name), node);
+        self.all.insert(key(parent, name), node);
         node
     }
 

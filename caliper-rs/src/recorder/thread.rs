@@ -1,16 +1,19 @@
 //! Gives each thread its recorder, and takes it back when the thread ends.
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
 
-use super::{Recorder, registry};
+use super::shortcut::Shortcut;
+use super::{Miss, Recorder, Serial, registry};
 use crate::reentry::{DETACHED, INSIDE, THREAD_STATE};
 
 thread_local! {
     /// Without a destructor, so that reaching it costs no check.
     static RECORDER: UnsafeCell<ManuallyDrop<Option<Recorder>>> =
         const { UnsafeCell::new(ManuallyDrop::new(None)) };
+    /// That of the recorder above, if it may be used.
+    static SHORTCUT: Cell<Option<&'static Shortcut>> = const { Cell::new(None) };
     static RETIREMENT: Retirement = const { Retirement };
 }
 
@@ -18,6 +21,25 @@ thread_local! {
 #[inline(always)]
 pub fn is_recording() -> bool {
     !cfg!(feature = "off") && registry::session() != 0
+}
+
+/// Enters the name with this number, if this thread has done so here before.
+#[inline(always)]
+pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
+    let session = registry::session();
+    if cfg!(feature = "off") || session == 0 {
+        return Ok(None);
+    }
+    SHORTCUT
+        .get()
+        .filter(|_| THREAD_STATE.get() == session)
+        .ok_or(Miss)?
+        .enter(name())
+}
+
+#[inline(always)]
+pub fn leave_innermost(serial: Serial) -> Result<(), Miss> {
+    SHORTCUT.get().ok_or(Miss)?.leave(serial)
 }
 
 /// Runs `work` on this thread's recorder, if a session is recording.
@@ -58,7 +80,9 @@ fn attach() -> bool {
     let session = with_slot(|slot| {
         // This fails while the thread is ending. The registry then keeps the record for good.
         let _ = RETIREMENT.try_with(|_| ());
-        registry::attach(slot)
+        let session = registry::attach(slot)?;
+        SHORTCUT.set(slot.as_ref()?.shortcut());
+        Some(session)
     });
     session
         .inspect(|&session| THREAD_STATE.set(session))
@@ -69,6 +93,7 @@ struct Retirement;
 
 impl Drop for Retirement {
     fn drop(&mut self) {
+        SHORTCUT.set(None);
         if with_slot(|slot| slot.take().map(registry::retire)).is_some() {
             THREAD_STATE.set(DETACHED);
         }

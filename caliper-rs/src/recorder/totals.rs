@@ -20,7 +20,8 @@ pub struct Totals {
     pub threads: u32,
     /// By path number, so parents come first. It holds every ancestor, and the root.
     pub paths: BTreeMap<u32, PathTotals>,
-    pub transitions: u64,
+    /// Frames that read the clock.
+    pub timed_frames: u64,
     pub untimed_visits: u64,
 }
 
@@ -50,17 +51,18 @@ pub struct PathTotals {
 
 impl Totals {
     pub fn read(thread: &Running) -> Self {
-        let transitions = thread.record.transitions();
+        let timed_frames = thread.record.switches.get();
         let mut totals = Self {
             thread: thread.number,
             threads: 1,
-            transitions,
+            timed_frames,
             ..Self::default()
         };
-        let now = clock::now();
-        for (node, time) in thread.record.read(clock::now) {
-            totals.add_node(node, time, now);
-        }
+        thread
+            .record
+            .nodes
+            .iter()
+            .for_each(|node| totals.add_node(node));
         totals.share_out(&thread.samples);
         totals.derive_subtrees(thread.is_worker);
         totals
@@ -68,7 +70,7 @@ impl Totals {
 
     pub fn merge(&mut self, other: &Totals) {
         self.threads = self.threads.saturating_add(other.threads);
-        self.transitions += other.transitions;
+        self.timed_frames += other.timed_frames;
         self.untimed_visits += other.untimed_visits;
         for theirs in other.paths.values() {
             self.at(theirs.path).merge(theirs);
@@ -98,7 +100,8 @@ impl Totals {
             .or_insert_with(|| PathTotals::new(path))
     }
 
-    fn add_node(&mut self, node: &'static Node, time: u64, now: u64) {
+    fn add_node(&mut self, node: &'static Node) {
+        let time = node.time.read(clock::now);
         let (visits, untimed_visits) = (node.visits.get(), node.untimed_visits.get());
         let metrics = node
             .metrics
@@ -110,8 +113,9 @@ impl Totals {
         if time + visits + untimed_visits == 0 && shortest.is_none() && metrics.is_empty() {
             return;
         }
-        let open = Some(node.entered.get()).filter(|&start| start != 0);
-        let open = open.map(|start| now.saturating_sub(start));
+        let now = clock::now();
+        let open = node.entered().map(|start| now.saturating_sub(start));
+        self.timed_frames += visits;
         self.untimed_visits += untimed_visits;
         *self.at(node.path) = PathTotals {
             time: time as f64,

@@ -1,0 +1,93 @@
+//! The hot path. It is inlined into every annotated function, and calls nothing but the clock.
+
+use super::cell::Link;
+use super::live::token;
+use super::{Mode, Node, Record};
+use crate::clock;
+
+/// Enough for 1,000 siblings visited in turn to keep a hint each.
+pub const HINTS: usize = 2048;
+
+/// Identifies a frame on its thread, even after the frame has been closed by someone else.
+#[derive(Clone, Copy)]
+pub struct Serial {
+    pub(super) node: &'static Node,
+    pub(super) token: u64,
+}
+
+/// The part of a thread's recorder that serves a region it has seen before.
+pub struct Shortcut {
+    pub record: Record,
+    /// The node last found for each key.
+    hints: [Link<Node>; HINTS],
+}
+
+/// The full recorder has to take over.
+pub struct Miss;
+
+impl Shortcut {
+    pub fn new(record: Record) -> Self {
+        Self {
+            hints: std::array::from_fn(|_| Link::new(record.root)),
+            record,
+        }
+    }
+
+    #[inline(always)]
+    pub fn hint(&self, key: u64) -> &Link<Node> {
+        &self.hints[key as usize % HINTS]
+    }
+
+    /// Enters the name with this number.
+    #[inline(always)]
+    pub fn enter(&self, name: u64) -> Result<Option<Serial>, Miss> {
+        let outer = self.record.position.get();
+        let key = outer.child_key.wrapping_add(name);
+        let node = self.hint(key).get();
+        if node.key != key || node.token.get() != 0 {
+            return Err(Miss);
+        }
+        Ok(self.open(outer, node))
+    }
+
+    /// `node` must be closed.
+    #[inline(always)]
+    pub fn open(&self, outer: &'static Node, node: &'static Node) -> Option<Serial> {
+        let token = match node.mode() {
+            Mode::Timed => {
+                let now = clock::now();
+                self.record.open_timed(outer, node, now);
+                now
+            }
+            Mode::Counted => self.record.open_counted(outer, node),
+            Mode::Excluded => return None,
+        };
+        Some(Serial { node, token })
+    }
+
+    #[inline(always)]
+    pub fn leave(&self, serial: Serial) -> Result<(), Miss> {
+        let Serial { node, token } = serial;
+        if !self.is_innermost(serial) {
+            return Err(Miss);
+        } else if token & token::COUNTED != 0 {
+            self.record.unlink(node);
+        } else if token & token::STACKED == 0 {
+            self.record.close_timed(node, token, clock::now());
+        } else {
+            return Err(Miss);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn is_innermost(&self, Serial { node, token }: Serial) -> bool {
+        std::ptr::eq(self.record.position.get(), node) && node.token.get() == token
+    }
+}
+
+impl std::fmt::Debug for Serial {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.node.path.fmt(formatter)
+    }
+}

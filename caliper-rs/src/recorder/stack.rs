@@ -1,0 +1,305 @@
+//! A thread's open frames. A plain visit lives in its node alone. Contexts, polls and visits of
+//! a node that is open already keep the rest here.
+
+use super::live::token::{CONTEXT, COUNTED, STACKED};
+use super::shortcut::{Serial, Shortcut};
+use super::{Node, Observer, Record};
+use crate::clock;
+use crate::notes::{self, Kind};
+
+/// Only leaked guards get this far; further regions then count as part of the innermost.
+const MAX_STACKED: usize = 1 << 18;
+
+/// What it means if other frames lie above the one being left.
+#[derive(Clone, Copy)]
+pub enum Exit {
+    /// A guard was dropped too early. They are closed and the user is told.
+    Region,
+    /// A closure or a poll ended with guards alive. They are closed and the user is told.
+    Context,
+    /// Nothing: spans may exit in any order. They stay open.
+    #[cfg_attr(not(any(feature = "rayon", feature = "tracing")), allow(dead_code))]
+    Overlapping,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Entry {
+    Visit,
+    /// One poll of a future or one entry of a span.
+    Slice,
+    Context,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    serial: Serial,
+    entry: Entry,
+    /// Since when this frame adds to the node's wall time; `None` inside another visit of it.
+    covers_from: Option<u64>,
+}
+
+/// A frame, and what it has overwritten in its node.
+struct Stacked {
+    frame: Frame,
+    token: u64,
+    outer: &'static Node,
+    payer: &'static Node,
+}
+
+pub struct Stack {
+    shortcut: &'static Shortcut,
+    stacked: Vec<Stacked>,
+    /// Kept for its memory.
+    lifted: Vec<Frame>,
+    pub observers: Vec<Box<dyn Observer>>,
+}
+
+impl Stack {
+    pub fn new(shortcut: &'static Shortcut) -> Self {
+        Self {
+            shortcut,
+            stacked: Vec::new(),
+            lifted: Vec::new(),
+            observers: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn record(&self) -> &'static Record {
+        &self.shortcut.record
+    }
+
+    pub fn clear(&mut self) {
+        self.stacked.clear();
+        self.record().clear(clock::now());
+    }
+
+    pub fn close_all(&mut self) {
+        while self.record().position.get().token.get() != 0 {
+            self.close_innermost();
+        }
+    }
+
+    #[inline(always)]
+    pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
+        if node.token.get() != 0 {
+            return self.visit_again(node);
+        }
+        let outer = self.record().position.get();
+        let serial = self.shortcut.open(outer, node)?;
+        if serial.token & COUNTED == 0 {
+            self.tell_observers(serial.token, outer.payer.get(), node);
+        }
+        Some(serial)
+    }
+
+    /// A stolen job, or recursion past the cap, enters a path that is open on this thread.
+    #[inline(never)]
+    fn visit_again(&mut self, node: &'static Node) -> Option<Serial> {
+        node.visits.add(1);
+        self.open(node, Entry::Visit)
+    }
+
+    #[inline(always)]
+    pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
+        if self.stacked.len() >= MAX_STACKED {
+            return None;
+        }
+        let covers = entry != Entry::Context && !self.is_visiting(node);
+        let (from, now) = (self.record().charged(), clock::now());
+        let token = now | STACKED | if entry == Entry::Context { CONTEXT } else { 0 };
+        let serial = Serial { node, token };
+        self.push(Frame {
+            serial,
+            entry,
+            covers_from: covers.then_some(now),
+        });
+        self.hand_over(now, from, node);
+        Some(serial)
+    }
+
+    /// Returns the ticks that the frame was open, if it was timed.
+    #[inline(always)]
+    pub fn leave(&mut self, serial: Serial, exit: Exit) -> u64 {
+        if self.shortcut.is_innermost(serial) {
+            self.close_innermost()
+        } else {
+            self.leave_buried(serial, exit)
+        }
+    }
+
+    #[inline(always)]
+    fn close_innermost(&mut self) -> u64 {
+        let node = self.record().position.get();
+        let token = node.token.get();
+        if token & COUNTED != 0 {
+            self.record().unlink(node);
+            return 0;
+        }
+        let now = clock::now();
+        if token & STACKED == 0 {
+            self.record().close_timed(node, token, now);
+            self.tell_observers(now, node, self.record().charged());
+            return now.saturating_sub(token);
+        }
+        let ticks = self.pop().settle(now);
+        self.hand_over(now, node, self.record().charged());
+        ticks
+    }
+
+    #[inline(always)]
+    fn hand_over(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+        from.time.stop(now);
+        to.time.start(now);
+        self.tell_observers(now, from, to);
+    }
+
+    #[inline(always)]
+    fn tell_observers(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+        self.observers
+            .iter_mut()
+            .for_each(|observer| observer.transition(now, from, to));
+    }
+
+    #[inline(always)]
+    fn is_visiting(&self, node: &'static Node) -> bool {
+        let hides_a_visit = |stacked: &Stacked| {
+            std::ptr::eq(stacked.frame.serial.node, node)
+                && stacked.token != 0
+                && stacked.token & (COUNTED | CONTEXT) == 0
+        };
+        node.token.get() != 0
+            && (node.entered().is_some() || self.stacked.iter().rev().any(hides_a_visit))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, frame: Frame) {
+        let (Serial { node, token }, outer) = (frame.serial, self.record().position.get());
+        if token & STACKED != 0 {
+            self.stacked.push(Stacked {
+                frame,
+                token: node.token.get(),
+                outer: node.outer.get(),
+                payer: node.payer.get(),
+            });
+        }
+        node.payer.set(if token & COUNTED == 0 {
+            node
+        } else {
+            outer.payer.get()
+        });
+        self.record().link(outer, node, token);
+    }
+
+    /// Takes the innermost frame off, and leaves the clocks alone.
+    #[inline(always)]
+    fn pop(&mut self) -> Frame {
+        let node = self.record().position.get();
+        let token = node.token.get();
+        self.record().unlink(node);
+        let Some(stacked) = self.stacked.pop_if(|_| token & STACKED != 0) else {
+            let covers_from = (token & COUNTED == 0).then_some(token);
+            return Frame {
+                serial: Serial { node, token },
+                entry: Entry::Visit,
+                covers_from,
+            };
+        };
+        node.token.set(stacked.token);
+        node.outer.set(stacked.outer);
+        node.payer.set(stacked.payer);
+        stacked.frame
+    }
+
+    #[cold]
+    fn leave_buried(&mut self, serial: Serial, exit: Exit) -> u64 {
+        let charged = self.record().charged();
+        // A frame that is gone was closed with an outer one, or belongs to an earlier session.
+        let is_open = self.lift_down_to(serial);
+        if is_open && matches!(exit, Exit::Overlapping) {
+            return self.remove_under_lifted(charged);
+        }
+        let inner = self
+            .lifted
+            .last()
+            .map_or("", |frame| frame.serial.node.path.name.text);
+        self.put_lifted_back();
+        if !is_open {
+            return 0;
+        }
+        note_early_exit(exit, serial.node.path.name.text, inner);
+        while !self.shortcut.is_innermost(serial) {
+            self.close_innermost();
+        }
+        self.close_innermost()
+    }
+
+    fn lift_down_to(&mut self, serial: Serial) -> bool {
+        while self.record().position.get().token.get() != 0 {
+            if self.shortcut.is_innermost(serial) {
+                return true;
+            }
+            let frame = self.pop();
+            self.lifted.push(frame);
+        }
+        false
+    }
+
+    fn put_lifted_back(&mut self) {
+        while let Some(frame) = self.lifted.pop() {
+            self.push(frame);
+        }
+    }
+
+    fn remove_under_lifted(&mut self, charged: &'static Node) -> u64 {
+        let (removed, now) = (self.pop(), clock::now());
+        let is_inner_visit = |frame: &&mut Frame| {
+            std::ptr::eq(frame.serial.node, removed.serial.node) && frame.entry != Entry::Context
+        };
+        if let (Some(_), Some(inner)) = (
+            removed.covers_from,
+            self.lifted.iter_mut().rfind(is_inner_visit),
+        ) {
+            inner.covers_from = Some(now);
+        }
+        self.put_lifted_back();
+        // A counted region above may have been charging the removed frame.
+        if !std::ptr::eq(charged, self.record().charged()) {
+            self.hand_over(now, charged, self.record().charged());
+        }
+        removed.settle(now)
+    }
+}
+
+impl Frame {
+    /// Books a timed frame's duration on its node.
+    #[inline(always)]
+    fn settle(&self, now: u64) -> u64 {
+        let Serial { node, token } = self.serial;
+        let ticks = now.saturating_sub(token & !(STACKED | CONTEXT));
+        if self.entry == Entry::Visit {
+            node.note_duration(ticks);
+        }
+        if let Some(start) = self.covers_from {
+            node.wall.add(now.saturating_sub(start));
+        }
+        ticks
+    }
+}
+
+fn note_early_exit(exit: Exit, outer: &str, inner: &str) {
+    match exit {
+        Exit::Region | Exit::Overlapping => notes::once(Kind::OutOfOrder, || {
+            format!(
+                "region {outer:?} ended while {inner:?} was open inside it, so both were \
+                 closed. Drop guards in reverse order, and hold none across an `.await`"
+            )
+        }),
+        Exit::Context => notes::once(Kind::LeftOpen, || {
+            format!(
+                "region {inner:?} was open when a job or a poll under {outer:?} ended, and was \
+                 closed then. Hold no guard across an `.await`; put #[region] on an async fn"
+            )
+        }),
+    }
+}
