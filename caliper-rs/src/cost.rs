@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::clock;
 use crate::intern::Name;
-use crate::recorder::{Exit, Mode, Recorder, Totals};
+use crate::recorder::{Exit, Miss, Mode, Recorder, Totals};
 
 const VISITS: u32 = 100;
 const TRIES: usize = 5;
@@ -52,7 +52,10 @@ fn cheapest_visit(recorder: &mut Recorder) -> f64 {
             if let Some(shortcut) = black_box(recorder.shortcut())
                 && let Ok(Some(serial)) = shortcut.enter(name.number.into())
             {
-                let _ = black_box(shortcut).leave(serial);
+                let shortcut = black_box(shortcut);
+                let _ = shortcut
+                    .leave_counted(serial)
+                    .or_else(|Miss| shortcut.leave_timed(serial));
             }
         }
         clock::now().saturating_sub(start)

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::intern::{Name, Origin};
 use crate::recorder::{
-    Exit, Miss, NO_NAME, Recorder, Serial, enter_known, is_recording, leave_innermost,
-    with_attached, with_recorder,
+    Miss, NO_NAME, Recorder, Serial, enter_known, is_recording, leave_region, with_recorder,
 };
 
 /// Opens a region that lasts until the end of the enclosing block.
@@ -109,17 +108,10 @@ impl Drop for Region {
     fn drop(&mut self) {
         if let Some(serial) = self.serial
             && !cfg!(feature = "off")
-            && leave_innermost(serial).is_err()
         {
-            leave_in_full(serial);
+            leave_region(serial);
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn leave_in_full(serial: Serial) {
-    with_attached(|recorder| recorder.leave(serial, Exit::Region));
 }
 
 /// One annotation in the source. It keeps its name, so that later visits look nothing up.

@@ -80,13 +80,6 @@ impl Recorder {
         observers.find_map(|observer| (&mut **observer as &mut dyn std::any::Any).downcast_mut())
     }
 
-    /// This thread's observer of one type, if the session has one.
-    #[inline]
-    pub fn observer<T: Observer>(&mut self) -> Option<&mut T> {
-        let mut observers = self.observers.iter_mut();
-        observers.find_map(|observer| (&mut **observer as &mut dyn std::any::Any).downcast_mut())
-    }
-
     /// Replaces the thread's path with `path`, without a visit.
     #[inline]
     pub fn switch_to(&mut self, path: &'static Path) -> Option<Serial> {

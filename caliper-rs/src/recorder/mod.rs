@@ -25,7 +25,7 @@ pub use observer::{MakeObserver, Observer};
 pub use settings::Settings;
 pub use shortcut::{Miss, Serial};
 pub use stack::Exit;
-pub use thread::{enter_known, is_recording, leave_innermost, with_attached, with_recorder};
+pub use thread::{enter_known, is_recording, leave_region, with_attached, with_recorder};
 pub use totals::{PathTotals, Totals};
 
 // The two files with atomics import these from here, so that loom can stand in for them.

@@ -172,7 +172,7 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
             }
             Step::Drop(back) if back < guards.len() => {
                 let (id, serial) = guards.remove(guards.len() - 1 - back);
-                if recorder.shortcut().unwrap().leave(serial).is_err() {
+                if recorder.shortcut().unwrap().leave_timed(serial).is_err() {
                     recorder.leave(serial, Exit::Region);
                 }
                 let depth = model.stack.iter().position(|frame| frame.id == id);

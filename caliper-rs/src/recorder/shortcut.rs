@@ -66,17 +66,21 @@ impl Shortcut {
     }
 
     #[inline(always)]
-    pub fn leave(&self, serial: Serial) -> Result<(), Miss> {
-        let Serial { node, token } = serial;
-        if !self.is_innermost(serial) {
-            return Err(Miss);
-        } else if token & token::COUNTED != 0 {
-            self.record.unlink(node);
-        } else if token & token::STACKED == 0 {
-            self.record.close_timed(node, token, clock::now());
-        } else {
+    pub fn leave_counted(&self, serial: Serial) -> Result<(), Miss> {
+        if serial.token & token::COUNTED == 0 || !self.is_innermost(serial) {
             return Err(Miss);
         }
+        self.record.unlink(serial.node);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn leave_timed(&self, serial: Serial) -> Result<(), Miss> {
+        if serial.token & (token::COUNTED | token::STACKED) != 0 || !self.is_innermost(serial) {
+            return Err(Miss);
+        }
+        self.record
+            .close_timed(serial.node, serial.token, clock::now());
         Ok(())
     }
 

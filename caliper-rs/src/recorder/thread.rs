@@ -5,7 +5,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
 
 use super::shortcut::Shortcut;
-use super::{Miss, Recorder, Serial, registry};
+use super::{Exit, Miss, Recorder, Serial, registry};
 use crate::reentry::{DETACHED, INSIDE, THREAD_STATE};
 
 thread_local! {
@@ -37,9 +37,31 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
         .enter(name())
 }
 
+/// This is all of a guard's destructor. If it were larger the compiler would not inline it, and a
+/// region would cost a call even with recording off.
 #[inline(always)]
-pub fn leave_innermost(serial: Serial) -> Result<(), Miss> {
-    SHORTCUT.get().ok_or(Miss)?.leave(serial)
+pub fn leave_region(serial: Serial) {
+    if SHORTCUT
+        .get()
+        .is_none_or(|shortcut| shortcut.leave_counted(serial).is_err())
+    {
+        leave_timed(serial);
+    }
+}
+
+#[inline(never)]
+fn leave_timed(serial: Serial) {
+    if SHORTCUT
+        .get()
+        .is_none_or(|shortcut| shortcut.leave_timed(serial).is_err())
+    {
+        leave_in_full(serial);
+    }
+}
+
+#[inline(never)]
+fn leave_in_full(serial: Serial) {
+    with_attached(|recorder| recorder.leave(serial, Exit::Region));
 }
 
 /// Runs `work` on this thread's recorder, if a session is recording.

@@ -37,12 +37,11 @@ pub fn runtime(header: &Header, summary: &Summary, options: &Options) -> String 
         body += "~ estimated by sampling, with the standard error of its exclusive time. Visits are exact.\n";
     }
     let flags = tree.distorted_regions();
-    tree.rows = tree
-        .rows
-        .iter()
-        .copied()
-        .filter(|&(path, _)| tree.is_threaded(path))
+    let threaded = (0..header.tree.len()).filter(|&path| tree.is_threaded(path));
+    let shown: foldhash::HashSet<_> = threaded
+        .flat_map(|path| header.tree.ancestors(path))
         .collect();
+    tree.rows.retain(|(path, _)| shown.contains(path));
     if !tree.rows.is_empty() {
         body += &format!(
             "\nTimes above are summed over threads. Per rank that entered:\n{}",

@@ -75,9 +75,9 @@ impl Tracer {
 
 impl Observer for Tracer {
     fn transition(&mut self, now: u64, from: &'static Node, to: &'static Node) {
-        if to.path == from.parent {
+        if to.path == from.path.parent {
             self.push(now, Event::Leave);
-        } else if to.entered.get() == now {
+        } else if to.entered() == Some(now) {
             self.push(now, Event::Enter(to.path.number));
         } else if to.path != from.path {
             self.push(now, Event::Switch(to.path.number));
