@@ -26,7 +26,6 @@ pub mod trace {
 pub use crate::config::{CONFIG_VARIABLES, quote};
 
 pub use crate::clock::now as clock_ticks;
-pub use crate::config::quote;
 pub use crate::error::error;
 pub use crate::future::time_polls;
 pub use crate::region::Site;

@@ -24,11 +24,11 @@ pub trait Network {
 
 /// What the ranks agree on before any numbers move.
 #[derive(Default, Serialize, Deserialize)]
-struct Outline {
-    header: Header,
+pub struct Outline {
+    pub header: Header,
     /// Those of the lowest rank that has any.
-    targets: Vec<Target>,
-    missing: Vec<u32>,
+    pub targets: Vec<Target>,
+    pub missing: Vec<u32>,
 }
 
 /// Every rank calls this once, whatever its configuration, so none waits for one that will not come.
@@ -114,7 +114,7 @@ fn stream_out(
 }
 
 impl Outline {
-    fn merge(&mut self, later: Outline) {
+    pub fn merge(&mut self, later: Outline) {
         self.header.merge(&later.header);
         self.missing.extend(later.missing);
         if self.targets.is_empty() {
@@ -159,7 +159,7 @@ pub fn merge_over_ranks<T: Message>(
     mut value: T,
     merge: impl Fn(&mut T, T),
 ) -> T {
-    for child in children(network) {
+    for child in children(network.rank(), network.size()) {
         merge(&mut value, decode(&network.receive(child)));
     }
     if let Some(parent) = parent(network) {
@@ -171,7 +171,7 @@ pub fn merge_over_ranks<T: Message>(
 /// Rank 0's value.
 pub fn broadcast<T: Message>(network: &impl Network, value: T) -> T {
     let bytes = parent(network).map_or_else(|| encode(&value), |parent| network.receive(parent));
-    children(network).for_each(|child| network.send(child, &bytes));
+    children(network.rank(), network.size()).for_each(|child| network.send(child, &bytes));
     decode(&bytes)
 }
 
@@ -181,8 +181,7 @@ fn parent(network: &impl Network) -> Option<u32> {
     (rank > 0).then(|| rank & (rank - 1))
 }
 
-fn children(network: &impl Network) -> impl Iterator<Item = u32> {
-    let (rank, size) = (network.rank(), network.size());
+pub fn children(rank: u32, size: u32) -> impl Iterator<Item = u32> {
     (0..rank.trailing_zeros().min(31))
         .map(move |bit| rank + (1 << bit))
         .take_while(move |&child| child < size)
@@ -192,11 +191,11 @@ pub trait Message: Serialize + DeserializeOwned + Default {}
 
 impl<T: Serialize + DeserializeOwned + Default> Message for T {}
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).unwrap_or_default()
 }
 
-fn decode<T: Message>(bytes: &[u8]) -> T {
+pub fn decode<T: Message>(bytes: &[u8]) -> T {
     postcard::from_bytes(bytes).unwrap_or_else(|cause| {
         notes::tell(format!("a rank's profile is unreadable ({cause}); build all ranks with one version of caliper-rs"));
         T::default()
