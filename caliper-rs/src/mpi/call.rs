@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use crate::data::column;
 use crate::intern::{Name, Path};
-use crate::recorder::{Exit, Serial, with_attached, with_recorder};
+use crate::recorder::{Miss, Serial, enter_known, leave_region, with_attached, with_recorder};
+use crate::reentry::Inside;
 use crate::trace::mpi::{self as trace, Operation};
 use crate::traffic;
 
@@ -23,37 +24,58 @@ impl Function {
             name: OnceLock::new(),
         }
     }
+
+    #[cold]
+    fn enter_in_full(&self) -> Option<Serial> {
+        with_recorder(|recorder| {
+            recorder.enter(self.name.get_or_init(|| Name::of_site(self.text)), None)
+        })
+    }
 }
 
-/// A call that is under way. Its region ends when it is dropped.
+/// A call that is under way. Its region, unless a filter removes it, ends when it is dropped.
 pub struct Call {
     serial: Option<Serial>,
     traced: Option<trace::Call>,
-    pub row: Row,
 }
 
-/// Where a call's bytes go, now or when its request completes. Nowhere, if a filter removes it.
+/// Where the bytes of an earlier call go, from whichever thread completes its request.
 #[derive(Clone, Copy)]
 pub struct Row(Option<&'static Path>);
 
 impl Call {
-    #[inline]
+    #[inline(always)]
     pub fn begin(function: &'static Function) -> Self {
-        let enter = || {
-            with_recorder(|recorder| {
-                let name = function.name.get_or_init(|| Name::of_site(function.text));
-                Some((recorder.enter(name, None)?, recorder.path()))
-            })
+        let mut call = Self {
+            serial: None,
+            traced: None,
         };
-        let is_recorded = traffic::is_recorded();
-        let (serial, path) = is_recorded.then(enter).flatten().unzip();
-        Self {
-            serial,
-            traced: is_recorded
-                .then(|| trace::Call::begin(function.text))
-                .flatten(),
-            row: Row(path),
+        if traffic::is_recorded() {
+            let name = function.name.get().ok_or(Miss);
+            let known = name.and_then(|name| enter_known(|| name.number.into()));
+            call.serial = known.unwrap_or_else(|Miss| function.enter_in_full());
+            call.traced = trace::Call::begin(function.text);
         }
+        call
+    }
+
+    #[inline(always)]
+    pub fn add_bytes(&self, sent: u64, received: u64) {
+        let Some(serial) = self.serial else { return };
+        // A column's first figure allocates.
+        let _inside = Inside::new();
+        for (column, bytes) in [(&BYTES_SENT, sent), (&BYTES_RECEIVED, received)] {
+            if bytes > 0 {
+                serial
+                    .node()
+                    .update_metric(column, |sum| sum + bytes as f64);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn row(&self) -> Row {
+        Row(self.serial.map(|serial| serial.node().path))
     }
 
     #[inline]
@@ -73,30 +95,29 @@ impl Call {
 }
 
 impl Drop for Call {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         self.traced = None;
         if let Some(serial) = self.serial {
-            with_attached(|recorder| recorder.leave(serial, Exit::Region));
+            leave_region(serial);
         }
     }
 }
 
 impl Row {
-    #[inline]
-    pub fn add_sent(self, bytes: i64) {
-        self.add(&BYTES_SENT, bytes);
+    pub fn take_back_sent(self, bytes: u64) {
+        self.add(&BYTES_SENT, -(bytes as f64));
     }
 
     #[inline]
-    pub fn add_received(self, bytes: i64) {
-        self.add(&BYTES_RECEIVED, bytes);
+    pub fn add_received(self, bytes: u64) {
+        self.add(&BYTES_RECEIVED, bytes as f64);
     }
 
     #[inline]
-    fn add(self, column: &'static Name, bytes: i64) {
-        if let Some(path) = self.0.filter(|_| bytes != 0) {
-            with_attached(|recorder| recorder.add_metric(path, column, bytes as f64));
+    fn add(self, column: &'static Name, bytes: f64) {
+        if let Some(path) = self.0 {
+            with_attached(|recorder| recorder.add_metric(path, column, bytes));
         }
     }
 }

@@ -40,14 +40,14 @@ pub enum Collective {
 
 impl Blocks {
     /// `None` if the data is in the call's other buffer.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, buffer: *const c_void) -> Option<Self> {
         (!raw::is_in_place(buffer)).then_some(self)
     }
 
     /// # Safety
     /// MPI has accepted the argument, and it has a block for `rank`.
-    #[inline]
+    #[inline(always)]
     unsafe fn one(self, rank: c_int) -> u64 {
         let at = rank as usize;
         // SAFETY: the caller's promise.
@@ -62,7 +62,7 @@ impl Blocks {
 
     /// # Safety
     /// MPI has accepted the argument, and it has `ranks` blocks.
-    #[inline]
+    #[inline(always)]
     unsafe fn all(self, ranks: c_int) -> u64 {
         // SAFETY: the caller's promise.
         unsafe {
@@ -110,7 +110,7 @@ impl Collective {
     ///
     /// # Safety
     /// MPI has accepted the arguments on a communicator of this shape.
-    #[inline]
+    #[inline(always)]
     unsafe fn bytes(self, shape: Shape) -> (u64, u64) {
         let Shape { rank, peers, .. } = shape;
         let only_if = |applies: bool, bytes: &dyn Fn() -> u64| if applies { bytes() } else { 0 };
@@ -153,14 +153,13 @@ impl Call {
     ///
     /// # Safety
     /// MPI has just accepted these arguments.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn took_part(&self, collective: Collective, comm: Comm, request: Option<Request>) {
         // SAFETY: the caller's promise.
         let (sent, received) = unsafe {
             communicator::with(comm, |communicator| collective.bytes(communicator.shape()))
         };
-        self.row.add_sent(sent as i64);
-        self.row.add_received(received as i64);
+        self.add_bytes(sent, received);
         self.note(|| {
             Some(Operation::Collective {
                 communicator: comm.number(),

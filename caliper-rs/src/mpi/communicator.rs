@@ -1,9 +1,10 @@
 //! What we know of a communicator. It hangs on the communicator as an attribute, so MPI tells us
 //! when it is freed, whoever does that.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use mpi_sys as ffi;
@@ -17,6 +18,13 @@ const OUTSIDE_THE_WORLD: u32 = u32::MAX;
 static KEY: OnceLock<c_int> = OnceLock::new();
 /// Spares the commonest communicator the search for its attribute.
 static WORLD: OnceLock<Facts> = OnceLock::new();
+/// A freed communicator's handle may come to mean another.
+static FREED: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// The last other communicator that the thread used, and `FREED` at the time.
+    static RECENT: Cell<Option<(Comm, u64, *const Facts)>> = const { Cell::new(None) };
+}
 
 #[derive(Default)]
 struct Facts {
@@ -76,7 +84,12 @@ unsafe fn facts_of<'a>(handle: Comm) -> Option<&'a Facts> {
         if handle == ffi::RSMPI_COMM_WORLD {
             return Some(WORLD.get_or_init(Facts::default));
         }
-        attached(handle).or_else(|| attach(handle))
+        let freed = FREED.load(Relaxed);
+        match RECENT.get() {
+            Some((recent, then, facts)) if (recent, then) == (handle, freed) => facts.as_ref(),
+            _ => (attached(handle).or_else(|| attach(handle)))
+                .inspect(|&facts| RECENT.set(Some((handle, freed, facts)))),
+        }
     }
 }
 
@@ -119,6 +132,7 @@ unsafe extern "C" fn copy(
 }
 
 unsafe extern "C" fn delete(_: Comm, _: c_int, facts: *mut c_void, _: *mut c_void) -> c_int {
+    FREED.fetch_add(1, Relaxed);
     // SAFETY: MPI hands back each box once.
     drop(unsafe { Box::from_raw(facts.cast::<Facts>()) });
     SUCCESS

@@ -15,6 +15,7 @@ macro_rules! wrapper {
             #[inline(never)]
             unsafe extern "C" fn recorded($($argument: $type),*) -> c_int {
                 static FUNCTION: Function = Function::new(stringify!($name));
+                #[allow(unused_variables)]
                 let $call = Call::begin(&FUNCTION);
                 // SAFETY: the arguments are the caller's. The table follows pointers that may be
                 // null in a faulty call, and asks MPI about handles, only after success.
@@ -23,7 +24,6 @@ macro_rules! wrapper {
                     let $code = ffi::$real($($argument),*);
                     $(if $code == SUCCESS { $after; })?
                     $($finally;)?
-                    drop($call);
                     $code
                 }
             }

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::messages::{Order, Transfer};
 use super::requests::{Horizon, Requests};
 use crate::recorder::registry;
-use crate::reentry::{Inside, is_inside, lock};
+use crate::reentry::{Inside, is_inside};
 use crate::traffic::Peer;
 
 #[derive(Default)]
@@ -43,19 +43,29 @@ pub unsafe fn stop_locking() {
 }
 
 /// `work` must not call MPI. Nothing happens if the thread is inside the library already.
-#[inline]
+#[inline(always)]
 pub fn with<R>(work: impl FnOnce(&mut Ledger) -> Option<R>) -> Option<R> {
     if is_inside() {
         return None;
     }
     let _inside = Inside::new();
-    let _turn = CALLS_MAY_OVERLAP.load(Relaxed).then(|| lock(&TURN));
-    // SAFETY: other threads are kept out by the lock or by MPI's rules, and this one by `Inside`.
-    let ledger = unsafe { &mut *LEDGER.0.get() }.get_or_insert_with(Ledger::default);
-    if ledger.session != registry::session() {
-        ledger.forget_requests();
+    let _turn = CALLS_MAY_OVERLAP.load(Relaxed).then(|| TURN.lock());
+    // SAFETY: other threads are kept out by the turn or by MPI's rules, and this one by `Inside`.
+    match unsafe { &mut *LEDGER.0.get() } {
+        Some(ledger) if ledger.session == registry::session() => work(ledger),
+        stale => work(renew(stale)),
     }
-    work(ledger)
+}
+
+/// Between sessions, requests end unseen.
+#[cold]
+fn renew(ledger: &mut Option<Ledger>) -> &mut Ledger {
+    let peers = ledger.take().unwrap_or_default().peers;
+    ledger.insert(Ledger {
+        session: registry::session(),
+        peers,
+        ..Ledger::default()
+    })
 }
 
 /// Separates the entries made so far from later ones.
@@ -78,15 +88,5 @@ impl Ledger {
         self.peers
             .entry(rank)
             .or_insert_with(|| Peer::register(rank))
-    }
-
-    /// Between sessions, requests end unseen.
-    #[cold]
-    fn forget_requests(&mut self) {
-        *self = Self {
-            session: registry::session(),
-            peers: std::mem::take(&mut self.peers),
-            ..Self::default()
-        };
     }
 }

@@ -52,7 +52,7 @@ impl Entry for Order {
 impl Order {
     /// # Safety
     /// MPI has just accepted these arguments.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn send(
         count: c_int,
         datatype: Datatype,
@@ -75,7 +75,7 @@ impl Order {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn receive(from: c_int, comm: Comm) -> Option<Self> {
         let communicator = comm.number();
         (!raw::is_null_process(from)).then_some(Self::Receive { communicator })
@@ -84,7 +84,7 @@ impl Order {
 
 impl Call {
     /// A send counts at once, since the program may free its request and never wait.
-    #[inline]
+    #[inline(always)]
     pub fn started(&self, order: Option<Order>, request: Option<Request>) {
         let number = request.map(Handle::number);
         let kind = match order {
@@ -94,7 +94,8 @@ impl Call {
                 to,
                 world_rank,
             }) => {
-                count_sent(self.row, world_rank, to.bytes, 1);
+                self.add_bytes(to.bytes, 0);
+                count_in_matrix(world_rank, to.bytes, 1);
                 self.note(|| {
                     Some(Operation::Send {
                         communicator,
@@ -128,16 +129,17 @@ impl Call {
     }
 
     /// A blocking receive has returned.
-    #[inline]
+    #[inline(always)]
     pub fn received(&self, status: &Status, comm: Comm) {
-        if let Some(from) = count_received(self.row, status) {
+        if let Some(from) = envelope(status) {
+            self.add_bytes(0, from.bytes);
             let communicator = comm.number();
             self.note(|| Some(Operation::Receive { communicator, from }));
         }
     }
 
     /// A probe has found something, and taken it if it gives a `message`.
-    #[inline]
+    #[inline(always)]
     pub fn probed(&self, status: &Status, comm: Comm, message: Option<Message>) {
         self.note(|| {
             Some(Operation::Probe {
@@ -149,9 +151,10 @@ impl Call {
     }
 
     /// The blocking receive of a matched message has returned.
-    #[inline]
+    #[inline(always)]
     pub fn fetched(&self, message: Message, status: &Status) {
-        if count_received(self.row, status).is_some() {
+        if let Some(from) = envelope(status) {
+            self.add_bytes(0, from.bytes);
             let message = message.number();
             self.note(|| {
                 Some(Operation::Fetch {
@@ -162,7 +165,7 @@ impl Call {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn started_fetch(&self, message: Message, request: Request) {
         if !raw::is_from_null_process(message) {
             self.expect_completion(request, Kind::Receive);
@@ -171,11 +174,11 @@ impl Call {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_completion(&self, request: Request, kind: Kind) {
         let transfer = Transfer {
             kind,
-            row: self.row,
+            row: self.row(),
             may_be_cancelled: false,
         };
         ledger::with(|ledger| {
@@ -186,7 +189,7 @@ impl Call {
     }
 
     /// This call has completed the request, as it was at `horizon`.
-    #[inline]
+    #[inline(always)]
     pub fn completed(&self, request: Request, horizon: Horizon, status: &Status) {
         let request = request.number();
         let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, horizon)) else {
@@ -194,12 +197,13 @@ impl Call {
         };
         if transfer.may_be_cancelled && raw::was_cancelled(status) {
             if let Kind::Send { world_rank, bytes } = transfer.kind {
-                count_sent(transfer.row, world_rank, bytes, -1);
+                transfer.row.take_back_sent(bytes);
+                count_in_matrix(world_rank, bytes, -1);
             }
             return self.note(|| Some(Operation::Cancelled { request }));
         }
         let status = match transfer.kind {
-            Kind::Receive => count_received(transfer.row, status),
+            Kind::Receive => envelope(status).inspect(|from| transfer.row.add_received(from.bytes)),
             Kind::Send { .. } | Kind::Collective => None,
         };
         self.note(|| Some(Operation::Complete { request, status }));
@@ -232,18 +236,13 @@ pub fn forget(request: Request, horizon: Horizon) {
 
 /// `times` is 1, or -1 to take the message back.
 #[inline]
-fn count_sent(row: Row, world_rank: Option<u32>, bytes: u64, times: i64) {
-    let bytes = times.wrapping_mul(bytes as i64);
-    row.add_sent(bytes);
+fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
     ledger::with(|ledger| {
-        ledger.peer(world_rank?).add(times, bytes);
+        ledger
+            .peer(world_rank?)
+            .add(times, times.wrapping_mul(bytes as i64));
         Some(())
     });
-}
-
-#[inline]
-fn count_received(row: Row, status: &Status) -> Option<Envelope> {
-    envelope(status).inspect(|from| row.add_received(from.bytes as i64))
 }
 
 /// `None` if the source is `MPI_PROC_NULL`.

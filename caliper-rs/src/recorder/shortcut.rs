@@ -15,6 +15,14 @@ pub struct Serial {
     pub(super) token: u64,
 }
 
+#[cfg(all(feature = "mpi", not(feature = "off")))]
+impl Serial {
+    #[inline(always)]
+    pub fn node(self) -> &'static Node {
+        self.node
+    }
+}
+
 /// The part of a thread's recorder that serves a region it has seen before.
 pub struct Shortcut {
     pub record: Record,
