@@ -252,6 +252,13 @@ fn filters_remove_rows_and_leave_the_other_figures_whole() {
 }
 
 #[test]
+fn an_empty_slice_is_not_taken_for_a_buffer_in_place() {
+    let mut command = launch(2, "empty");
+    command.env("OMPI_MCA_mpi_param_check", "0");
+    expect(&profile(command, "").0, "main", "MPI_Gatherv 1 3,0 3,0");
+}
+
+#[test]
 fn requests_may_be_completed_by_other_threads() {
     let (rows, _) = profile(launch(2, "threads"), "");
     for tag in 1..=4 {

@@ -116,9 +116,15 @@ impl Collective {
         let only_if = |applies: bool, bytes: &dyn Fn() -> u64| if applies { bytes() } else { 0 };
         // SAFETY: each arm reads only the arguments that the standard makes significant on this rank.
         unsafe {
+            // An empty Rust slice of bytes has the address of Open MPI's `MPI_IN_PLACE`. Where that
+            // is not allowed and MPI does not check, `all` may have no block for this rank.
+            let own = |each: Option<Blocks>, all: Blocks, may_be_in_place: bool| {
+                let blocks = each.or(Some(all).filter(|_| may_be_in_place && !shape.is_inter));
+                blocks.map_or(0, |blocks| blocks.one(rank))
+            };
             let rooted = |each: Option<Blocks>, all: Blocks, root| {
                 (
-                    only_if(has_block(root), &|| each.unwrap_or(all).one(rank)),
+                    only_if(has_block(root), &|| own(each, all, root == rank)),
                     only_if(shape.is_root(root), &|| all.all(peers)),
                 )
             };
@@ -135,7 +141,7 @@ impl Collective {
                     let (received, sent) = rooted(each, all, root);
                     (sent, received)
                 }
-                Self::AllGather(each, all) => (each.unwrap_or(all).one(rank), all.all(peers)),
+                Self::AllGather(each, all) => (own(each, all, true), all.all(peers)),
                 Self::AllToAll(out, back) => (out.unwrap_or(back).all(peers), back.all(peers)),
                 Self::ReduceScatter(data) => (data.all(shape.size), data.one(rank)),
                 Self::ExclusiveScan(data) if rank == 0 => (data.one(rank), 0),

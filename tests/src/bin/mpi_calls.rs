@@ -41,6 +41,7 @@ fn run(program: &str) {
     let world = universe.world();
     match program {
         "cases" => cases(),
+        "empty" => empty(&world),
         "halo" => halo(&world),
         "hosts" => hosts(&world),
         "killed" => killed(&world),
@@ -86,6 +87,17 @@ fn halo(world: &World) {
         let mut all = 0;
         world.all_reduce_into(&ghosts.len(), &mut all, SystemOperation::sum());
         assert_eq!(all, (1..=world.size() as usize).sum::<usize>() * 100);
+    }
+}
+
+/// Only the root has something to gather.
+fn empty(world: &World) {
+    let (root, mut all) = (world.process_at_rank(0), [0u8; 3]);
+    if world.rank() == 0 {
+        let mut parts = mpi::datatype::PartitionMut::new(&mut all[..], [3, 0], [0, 3]);
+        root.gather_varcount_into_root(&[7u8; 3][..], &mut parts);
+    } else {
+        root.gather_varcount_into(&Vec::<u8>::new()[..]);
     }
 }
 
