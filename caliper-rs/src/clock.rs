@@ -9,7 +9,7 @@ use std::time::Instant;
 /// differ between cores never do so by as much as the first.
 pub const EARLIEST_TICK: u64 = 1 << 30;
 #[cfg(target_arch = "x86_64")]
-const LATEST_START: u64 = 1 << 60;
+const LATEST_START: u64 = 1 << 59;
 
 static USES_TSC: AtomicBool = AtomicBool::new(false);
 
@@ -34,6 +34,20 @@ pub fn now() -> u64 {
         return tsc();
     }
     os_ticks()
+}
+
+/// Whether [`quick`] may stand in for [`now`].
+pub fn is_quick() -> bool {
+    cfg!(test) || !cfg!(target_arch = "x86_64") || USES_TSC.load(Relaxed)
+}
+
+/// Without the choice of clock, which would put a call into the hot path.
+#[inline(always)]
+pub fn quick() -> u64 {
+    #[cfg(all(target_arch = "x86_64", not(test)))]
+    return tsc();
+    #[cfg(not(all(target_arch = "x86_64", not(test))))]
+    now()
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -42,22 +42,23 @@ impl Cost {
 }
 
 fn cheapest_visit(recorder: &mut Recorder) -> f64 {
-    let name = Name::outside();
-    recorder
-        .enter(name, None)
-        .map(|serial| recorder.leave(serial, Exit::Region));
+    let (name, shortcut) = (Name::outside(), recorder.shortcut());
+    let mut visit =
+        || match black_box(shortcut).map(|known| (known, known.enter(name.number.into()))) {
+            Some((known, Ok(Some(serial)))) => {
+                _ = known
+                    .leave_counted(serial)
+                    .or_else(|Miss| known.leave_timed(serial))
+            }
+            _ => {
+                _ = recorder
+                    .enter(name, None)
+                    .map(|serial| recorder.leave(serial, Exit::Region))
+            }
+        };
     let try_once = |_| {
         let start = clock::now();
-        for _ in 0..VISITS {
-            if let Some(shortcut) = black_box(recorder.shortcut())
-                && let Ok(Some(serial)) = shortcut.enter(name.number.into())
-            {
-                let shortcut = black_box(shortcut);
-                let _ = shortcut
-                    .leave_counted(serial)
-                    .or_else(|Miss| shortcut.leave_timed(serial));
-            }
-        }
+        (0..VISITS).for_each(|_| visit());
         clock::now().saturating_sub(start)
     };
     (0..TRIES).map(try_once).min().unwrap_or(0) as f64 / f64::from(VISITS)

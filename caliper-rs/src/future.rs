@@ -5,7 +5,7 @@ use std::task::{Context, Poll};
 
 use crate::context::Switch;
 use crate::intern::Path;
-use crate::recorder::{Exit, is_recording, with_recorder};
+use crate::recorder::{Exit, Recorder, is_recording, with_recorder};
 use crate::region::Site;
 
 pin_project_lite::pin_project! {
@@ -54,16 +54,13 @@ impl<F: Future> Future for TimedPolls<F> {
 
 impl Visit {
     fn enter_slice(&mut self) -> Switch {
-        let first = self.site.take();
-        if let Some(site) = first {
+        if let Some(site) = self.site.take() {
             self.path = with_recorder(|recorder| {
                 let (parent, name) = (recorder.path(), site.name(recorder));
-                recorder.plan_visit(parent, name, Some(&site.origin))
+                recorder.start_visit(parent, name, Some(&site.origin))
             });
         }
-        Switch::open(self.path, Exit::Context, |recorder, path| {
-            recorder.enter_slice(path, first.is_some())
-        })
+        Switch::open(self.path, Exit::Context, Recorder::enter_slice)
     }
 
     fn finish(&self) -> Option<()> {

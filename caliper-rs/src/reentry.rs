@@ -18,6 +18,12 @@ thread_local! {
     pub static THREAD_STATE: Cell<u32> = const { Cell::new(DETACHED) };
 }
 
+/// Differs between running threads. Unlike `thread::current`, it works while a thread is ending.
+#[inline(always)]
+pub fn this_thread() -> usize {
+    THREAD_STATE.with(|state| std::ptr::from_ref(state).addr())
+}
+
 pub fn is_inside() -> bool {
     THREAD_STATE.get() == INSIDE
 }

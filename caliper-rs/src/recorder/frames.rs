@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
+use super::name_cache::NameCache;
 use super::nodes::Nodes;
 use super::shortcut::{Serial, Shortcut};
 use super::stack::{Entry, Exit, Stack};
 use super::{Mode, Name, Node, Observer, Path, Record, Settings, pools};
-use crate::intern::{Origin, clip};
+use crate::clock;
+use crate::intern::Origin;
 
 pub struct Recorder {
     pub record: &'static Record,
@@ -16,8 +16,8 @@ pub struct Recorder {
     stack: Stack,
     pub is_worker: bool,
     adopts: bool,
-    region_names: HashMap<&'static str, &'static Name>,
-    metric_names: HashMap<&'static str, &'static Name>,
+    region_names: NameCache,
+    metric_names: NameCache,
 }
 
 impl Recorder {
@@ -29,8 +29,8 @@ impl Recorder {
             nodes,
             is_worker,
             adopts: false,
-            region_names: HashMap::default(),
-            metric_names: HashMap::default(),
+            region_names: NameCache::new(Name::of_region),
+            metric_names: NameCache::new(Name::of_metric),
         }
     }
 
@@ -49,13 +49,9 @@ impl Recorder {
         self.stack.observers.clear();
     }
 
-    /// `None` if observers must see every transition.
-    #[inline(always)]
+    /// `None` if observers must see every transition, or if the clock is too slow for it to matter.
     pub fn shortcut(&self) -> Option<&'static Shortcut> {
-        self.stack
-            .observers
-            .is_empty()
-            .then_some(self.nodes.shortcut)
+        (self.stack.observers.is_empty() && clock::is_quick()).then_some(self.nodes.shortcut)
     }
 
     #[inline(always)]
@@ -74,53 +70,47 @@ impl Recorder {
     }
 
     /// This thread's observer of one type, if the session has one.
-    #[inline]
+    #[inline(always)]
     pub fn observer<T: Observer>(&mut self) -> Option<&mut T> {
         let mut observers = self.stack.observers.iter_mut();
         observers.find_map(|observer| (&mut **observer as &mut dyn std::any::Any).downcast_mut())
     }
 
     /// Replaces the thread's path with `path`, without a visit.
-    #[inline]
+    #[inline(always)]
     pub fn switch_to(&mut self, path: &'static Path) -> Option<Serial> {
-        self.record.switches.add(1);
         self.stack.open(self.nodes.at(path), Entry::Context)
     }
 
     /// Charges the time that follows to the `wait` of `path`.
     #[cfg(feature = "rayon")]
     pub fn wait_for(&mut self, path: &'static Path) -> Option<Serial> {
-        self.record.switches.add(1);
         self.stack
             .open(self.nodes.child(path, Name::wait(), None), Entry::Context)
     }
 
-    /// Fixes the path of a visit that will run in slices. `None` if a filter removes it.
-    #[inline]
-    pub fn plan_visit(
+    /// Counts a visit that will run in slices, and fixes its path. `None` if a filter removes it.
+    #[inline(always)]
+    pub fn start_visit(
         &mut self,
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
     ) -> Option<&'static Path> {
         let node = self.nodes.child(parent, name, origin);
-        (node.mode() != Mode::Excluded).then_some(node.path)
+        (node.mode() != Mode::Excluded).then(|| {
+            node.visits.add(1);
+            node.path
+        })
     }
 
-    #[inline]
-    pub fn enter_slice(&mut self, path: &'static Path, is_first: bool) -> Option<Serial> {
-        let node = self.nodes.at(path);
-        (if is_first {
-            &node.visits
-        } else {
-            &self.record.switches
-        })
-        .add(1);
-        self.stack.open(node, Entry::Slice)
+    #[inline(always)]
+    pub fn enter_slice(&mut self, path: &'static Path) -> Option<Serial> {
+        self.stack.open(self.nodes.at(path), Entry::Slice)
     }
 
     /// Ends a visit whose slices took `ticks` in all.
-    #[inline]
+    #[inline(always)]
     pub fn finish_visit(&mut self, path: &'static Path, ticks: u64) {
         self.nodes.at(path).note_duration(ticks);
     }
@@ -137,7 +127,7 @@ impl Recorder {
     }
 
     #[cfg(any(feature = "rayon", feature = "tracing"))]
-    #[inline]
+    #[inline(always)]
     pub fn is_idle(&self) -> bool {
         self.record.position.get().is_idle
     }
@@ -156,7 +146,7 @@ impl Recorder {
             .unwrap_or_else(|| self.nodes.child(Path::root(), Name::rayon(), None).path)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_metric(&mut self, path: &'static Path, name: &'static Name, amount: f64) {
         let node = if path.is_root() {
             self.nodes.child(path, Name::outside(), None)
@@ -168,26 +158,11 @@ impl Recorder {
 
     #[inline(always)]
     pub fn region_name(&mut self, text: &str) -> &'static Name {
-        cached(&mut self.region_names, text, Name::of_region).unwrap_or(Name::other())
+        self.region_names.get(text).unwrap_or(Name::other())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn metric_name(&mut self, text: &str) -> Option<&'static Name> {
-        cached(&mut self.metric_names, text, Name::of_metric)
+        self.metric_names.get(text)
     }
-}
-
-#[inline(always)]
-fn cached(
-    cache: &mut HashMap<&'static str, &'static Name>,
-    text: &str,
-    intern: fn(&str) -> Option<&'static Name>,
-) -> Option<&'static Name> {
-    let text = clip(text);
-    if let Some(name) = cache.get(text) {
-        return Some(name);
-    }
-    let name = intern(text)?;
-    cache.insert(name.text, name);
-    Some(name)
 }

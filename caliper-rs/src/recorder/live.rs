@@ -20,10 +20,13 @@ pub enum Mode {
 pub mod token {
     /// A visit in [`Mode::Counted`](super::Mode). The rest of the token is its number.
     pub const COUNTED: u64 = 1 << 63;
-    /// The recorder's stack holds more about this frame.
+    /// The node was open already, and the stack holds what this frame overwrote.
     pub const STACKED: u64 = 1 << 62;
     /// Work on behalf of a path that was entered elsewhere.
     pub const CONTEXT: u64 = 1 << 61;
+    /// One poll of a future, or one entry of a span.
+    pub const SLICE: u64 = 1 << 60;
+    pub const MARKS: u64 = COUNTED | STACKED | CONTEXT | SLICE;
 }
 
 /// One thread's figures for one path, in ticks. While open, a node is also a frame of the stack.
@@ -119,7 +122,7 @@ impl Node {
     pub fn entered(&self) -> Option<u64> {
         let token = self.token.get();
         (token != 0 && token & (token::COUNTED | token::CONTEXT) == 0)
-            .then_some(token & !token::STACKED)
+            .then_some(token & !token::MARKS)
     }
 
     #[inline(always)]
@@ -172,7 +175,7 @@ pub struct Record {
     pub position: Link<Node>,
     pub root: &'static Node,
     pub nodes: List<Node>,
-    /// Timed frames that no node counts as a visit.
+    /// Contexts and slices opened.
     pub switches: Counter,
     /// The session that the counters belong to.
     pub session: Counter,

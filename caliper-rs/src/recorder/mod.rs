@@ -3,6 +3,7 @@
 mod cell;
 mod frames;
 mod live;
+mod name_cache;
 mod nodes;
 mod observer;
 mod pools;

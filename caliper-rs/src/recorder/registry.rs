@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::totals::Samples;
 use super::{Record, Recorder, Settings, Totals, pools};
-use crate::reentry::{THREAD_STATE, lock};
+use crate::reentry::{lock, this_thread};
 
 /// Threads that end after this many share one set of totals.
 const MAX_ENDED_THREADS: usize = 256;
@@ -145,11 +145,6 @@ pub(super) fn retire(mut recorder: Recorder) {
         }
     }
     registry.spare.push(recorder);
-}
-
-/// Unlike `thread::current`, this works while the thread is ending.
-fn this_thread() -> usize {
-    THREAD_STATE.with(|state| std::ptr::from_ref(state).addr())
 }
 
 impl Registry {

@@ -1,4 +1,4 @@
-//! The hot path. It is inlined into every annotated function, and calls nothing but the clock.
+//! The hot path. It is inlined into every annotated function, and calls nothing.
 
 use super::cell::Link;
 use super::live::token;
@@ -55,15 +55,20 @@ impl Shortcut {
         if node.key != key || node.token.get() != 0 {
             return Err(Miss);
         }
-        Ok(self.open(outer, node))
+        Ok(self.open(outer, node, clock::quick))
     }
 
     /// `node` must be closed.
     #[inline(always)]
-    pub fn open(&self, outer: &'static Node, node: &'static Node) -> Option<Serial> {
+    pub fn open(
+        &self,
+        outer: &'static Node,
+        node: &'static Node,
+        clock: impl Fn() -> u64,
+    ) -> Option<Serial> {
         let token = match node.mode() {
             Mode::Timed => {
-                let now = clock::now();
+                let now = clock();
                 self.record.open_timed(outer, node, now);
                 now
             }
@@ -84,11 +89,11 @@ impl Shortcut {
 
     #[inline(always)]
     pub fn leave_timed(&self, serial: Serial) -> Result<(), Miss> {
-        if serial.token & (token::COUNTED | token::STACKED) != 0 || !self.is_innermost(serial) {
+        if serial.token & token::MARKS != 0 || !self.is_innermost(serial) {
             return Err(Miss);
         }
         self.record
-            .close_timed(serial.node, serial.token, clock::now());
+            .close_timed(serial.node, serial.token, clock::quick());
         Ok(())
     }
 

@@ -1,7 +1,6 @@
-//! A thread's open frames. A plain visit lives in its node alone. Contexts, polls and visits of
-//! a node that is open already keep the rest here.
+//! A thread's open frames. A frame lives in its node alone, unless that node is open already.
 
-use super::live::token::{CONTEXT, COUNTED, STACKED};
+use super::live::token::{CONTEXT, COUNTED, MARKS, SLICE, STACKED};
 use super::shortcut::{Serial, Shortcut};
 use super::{Node, Observer, Record};
 use crate::clock;
@@ -22,18 +21,17 @@ pub enum Exit {
     Overlapping,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The values are the marks on a frame's token.
+#[derive(Clone, Copy)]
+#[repr(u64)]
 pub enum Entry {
-    Visit,
-    /// One poll of a future or one entry of a span.
-    Slice,
-    Context,
+    Slice = SLICE,
+    Context = CONTEXT,
 }
 
 #[derive(Clone, Copy)]
 struct Frame {
     serial: Serial,
-    entry: Entry,
     /// Since when this frame adds to the node's wall time; `None` inside another visit of it.
     covers_from: Option<u64>,
 }
@@ -83,35 +81,45 @@ impl Stack {
     #[inline(always)]
     pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
         if node.token.get() != 0 {
-            return self.visit_again(node);
+            node.visits.add(1);
+            return self.open_again(node, 0);
         }
         let outer = self.record().position.get();
-        let serial = self.shortcut.open(outer, node)?;
+        let serial = self.shortcut.open(outer, node, clock::now)?;
         if serial.token & COUNTED == 0 {
             self.tell_observers(serial.token, outer.payer.get(), node);
         }
         Some(serial)
     }
 
-    /// A stolen job, or recursion past the cap, enters a path that is open on this thread.
-    #[inline(never)]
-    fn visit_again(&mut self, node: &'static Node) -> Option<Serial> {
-        node.visits.add(1);
-        self.open(node, Entry::Visit)
-    }
-
     #[inline(always)]
     pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
+        self.record().switches.add(1);
+        if node.token.get() != 0 {
+            return self.open_again(node, entry as u64);
+        }
+        let (outer, now) = (self.record().position.get(), clock::now());
+        let token = now | entry as u64;
+        node.payer.set(node);
+        self.record().link(outer, node, token);
+        self.hand_over(now, outer.payer.get(), node);
+        Some(Serial { node, token })
+    }
+
+    /// A context, a stolen job or recursion past the cap enters a path that is open on this thread.
+    #[inline(never)]
+    fn open_again(&mut self, node: &'static Node, mark: u64) -> Option<Serial> {
         if self.stacked.len() >= MAX_STACKED {
             return None;
         }
-        let covers = entry != Entry::Context && !self.is_visiting(node);
+        let covers = mark != CONTEXT && !self.is_visiting(node);
         let (from, now) = (self.record().charged(), clock::now());
-        let token = now | STACKED | if entry == Entry::Context { CONTEXT } else { 0 };
-        let serial = Serial { node, token };
+        let serial = Serial {
+            node,
+            token: now | mark | STACKED,
+        };
         self.push(Frame {
             serial,
-            entry,
             covers_from: covers.then_some(now),
         });
         self.hand_over(now, from, node);
@@ -137,7 +145,7 @@ impl Stack {
             return 0;
         }
         let now = clock::now();
-        if token & STACKED == 0 {
+        if token & MARKS == 0 {
             self.record().close_timed(node, token, now);
             self.tell_observers(now, node, self.record().charged());
             return now.saturating_sub(token);
@@ -168,8 +176,7 @@ impl Stack {
                 && stacked.token != 0
                 && stacked.token & (COUNTED | CONTEXT) == 0
         };
-        node.token.get() != 0
-            && (node.entered().is_some() || self.stacked.iter().rev().any(hides_a_visit))
+        node.entered().is_some() || self.stacked.iter().rev().any(hides_a_visit)
     }
 
     #[inline(always)]
@@ -198,10 +205,10 @@ impl Stack {
         let token = node.token.get();
         self.record().unlink(node);
         let Some(stacked) = self.stacked.pop_if(|_| token & STACKED != 0) else {
-            let covers_from = (token & COUNTED == 0).then_some(token);
+            let covers_from = (token & (COUNTED | CONTEXT) == 0).then_some(token & !MARKS);
             return Frame {
                 serial: Serial { node, token },
-                entry: Entry::Visit,
+
                 covers_from,
             };
         };
@@ -254,7 +261,8 @@ impl Stack {
     fn remove_under_lifted(&mut self, charged: &'static Node) -> u64 {
         let (removed, now) = (self.pop(), clock::now());
         let is_inner_visit = |frame: &&mut Frame| {
-            std::ptr::eq(frame.serial.node, removed.serial.node) && frame.entry != Entry::Context
+            std::ptr::eq(frame.serial.node, removed.serial.node)
+                && frame.serial.token & CONTEXT == 0
         };
         if let (Some(_), Some(inner)) = (
             removed.covers_from,
@@ -276,8 +284,8 @@ impl Frame {
     #[inline(always)]
     fn settle(&self, now: u64) -> u64 {
         let Serial { node, token } = self.serial;
-        let ticks = now.saturating_sub(token & !(STACKED | CONTEXT));
-        if self.entry == Entry::Visit {
+        let ticks = now.saturating_sub(token & !MARKS);
+        if token & (CONTEXT | SLICE) == 0 {
             node.note_duration(ticks);
         }
         if let Some(start) = self.covers_from {

@@ -111,24 +111,28 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
         if !is_recording() {
             return;
         }
-        // A thread with nothing open may still be inside a span that our filter hides.
-        let is_idle = || with_recorder(|recorder| Some(recorder.is_idle())).unwrap_or(false);
-        let parent = match attributes.is_contextual() {
-            true if is_idle() => self.inherited_path(id, &context),
-            true => None,
-            false => self.inherited_path(id, &context).or(Some(Path::root())),
-        };
         let metadata = attributes.metadata();
-        let origin = metadata
-            .file()
-            .zip(metadata.line())
-            .map(|(file, line)| Origin { file, line });
-        let planned = with_recorder(|recorder| {
+        let start = |recorder: &mut Recorder, parent: Option<&'static Path>| {
+            let origin = metadata
+                .file()
+                .zip(metadata.line())
+                .map(|(file, line)| Origin { file, line });
             let parent = parent.unwrap_or_else(|| recorder.path());
             let name = recorder.region_name(metadata.name());
-            Some((parent, recorder.plan_visit(parent, name, origin.as_ref())))
+            (parent, recorder.start_visit(parent, name, origin.as_ref()))
+        };
+        let is_contextual = attributes.is_contextual();
+        let here = with_recorder(|recorder| {
+            (is_contextual && !recorder.is_idle()).then(|| start(recorder, None))
         });
-        let Some((parent, own)) = planned else { return };
+        // A thread with nothing open may still be inside a span that our filter hides.
+        let started = here.or_else(|| {
+            let parent = self
+                .inherited_path(id, &context)
+                .or((!is_contextual).then(Path::root));
+            with_recorder(|recorder| Some(start(recorder, parent)))
+        });
+        let Some((parent, own)) = started else { return };
         // A span that the configuration excludes still carries its parent's path to other threads.
         let path = own.unwrap_or(parent);
         self.spans.insert(id, &context, path, own.is_some());
@@ -157,7 +161,7 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
         }
         let enter = |span: &spans::Span, recorder: &mut Recorder| {
             let serial = match span.is_region() {
-                true => recorder.enter_slice(span.path(), span.mark_entered()),
+                true => recorder.enter_slice(span.path()),
                 false => recorder.switch_to(span.path()),
             }?;
             let entry = (self.identity(), id.into_u64(), serial);
@@ -179,7 +183,15 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                 let position = entered
                     .iter()
                     .rposition(|entry| (entry.0, entry.1) == key)?;
-                Some(entered.remove(position).2)
+                let is_last = position + 1 == entered.len();
+                Some(
+                    if is_last {
+                        entered.pop()?
+                    } else {
+                        entered.remove(position)
+                    }
+                    .2,
+                )
             };
             Some(recorder.leave(ENTERED.try_with(take).ok()??, Exit::Overlapping))
         };

@@ -2,7 +2,7 @@
 //! a span takes a slot of a fixed table, and uses them only when its slot is taken.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use tracing::span::Id;
 use tracing_subscriber::layer::Context;
@@ -10,6 +10,7 @@ use tracing_subscriber::layer::Context;
 use super::Registry;
 use crate::intern::Path;
 use crate::recorder::Link;
+use crate::reentry::this_thread;
 
 const SLOT_BITS: u32 = 11;
 /// The registry keeps a reuse count above these bits. Without it, a thread's spans keep to a few
@@ -32,8 +33,10 @@ struct Slot {
 pub struct Span {
     path: Link<Path>,
     is_region: AtomicBool,
-    was_entered: AtomicBool,
-    ticks: AtomicU64,
+    /// The thread that made the span. It adds to `makers_ticks` with no locked instruction.
+    maker: AtomicUsize,
+    makers_ticks: AtomicU64,
+    others_ticks: AtomicU64,
 }
 
 impl Default for Spans {
@@ -74,24 +77,30 @@ impl Spans {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn with<R>(
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
         work: impl FnOnce(&Span) -> R,
     ) -> Option<R> {
-        let slot = self.slot(id);
-        if slot.id.load(Relaxed) == id.into_u64() {
-            Some(work(&slot.span))
-        } else if self.has_overflowed.load(Relaxed) {
-            context.span(id)?.extensions().get().map(work)
+        let (slot, entry, extensions);
+        slot = self.slot(id);
+        // One call of `work`, so that it is inlined.
+        let span = if slot.id.load(Relaxed) == id.into_u64() {
+            &slot.span
         } else {
-            None
-        }
+            entry = self
+                .has_overflowed
+                .load(Relaxed)
+                .then(|| context.span(id))??;
+            extensions = entry.extensions();
+            extensions.get()?
+        };
+        Some(work(span))
     }
 
-    /// The path and the ticks of the span's visit, if it made one.
+    /// The path and the ticks of the span's visit, if it is a region.
     #[inline]
     pub(super) fn remove(
         &self,
@@ -99,9 +108,12 @@ impl Spans {
         context: &Context<'_, impl Registry>,
     ) -> Option<(&'static Path, u64)> {
         let visit = self.with(id, context, |span| {
-            span.was_entered
-                .load(Relaxed)
-                .then(|| (span.path(), span.ticks.load(Relaxed)))
+            span.is_region().then(|| {
+                (
+                    span.path(),
+                    span.makers_ticks.load(Relaxed) + span.others_ticks.load(Relaxed),
+                )
+            })
         });
         let slot = self.slot(id);
         if slot.id.load(Relaxed) == id.into_u64() {
@@ -122,8 +134,10 @@ impl Span {
         Self {
             path: Link::new(Path::root()),
             is_region: AtomicBool::new(false),
-            was_entered: AtomicBool::new(false),
-            ticks: AtomicU64::new(0),
+
+            maker: AtomicUsize::new(0),
+            makers_ticks: AtomicU64::new(0),
+            others_ticks: AtomicU64::new(0),
         }
     }
 
@@ -131,8 +145,10 @@ impl Span {
     fn reset(&self, path: &'static Path, is_region: bool) {
         self.path.set(path);
         self.is_region.store(is_region, Relaxed);
-        self.was_entered.store(false, Relaxed);
-        self.ticks.store(0, Relaxed);
+
+        self.maker.store(this_thread(), Relaxed);
+        self.makers_ticks.store(0, Relaxed);
+        self.others_ticks.store(0, Relaxed);
     }
 
     #[inline]
@@ -145,14 +161,13 @@ impl Span {
         self.is_region.load(Relaxed)
     }
 
-    /// True for exactly one entry, even if several threads enter at once.
-    #[inline]
-    pub fn mark_entered(&self) -> bool {
-        !self.was_entered.swap(true, Relaxed)
-    }
-
     #[inline]
     pub fn add_ticks(&self, ticks: u64) {
-        self.ticks.fetch_add(ticks, Relaxed);
+        if self.maker.load(Relaxed) == this_thread() {
+            self.makers_ticks
+                .store(self.makers_ticks.load(Relaxed) + ticks, Relaxed);
+        } else {
+            self.others_ticks.fetch_add(ticks, Relaxed);
+        }
     }
 }

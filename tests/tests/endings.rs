@@ -1,0 +1,409 @@
+//! However a program or a job ends, what it recorded is written and nothing hangs.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use caliper_tests::{Rows, Scratch, binary, cali, mpirun, program};
+
+const PROFILE: &str = "hatchet-region-profile";
+const FILE: &str = "region_profile.json";
+
+fn alone(config: &str, scenario: &str) -> Command {
+    let mut command = program(binary("endings"));
+    command.env("CALI_CONFIG", config).arg(scenario);
+    command
+}
+
+fn job(ranks: usize, config: &str, scenario: &str) -> Command {
+    let mut command = mpirun(ranks);
+    command
+        .env("CALI_CONFIG", config)
+        .arg(binary("endings"))
+        .arg(scenario);
+    command
+}
+
+fn rows(scratch: &Scratch, name: &str) -> Rows {
+    Rows::parse(&scratch.read(name))
+}
+
+fn notes(rows: &Rows) -> &str {
+    rows.file["caliper-rs.notes"].as_str().unwrap_or("")
+}
+
+fn snapshot_folder(scratch: &Scratch) -> Option<String> {
+    scratch
+        .files()
+        .into_iter()
+        .find(|name| name.ends_with(".snapshots"))
+}
+
+#[test]
+fn with_no_configuration_nothing_is_recorded() {
+    let scratch = Scratch::default();
+    for mut command in [
+        program(binary("endings")),
+        alone("", "return"),
+        alone("off", "return"),
+    ] {
+        assert_eq!(scratch.run(command.arg("return")).stderr, "");
+    }
+    assert!(scratch.files().is_empty());
+}
+
+#[test]
+fn a_profile_carries_the_facts_of_its_run() {
+    let scratch = Scratch::default();
+    let config = "runtime-profile(output=runs/%size%-%mpi.world.size%),snapshot_interval=0.001";
+    scratch.run(alone(config, "change-folder").env("RUST_LOG", "error"));
+    let profile = rows(&scratch, "runs/30-1.json");
+    assert_eq!(profile.paths(), ["main", "main/open", "main/work"]);
+    for key in ["command", "host", "starttime", "build.profile", "clock"] {
+        assert!(!profile.file[key].as_str().unwrap().is_empty(), "{key}");
+    }
+    let numbers = ["mpi.world.size", "threads", "caliper-rs.format", "size"]
+        .map(|key| profile.file[key].as_u64());
+    assert_eq!(numbers, [1, 1, 1, 30].map(Some));
+    assert_eq!(std::fs::read_dir(scratch.path("runs")).unwrap().count(), 1);
+}
+
+#[test]
+fn mistakes_stop_the_program_before_it_starts() {
+    let scratch = Scratch::default();
+    std::fs::write(scratch.path("file"), "").unwrap();
+    for (config, expected) in [
+        ("runtime-reprot", "did you mean runtime-report?"),
+        ("runtime-profile(output=file/run.json)", "cannot write"),
+        ("runtime-profile(output=.)", "cannot write"),
+        ("runtime-report,spot,output=both.cali", "would both write"),
+    ] {
+        let run = scratch.fail(&mut alone(config, "return"));
+        assert!(
+            run.code == Some(2) && run.stdout.is_empty() && run.stderr.contains(expected),
+            "{run:?}"
+        );
+    }
+    let run = scratch.fail(&mut job(4, "runtime-reprot", "mpi-plain"));
+    assert!(
+        run.stderr.contains("did you mean") && run.stdout.is_empty(),
+        "{run:?}"
+    );
+    let help = scratch.run(&mut alone("help", "return")).stdout;
+    assert!(help.contains("exclude_regions") && help.starts_with("CALI_CONFIG"));
+    let run = scratch.run(&mut alone("runtime-report,profile.cuda", "return"));
+    assert!(run.stderr.contains("profile.cuda") && run.stderr.contains("  work"));
+    assert_eq!(scratch.files(), ["file"]);
+}
+
+#[test]
+fn a_run_that_records_nothing_says_so() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut alone("runtime-profile,include_regions=typo", "return"));
+    assert!(run.stderr.contains("no region was recorded") && scratch.files().is_empty());
+}
+
+#[test]
+fn a_panic_and_an_exit_keep_the_open_regions_and_the_exit_code() {
+    for (scenario, code, note) in [
+        ("panic", 101, "panicked"),
+        ("exit", 3, "exit"),
+        ("exit-on-a-thread", 3, "exit"),
+    ] {
+        let scratch = Scratch::default();
+        assert_eq!(scratch.fail(&mut alone(PROFILE, scenario)).code, Some(code));
+        let profile = rows(&scratch, FILE);
+        assert_eq!(profile.values("main/open", "count"), [1.0]);
+        assert!(profile.values("main", "time (inc)")[0] >= 0.005 && notes(&profile).contains(note));
+        assert_eq!(scratch.files(), [FILE]);
+    }
+}
+
+#[test]
+fn a_full_disk_gives_a_message_and_the_report() {
+    let run = Scratch::default().run(&mut alone("runtime-profile(output=/dev/full)", "return"));
+    assert!(
+        run.stderr.contains("No space left") && run.stderr.contains("  work"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_forked_child_leaves_its_parents_file_alone() {
+    let scratch = Scratch::default();
+    // The child holds the pipes, so this returns only when it has ended too.
+    let run = scratch.run(&mut alone("runtime-profile,runtime-report", "fork"));
+    assert_eq!(
+        rows(&scratch, FILE).paths(),
+        ["main", "main/open", "main/work"]
+    );
+    assert_eq!(run.stderr.matches("Path").count(), 1);
+}
+
+#[test]
+fn reports_are_added_to_their_file_unless_told_otherwise() {
+    let scratch = Scratch::default();
+    for (options, reports) in [("", 1), ("", 2), (",output.append=false", 1)] {
+        scratch.run(&mut alone(
+            &format!("runtime-report(output=log.txt{options})"),
+            "return",
+        ));
+        assert_eq!(scratch.read("log.txt").matches("Path").count(), reports);
+    }
+}
+
+#[test]
+fn ranks_are_gathered_whichever_of_universe_and_session_ends_first() {
+    for scenario in ["mpi-plain", "session-first"] {
+        let scratch = Scratch::default();
+        assert_eq!(scratch.run(&mut job(4, PROFILE, scenario)).stderr, "");
+        let profile = rows(&scratch, FILE);
+        assert_eq!(profile.values("main/open", "count"), [1.0; 4]);
+        assert!(
+            profile
+                .values("main", "time (inc)")
+                .iter()
+                .all(|&seconds| seconds >= 0.005)
+        );
+        assert_eq!(scratch.files(), [FILE]);
+    }
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut job(2, PROFILE, "mpi-late-regions"));
+    assert_eq!(run.stderr.matches("after MPI was finalized").count(), 1);
+    scratch.run(&mut job(3, "", "two-sessions"));
+    assert_eq!(
+        rows(&scratch, "first.json").values("first", "count"),
+        [1.0; 3]
+    );
+    assert_eq!(rows(&scratch, "second.json").paths(), ["second"]);
+}
+
+#[test]
+fn a_region_of_some_ranks_shows_both_means() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut job(8, "runtime-report,runtime-profile", "mpi-uneven"));
+    let times = rows(&scratch, FILE).values("main/open/rank 1/io", "time");
+    assert!(times[1] >= 0.2 && times.iter().filter(|&&seconds| seconds == 0.0).count() == 7);
+    let line = run
+        .stderr
+        .lines()
+        .skip_while(|line| !line.contains("rank 1"))
+        .nth(1)
+        .unwrap();
+    let figures: Vec<f64> = line
+        .split_whitespace()
+        .filter_map(|word| word.parse().ok())
+        .collect();
+    let [
+        min,
+        mean,
+        max,
+        _share,
+        visits,
+        entered,
+        ranks,
+        mean_if_entered,
+    ] = figures[..]
+    else {
+        panic!("{line}")
+    };
+    assert_eq!(
+        [min, visits, entered, ranks, mean_if_entered],
+        [0.0, 1.0, 1.0, 8.0, max]
+    );
+    assert!((max - times[1]).abs() < 1e-6 && (mean - times[1] / 8.0).abs() < 1e-6);
+}
+
+#[test]
+fn each_rank_can_write_its_own_file() {
+    let scratch = Scratch::default();
+    scratch.run(&mut job(
+        2,
+        "runtime-profile(output=r%mpi.rank%.json),runtime-profile(use.mpi=false)",
+        "mpi-plain",
+    ));
+    assert_eq!(
+        scratch.files(),
+        [
+            "r0.json",
+            "r1.json",
+            "region_profile.rank-0.json",
+            "region_profile.rank-1.json"
+        ]
+    );
+    assert_eq!(rows(&scratch, "r1.json").values("main", "mpi.rank"), [1.0]);
+}
+
+#[test]
+fn a_rank_that_panics_or_returns_early_is_still_gathered() {
+    let scratch = Scratch::default();
+    scratch.run(&mut job(4, PROFILE, "mpi-early-return"));
+    assert_eq!(
+        rows(&scratch, FILE).values("main/open/last", "count"),
+        [1.0, 1.0, 0.0, 1.0]
+    );
+    assert_eq!(
+        scratch.fail(&mut job(4, PROFILE, "mpi-panic")).code,
+        Some(101)
+    );
+    let profile = rows(&scratch, FILE);
+    assert!(notes(&profile).contains("rank 2 panicked") && profile.file["partial"] == true);
+    assert_eq!(scratch.files(), [FILE]);
+}
+
+#[test]
+fn ranks_with_other_configurations_never_hang_the_job() {
+    let scratch = Scratch::default();
+    let mut command = mpirun(1);
+    let configs = [
+        "off",
+        "runtime-profile,profile.mpi",
+        "runtime-report(use.mpi=false)",
+        "",
+    ];
+    for (rank, config) in configs.into_iter().enumerate() {
+        command.args(if rank == 0 {
+            &[][..]
+        } else {
+            &[":", "-np", "1"]
+        });
+        command
+            .args(["env", &format!("CALI_CONFIG={config}")])
+            .arg(binary("endings"))
+            .arg("mpi-plain");
+    }
+    assert!(
+        scratch
+            .run(&mut command)
+            .stderr
+            .contains("no data from ranks 0,3")
+    );
+    let profile = rows(&scratch, FILE);
+    assert_eq!(profile.values("main/work", "mpi.rank"), [1.0, 2.0]);
+    assert_eq!(profile.file["missing.ranks"], "0,3");
+}
+
+#[test]
+fn ranks_that_cannot_be_gathered_leave_files_to_merge() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut job(3, PROFILE, "return"));
+    assert_eq!(run.stderr.matches("cali merge").count(), 1, "{run:?}");
+    scratch.run(&mut cali(&format!(
+        "merge {} -o all.json",
+        snapshot_folder(&scratch).unwrap()
+    )));
+    assert_eq!(
+        rows(&scratch, "all.json").values("main/work", "count"),
+        [1.0; 3]
+    );
+
+    let scratch = Scratch::default();
+    let run = scratch.fail(&mut job(4, PROFILE, "mpi-exit"));
+    assert!(
+        run.stderr.contains("rank 2 ended without finalizing"),
+        "{run:?}"
+    );
+    scratch.run(&mut cali(&format!(
+        "merge {} -o all.json",
+        snapshot_folder(&scratch).unwrap()
+    )));
+    assert_eq!(rows(&scratch, "all.json").file["missing.ranks"], "0-1,3");
+}
+
+#[test]
+fn a_killed_job_leaves_snapshots_with_its_open_regions() {
+    let scratch = Scratch::default();
+    let mut command = job(3, "runtime-profile,snapshot_interval=0.2", "mpi-run-long");
+    let mut launcher = command
+        .current_dir(scratch.path(""))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    // A folder from before MPI started has no date in its name.
+    let is_of_the_job = |folder: &String| folder.matches('_').count() == 2;
+    let deadline = Instant::now() + Duration::from_secs(120);
+    let folder = loop {
+        let has_all = |folder: &String| {
+            (0..3).all(|rank| scratch.path(&format!("{folder}/rank-{rank}.json")).exists())
+        };
+        if let Some(folder) = scratch
+            .files()
+            .into_iter()
+            .filter(is_of_the_job)
+            .find(has_all)
+        {
+            break folder;
+        }
+        assert!(Instant::now() < deadline, "{:?}", scratch.files());
+        std::thread::sleep(Duration::from_millis(50));
+    };
+    let pid = rows(&scratch, &format!("{folder}/rank-1.json")).file["pid"].to_string();
+    scratch.run(program("sh").args(["-c", &format!("kill -9 {pid}")]));
+    assert!(!launcher.wait().unwrap().success());
+
+    // A later run in the same folder keeps what the killed one left.
+    scratch.run(&mut job(
+        3,
+        "runtime-profile,snapshot_interval=0.01",
+        "mpi-plain",
+    ));
+    assert_eq!(scratch.files(), [folder.clone(), FILE.to_owned()]);
+    scratch.run(&mut cali(&format!("merge {folder} -o all.json")));
+    let profile = rows(&scratch, "all.json");
+    assert!(
+        profile.file["partial"] == true
+            && profile
+                .values("main/open", "time")
+                .iter()
+                .all(|&seconds| seconds > 0.1)
+    );
+}
+
+#[test]
+fn a_slow_step_stands_out_and_the_steps_sum_to_the_total() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut job(
+        4,
+        "loop-report,runtime-profile(per_iteration)",
+        "mpi-steps",
+    ));
+    assert!(
+        run.stdout.contains("Slowest: iteration 37,") && run.stdout.contains("on rank 3"),
+        "{}",
+        run.stdout
+    );
+    let (whole, steps) = (
+        rows(&scratch, FILE),
+        rows(&scratch, "region_profile.iterations.json"),
+    );
+    let path = "main/open/advance";
+    assert_eq!(
+        steps.values(path, "elements"),
+        [[10.0; 100], [11.0; 100], [12.0; 100], [13.0; 100]].concat()
+    );
+    assert!(steps.values(path, "time")[337] >= 0.4 && steps.values(path, "iteration")[337] == 37.0);
+    for (steps, total) in steps
+        .values(path, "time")
+        .chunks(100)
+        .zip(whole.values(path, "time"))
+    {
+        assert!((steps.iter().sum::<f64>() - total).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_long_loop_is_kept_in_blocks_on_which_the_ranks_agree() {
+    let scratch = Scratch::default();
+    scratch.run(&mut job(
+        2,
+        "runtime-profile(per_iteration)",
+        "mpi-many-steps",
+    ));
+    let counts =
+        rows(&scratch, "region_profile.iterations.json").values("main/open/advance", "count");
+    let (short, long) = counts.split_at(625);
+    assert_eq!(
+        (short[0], short.iter().sum::<f64>(), long),
+        (8.0, 100.0, &[8.0; 625][..])
+    );
+}
