@@ -68,3 +68,25 @@ export function search(onInput) {
   element.addEventListener("input", () => onInput(element.value.trim().toLowerCase()));
   return element;
 }
+
+/**
+ * From 0 to 100.
+ * @param {string} label
+ * @param {(value: number) => void} onInput
+ */
+export function slider(label, onInput) {
+  const input = html("input", { type: "range", min: 0, max: 100, value: 0, "aria-label": label });
+  input.addEventListener("input", () => onInput(input.valueAsNumber));
+  return { element: html("label", {}, [label, input]), input };
+}
+
+/**
+ * @param {string} label
+ * @param {boolean} checked
+ * @param {(checked: boolean) => void} onChange
+ */
+export function checkbox(label, checked, onChange) {
+  const input = html("input", { type: "checkbox", checked });
+  input.addEventListener("change", () => onChange(input.checked));
+  return html("label", {}, [input, label]);
+}

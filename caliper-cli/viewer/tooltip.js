@@ -17,7 +17,7 @@ export function hideTooltip() {
  * @param {(event: PointerEvent) => Tip} describe
  */
 export function withTooltip(element, describe) {
-  element.addEventListener("pointermove", (event) => show(describe(event), event));
+  element.addEventListener("pointermove", (event) => showTooltip(describe(event), event));
   element.addEventListener("pointerleave", hideTooltip);
   return element;
 }
@@ -26,7 +26,7 @@ export function withTooltip(element, describe) {
  * @param {Tip} tip
  * @param {PointerEvent} event
  */
-function show({ title, detail, facts }, { clientX, clientY }) {
+export function showTooltip({ title, detail, facts }, { clientX, clientY }) {
   const rows = facts.flatMap((fact) => (fact ? [html("dt", {}, fact[0]), html("dd", {}, fact[1])] : []));
   box.replaceChildren(html("strong", {}, title), html("p", {}, detail), html("dl", {}, rows));
   box.hidden = false;
