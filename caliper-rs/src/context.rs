@@ -77,6 +77,11 @@ impl Context {
     }
 
     #[inline]
+    pub(crate) fn path(&self) -> Option<&'static Path> {
+        self.0
+    }
+
+    #[inline]
     pub(crate) fn switch(&self, exit: Exit) -> Switch {
         Switch::open(self.0, exit, Recorder::switch_to)
     }

@@ -22,7 +22,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon` |
+//! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon`; `task::scope` |
 //! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
 //! | `tracing` | The module `tracing`, whose layer turns spans into regions |
 //! | `off` | The same signatures with no code behind them |
@@ -64,6 +64,7 @@ mod trace;
 mod mpi;
 #[cfg(feature = "rayon")]
 pub mod rayon;
+pub mod task;
 #[cfg(feature = "tracing")]
 pub mod tracing;
 

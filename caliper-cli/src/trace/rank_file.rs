@@ -236,6 +236,7 @@ impl<'a> ThreadDecoder<'a> {
             Record::Operation(operation) => {
                 self.decoded.operations.push((self.open_call?, operation))
             }
+            Record::Task(_) => return None,
             Record::Return => {
                 let call = &mut self.trace.calls[self.open_call.take()? as usize];
                 // With a coarse clock too, a call's end must come after its start.

@@ -3,6 +3,7 @@
 //! Regions in a plain `par_iter` nest under their caller when one thread drives the pool. These
 //! wrappers are exact in every case: nested parallelism, stolen jobs, several callers and several
 //! pools. They also charge the jobs' time to the caller's region, and its blocked time to `wait`.
+//! With `event-trace`, each job of [`join`], [`scope()`] and [`spawn`] is a task for `cali tasks`.
 //!
 //! ```
 //! use caliper::rayon::InContext;
@@ -21,6 +22,8 @@ mod plumbing;
 pub use iter::{InContext, InContextIter};
 
 use crate::Context;
+use crate::trace::format::{JOINED_TYPE, SPAWNED_TYPE};
+use crate::trace::tasks::{Group, TaskId};
 
 /// [`rayon::join`], with both closures under the caller's path.
 ///
@@ -39,8 +42,21 @@ where
     RB: Send,
 {
     let context = Context::current();
-    let _waiting = context.wait();
-    rayon::join(move || context.run(first), move || context.run(second))
+    let group = Group::new();
+    let tasks = [(); 2].map(|()| TaskId::unnamed(JOINED_TYPE, group));
+    let _waiting = (group.wait(), context.wait());
+    rayon::join(
+        move || run(context, tasks[0], first),
+        move || run(context, tasks[1], second),
+    )
+}
+
+#[inline]
+fn run<R>(context: Context, task: TaskId, job: impl FnOnce() -> R) -> R {
+    context.run(|| {
+        let _running = task.start();
+        job()
+    })
 }
 
 /// [`rayon::scope`], with `body` and the jobs that it spawns under the caller's path.
@@ -63,8 +79,12 @@ where
     R: Send,
 {
     let context = Context::current();
-    let _waiting = context.wait();
-    rayon::scope(move |scope| context.run(|| body(&Scope(scope))))
+    let group = Group::new();
+    let _waiting = (group.wait(), context.wait());
+    rayon::scope(move |scope| {
+        let _body = group.continue_caller();
+        context.run(|| body(&Scope(scope, group)))
+    })
 }
 
 /// [`rayon::spawn`], with `job` under the path at which it was spawned.
@@ -80,7 +100,8 @@ where
 /// ```
 pub fn spawn(job: impl FnOnce() + Send + 'static) {
     let context = Context::current();
-    rayon::spawn(move || context.run(job));
+    let task = TaskId::unnamed(SPAWNED_TYPE, Group::NONE);
+    rayon::spawn(move || run(context, task, job));
 }
 
 /// Spawns jobs that may borrow for `'scope`. See [`scope()`].
@@ -94,7 +115,7 @@ pub fn spawn(job: impl FnOnce() + Send + 'static) {
 /// caliper::rayon::scope(|scope| split(scope, 3));
 /// ```
 #[derive(Debug)]
-pub struct Scope<'borrow, 'scope>(&'borrow rayon::Scope<'scope>);
+pub struct Scope<'borrow, 'scope>(&'borrow rayon::Scope<'scope>, Group);
 
 impl<'scope> Scope<'_, 'scope> {
     /// [`rayon::Scope::spawn`], with `job` under the path at which it was spawned.
@@ -105,8 +126,9 @@ impl<'scope> Scope<'_, 'scope> {
     /// assert_eq!(answer, 42);
     /// ```
     pub fn spawn(&self, job: impl FnOnce(&Scope<'_, 'scope>) + Send + 'scope) {
-        let context = Context::current();
+        let (context, group) = (Context::current(), self.1);
+        let task = TaskId::unnamed(SPAWNED_TYPE, group);
         self.0
-            .spawn(move |scope| context.run(|| job(&Scope(scope))));
+            .spawn(move |scope| run(context, task, || job(&Scope(scope, group))));
     }
 }

@@ -12,6 +12,7 @@ mod modules;
 pub mod mpi;
 mod ring;
 mod sites;
+pub mod tasks;
 mod tracer;
 
 #[cfg(test)]

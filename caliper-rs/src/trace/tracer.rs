@@ -17,6 +17,7 @@ pub struct Tracer {
     last: u64,
     trace: Arc<Trace>,
     sites: Sites,
+    pub task_types: foldhash::HashMap<&'static str, u32>,
 }
 
 /// Runs `work` if this thread is being traced. Inside the recorder it does nothing.
@@ -34,6 +35,7 @@ impl Tracer {
             last: 0,
             trace,
             sites: Sites::default(),
+            task_types: Default::default(),
         }
     }
 

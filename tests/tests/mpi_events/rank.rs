@@ -117,6 +117,7 @@ impl Thread {
                     self.open.as_mut().unwrap().operations.push(operation)
                 }
                 Record::Return => return Some(self.open.take().unwrap()),
+                Record::Task(_) => {}
             },
         }
         None

@@ -5,9 +5,11 @@
 
 mod events;
 mod records;
+mod tasks;
 
 pub use events::{Event, Events};
 pub use records::{Envelope, Operation, Record};
+pub use tasks::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
 
 use serde::{Deserialize, Serialize};
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::TaskRecord;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Record {
     /// Defines the thread's next site, counted from 0. Return addresses, innermost first.
@@ -16,6 +18,7 @@ pub enum Record {
     /// Part of what the open call does.
     Operation(Operation),
     Return,
+    Task(TaskRecord),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,216 @@
+//! Task graphs: dependencies and priorities on rayon's pool, and tasks of any other scheduler.
+//!
+//! With the feature `rayon`, `scope` runs tasks in an order that follows from the data they use,
+//! as OpenMP's `depend` does. Another scheduler reports its tasks through [`Task::submit`] and
+//! [`wait_for`]. Either way a task is a region named after its type, and with `event-trace` the
+//! command `cali tasks` shows the graph, its bounds and where workers were idle.
+//!
+//! ```
+//! use caliper::task::Task;
+//!
+//! let session = caliper::Session::start(caliper::Config::new())?;
+//! let load = Task::new("load").submit([]);
+//! let parse = Task::new("parse").submit([load]);
+//! let text = load.run(|| "42");
+//! assert_eq!(parse.run(|| text.parse()), Ok(42));
+//! assert_eq!(session.finish()?.find(&["parse"]).unwrap().count(), 1);
+//! # Ok::<(), caliper::Error>(())
+//! ```
+
+#[cfg(feature = "rayon")]
+mod access;
+#[cfg(feature = "rayon")]
+mod data;
+#[cfg(feature = "rayon")]
+mod graph;
+#[cfg(feature = "rayon")]
+mod scheduler;
+#[cfg(feature = "rayon")]
+mod scope;
+
+#[cfg(feature = "rayon")]
+pub use {
+    access::Access,
+    data::{Data, Exclusive, Shared},
+    scope::{Scope, scope},
+};
+
+use std::panic::Location;
+
+use crate::context::{Context, Switch};
+use crate::intern::{Origin, Path};
+use crate::recorder::{Exit, with_attached};
+use crate::trace::tasks::{Description, Group, TaskId};
+
+/// Describes a task: its type, and optionally its priority and iteration.
+///
+/// ```
+/// let update = caliper::task::Task::new("update").priority(3).iteration(0);
+/// assert_eq!(update.submit([]).run(|| 6 * 7), 42);
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use = "this only describes a task; spawn or submit it"]
+pub struct Task {
+    description: Description,
+    caller: &'static Location<'static>,
+}
+
+impl Task {
+    /// A task of the type `name`. It is a region of that name, under the path that creates it.
+    ///
+    /// ```
+    /// let session = caliper::Session::start(caliper::Config::new())?;
+    /// let ticket = { caliper::scope!("plan"); caliper::task::Task::new("fetch").submit([]) };
+    /// ticket.run(|| ());
+    /// assert!(session.finish()?.find(&["plan", "fetch"]).is_some());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    #[track_caller]
+    #[inline]
+    pub fn new(name: &'static str) -> Self {
+        Self {
+            description: Description {
+                kind: name,
+                priority: 0,
+                iteration: None,
+            },
+            caller: Location::caller(),
+        }
+    }
+
+    /// Of a scope's ready tasks, the one with the highest priority starts first. The default is 0.
+    ///
+    /// ```
+    /// let urgent = caliper::task::Task::new("pivot").priority(10);
+    /// urgent.submit([]).run(|| ());
+    /// ```
+    #[inline]
+    pub fn priority(mut self, priority: i64) -> Self {
+        self.description.priority = priority;
+        self
+    }
+
+    /// Tags the task with a step of the outer loop, for the viewer's iteration plot.
+    ///
+    /// ```
+    /// for step in 0..3 {
+    ///     caliper::task::Task::new("sweep").iteration(step).submit([]).run(|| ());
+    /// }
+    /// ```
+    #[inline]
+    pub fn iteration(mut self, iteration: usize) -> Self {
+        self.description.iteration = Some(iteration as u64);
+        self
+    }
+
+    /// Records that a scheduler of yours has accepted this task, to run after `predecessors`.
+    ///
+    /// It only reports: keeping the order is up to the scheduler. The task counts as ready once it
+    /// is submitted and all its predecessors have ended.
+    ///
+    /// ```
+    /// use caliper::task::Task;
+    ///
+    /// let halves = [(); 2].map(|()| Task::new("sort").submit([]));
+    /// let merge = Task::new("merge").submit(halves);
+    /// for ticket in [halves[0], halves[1], merge] {
+    ///     ticket.run(|| ());
+    /// }
+    /// ```
+    pub fn submit(self, predecessors: impl IntoIterator<Item = Ticket>) -> Ticket {
+        // The iterator may itself submit tasks, whose records must not come between ours.
+        let predecessors: Vec<_> = predecessors.into_iter().map(|ticket| ticket.id).collect();
+        self.submit_to(Group::NONE, predecessors.into_iter())
+    }
+
+    #[inline]
+    fn submit_to(self, group: Group, predecessors: impl Iterator<Item = TaskId>) -> Ticket {
+        Ticket {
+            id: TaskId::create(self.description, group, predecessors),
+            context: Context::current(),
+            name: self.description.kind,
+            caller: self.caller,
+        }
+    }
+}
+
+/// A submitted task. Pass it to the thread that runs the task, and to tasks that depend on it.
+///
+/// ```
+/// let ticket: caliper::task::Ticket = caliper::task::Task::new("render").submit([]);
+/// let worker = std::thread::spawn(move || ticket.run(|| 6 * 7));
+/// assert_eq!(worker.join().unwrap(), 42);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    id: TaskId,
+    context: Context,
+    name: &'static str,
+    caller: &'static Location<'static>,
+}
+
+impl Ticket {
+    /// Runs `work` on this thread as the task.
+    ///
+    /// A further call continues the same task, and is a further visit of its region.
+    ///
+    /// ```
+    /// let ticket = caliper::task::Task::new("sum").submit([]);
+    /// assert_eq!(ticket.run(|| (1..=4).sum::<i32>()), 10);
+    /// ```
+    #[inline]
+    pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _visit = Visit::open(self);
+        let _running = self.id.start();
+        work()
+    }
+}
+
+/// A task's region, or only its context if a filter has removed the region.
+struct Visit(Switch, Option<&'static Path>);
+
+impl Visit {
+    #[inline]
+    fn open(ticket: &Ticket) -> Self {
+        let mut region = None;
+        let switch = Switch::open(ticket.context.path(), Exit::Context, |recorder, parent| {
+            let (file, line) = (ticket.caller.file(), ticket.caller.line());
+            let name = recorder.region_name(ticket.name);
+            region = recorder.start_visit(parent, name, Some(&Origin { file, line }));
+            match region {
+                Some(path) => recorder.enter_slice(path),
+                None => recorder.switch_to(parent),
+            }
+        });
+        Self(switch, region)
+    }
+}
+
+impl Drop for Visit {
+    #[inline]
+    fn drop(&mut self) {
+        if let (ticks @ 1.., Some(path)) = (self.0.close(), self.1) {
+            with_attached(|recorder| recorder.finish_visit(path, ticks));
+        }
+    }
+}
+
+/// Records that this thread is blocked in `block` until `tasks` have ended.
+///
+/// In a trace the time is no task's, and what follows depends on `tasks`. With the feature `rayon`
+/// it is `wait` in the profile.
+///
+/// ```
+/// use caliper::task::{Task, wait_for};
+///
+/// let ticket = Task::new("render").submit([]);
+/// let worker = std::thread::spawn(move || ticket.run(|| 6 * 7));
+/// assert_eq!(wait_for([ticket], || worker.join()).unwrap(), 42);
+/// ```
+pub fn wait_for<R>(tasks: impl IntoIterator<Item = Ticket>, block: impl FnOnce() -> R) -> R {
+    let _waiting = Group::new().wait();
+    #[cfg(feature = "rayon")]
+    let _blocked = Context::current().wait();
+    tasks.into_iter().for_each(|task| task.id.note_awaited());
+    block()
+}
