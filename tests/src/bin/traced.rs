@@ -1,0 +1,135 @@
+//! The programs of the tests of traces. The first argument names one.
+#![allow(unsafe_code)]
+
+use std::ffi::c_int;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use caliper::rayon::InContext;
+use caliper::scope;
+use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator as World;
+use mpi::traits::*;
+use rayon::prelude::*;
+
+const SECOND: i64 = 1_000_000_000;
+
+/// The monotonic time from which this process's clocks go wrong.
+static SKEWED_SINCE: OnceLock<i64> = OnceLock::new();
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let number = arguments.get(1).map_or(0, |text| text.parse().unwrap());
+    if std::env::var_os("SKEW_THE_CLOCK").is_some() {
+        SKEWED_SINCE.get_or_init(|| true_time(libc::CLOCK_MONOTONIC));
+    }
+    run(&arguments[0], number);
+}
+
+#[caliper::main]
+fn run(program: &str, number: u64) {
+    match program {
+        "threads" => return threads(),
+        "hot" => return (0..number).for_each(|_| drop(caliper::enter("tiny"))),
+        "exit" => std::process::exit(number as i32),
+        _ => {}
+    }
+    let universe = mpi::initialize().unwrap();
+    let world = universe.world();
+    match program {
+        "delays" => delays(&world),
+        "steps" => steps(&world, number),
+        "killed" => killed(&world),
+        other => panic!("no program {other}"),
+    }
+}
+
+fn work(name: &str, milliseconds: u64) {
+    scope!(name);
+    std::thread::sleep(Duration::from_millis(milliseconds));
+}
+
+fn sum(world: &World) {
+    world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
+}
+
+/// On three ranks: a late sender, a late receiver and a late arrival, each 400 ms late.
+fn delays(world: &World) {
+    let rank = world.rank();
+    if rank == 0 {
+        work("prepare", 400);
+        world.process_at_rank(1).send(&[1, 2, 3]);
+        world.process_at_rank(2).synchronous_send(&4);
+    } else if rank == 1 {
+        scope!("fetch");
+        world.any_process().receive_vec::<i32>();
+    } else {
+        work("dawdle", 800);
+        world.process_at_rank(0).receive::<i32>();
+    }
+    if rank == 1 {
+        work("catch up", 400);
+    }
+    work("solve", if rank == 2 { 500 } else { 100 });
+    work("tidy", 100);
+    sum(world);
+}
+
+/// Four times, rank 1 solves for as long as it is told while rank 0 writes for 100 ms.
+fn steps(world: &World, solving: u64) {
+    let other = world.process_at_rank(1 - world.rank());
+    for _ in 0..4 {
+        match world.rank() {
+            0 => work("write", 100),
+            _ => work("solve", solving),
+        }
+        mpi::point_to_point::send_receive::<i32, _, _, _>(&0, &other, &other);
+    }
+}
+
+fn killed(world: &World) {
+    (0..5).for_each(|_| sum(world));
+    if world.rank() == 1 {
+        scope!("doomed");
+        std::thread::sleep(Duration::from_millis(1500));
+        // SAFETY: it touches no memory.
+        unsafe { libc::raise(libc::SIGKILL) };
+    }
+    world.barrier();
+}
+
+/// rayon's workers still run when the session ends, and the plain thread has ended.
+fn threads() {
+    std::thread::spawn(|| work("apart", 1)).join().unwrap();
+    scope!("solve");
+    (0..40)
+        .into_par_iter()
+        .in_context()
+        .for_each(|_| work("exact", 1));
+    (0..60).into_par_iter().for_each(|_| work("adopted", 1));
+    caliper::count("cells", 7);
+}
+
+fn true_time(clock: libc::clockid_t) -> i64 {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the system call only writes to `time`.
+    unsafe { libc::syscall(libc::SYS_clock_gettime, clock, &raw mut time) };
+    time.tv_sec * SECOND + time.tv_nsec
+}
+
+/// Replaces the C library's. When skewed, the monotonic clock is 5 s ahead and gains a fifth, and
+/// the calendar is a minute ahead.
+#[unsafe(no_mangle)]
+extern "C" fn clock_gettime(clock: libc::clockid_t, time: &mut libc::timespec) -> c_int {
+    let now = true_time(clock);
+    let now = match (SKEWED_SINCE.get(), clock) {
+        (Some(since), libc::CLOCK_MONOTONIC) => now + 5 * SECOND + (now - since) / 5,
+        (Some(_), libc::CLOCK_REALTIME) => now + 60 * SECOND,
+        _ => now,
+    };
+    (time.tv_sec, time.tv_nsec) = (now / SECOND, now % SECOND);
+    0
+}

@@ -1,0 +1,164 @@
+use caliper_tests::cali_json;
+
+use super::*;
+
+#[test]
+fn each_job_gets_the_next_folder_for_all_its_ranks() {
+    let scratch = Scratch::default();
+    for number in [1, 2] {
+        let run = scratch.run(job(3, "examples/ring", "").env("CALI_CONFIG", "event-trace"));
+        assert_eq!(run.stderr.lines().count(), 1, "{run:?}");
+        assert_eq!(
+            cali_json(&scratch, &format!("waits cali-trace.{number}"))["messages"],
+            33
+        );
+    }
+    // These sessions start when MPI already runs.
+    scratch.run(job(3, "mpi_calls", "late").env("CALI_CONFIG", "event-trace"));
+    assert_eq!(cali_json(&scratch, "waits cali-trace.3")["messages"], 30);
+    assert_eq!(
+        scratch.files(),
+        ["cali-trace.1", "cali-trace.2", "cali-trace.3"]
+    );
+}
+
+#[test]
+fn a_named_folder_is_never_overwritten() {
+    let scratch = Scratch::default();
+    let run = |visits| scratch.run(traced(visits).env("CALI_CONFIG", "event-trace(output=t)"));
+    assert_eq!(run("hot 1").stderr, "");
+    assert_says(&run("hot 2").stderr, "t.2");
+    assert_eq!(
+        row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"],
+        1.0
+    );
+    assert_says(
+        &scratch
+            .fail(&mut recording("--trace -o t", &traced("hot 3")))
+            .stderr,
+        "t exists",
+    );
+    let unwritable =
+        scratch.fail(traced("hot 1").env("CALI_CONFIG", "event-trace(output=t/rank-0.trace/x)"));
+    assert_says(&unwritable.stderr, "cannot write a trace");
+}
+
+/// Without its last block, a file has no saved profile, and `cali` must add up its events.
+fn cut_off_the_end(scratch: &Scratch) {
+    let file = std::fs::File::options()
+        .write(true)
+        .open(scratch.path("t/rank-0.trace"))
+        .unwrap();
+    file.set_len(file.metadata().unwrap().len() - 1).unwrap();
+}
+
+#[test]
+fn the_events_of_all_threads_add_up_to_the_profile() {
+    let (scratch, _) = record(&traced("threads"));
+    let saved = cali_json(&scratch, "tree t");
+    assert_eq!(cali_json(&scratch, "top t -m cells")[0]["value"], 7.0);
+    cut_off_the_end(&scratch);
+    let summed = cali_json(&scratch, "tree t");
+    for (path, visits) in [
+        ("apart", 1.0),
+        ("main/solve", 1.0),
+        ("main/solve/exact", 40.0),
+        ("main/solve/adopted", 60.0),
+    ] {
+        let (saved, summed) = (row(&saved, "path", path), row(&summed, "path", path));
+        assert_eq!(summed["count"], visits, "{path}");
+        let time = saved["value"].as_f64().unwrap();
+        assert_within(&summed["value"], 0.98 * time, 1.02 * time);
+    }
+    assert_says(&scratch.run(&mut cali("top t")).stderr, "cut short");
+}
+
+#[test]
+fn a_thread_that_outruns_the_writer_loses_nothing() {
+    let (scratch, _) = record(&traced("hot 200000"));
+    cut_off_the_end(&scratch);
+    assert_eq!(
+        row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"],
+        200_000.0
+    );
+}
+
+#[test]
+fn the_cap_bounds_the_file_and_counts_what_it_drops() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut recording(
+        "--trace -o t --config trace.limit=300kB",
+        &traced("hot 200000"),
+    ));
+    assert!(scratch.path("t/rank-0.trace").metadata().unwrap().len() < 305_000);
+    assert_eq!(
+        row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"],
+        200_000.0
+    );
+    let dropped = run
+        .stderr
+        .split(' ')
+        .find_map(|word| word.parse::<u32>().ok())
+        .unwrap();
+    assert_says(
+        &scratch.run(&mut cali("waits t")).stdout,
+        &format!("{dropped} events dropped"),
+    );
+    cut_off_the_end(&scratch);
+    let kept = &row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"].clone();
+    let expected = 200_000.0 - f64::from(dropped) / 2.0;
+    assert_within(kept, expected, expected + 2.0);
+}
+
+#[test]
+fn record_leaves_output_and_exit_code_alone_and_says_if_nothing_was_recorded() {
+    let scratch = Scratch::default();
+    let shell = |script| {
+        scratch.attempt(&mut recording(
+            "--trace",
+            Command::new("sh").args(["-c", script]),
+        ))
+    };
+    let run = shell("echo out; echo err >&2");
+    assert_eq!((run.code, run.stdout.as_str()), (Some(0), "out\n"));
+    assert_says(&run.stderr, "err\ncali: the program recorded nothing");
+    assert_eq!(shell("exit 7").code, Some(7));
+    assert_eq!(
+        shell("trap 'exit 9' TERM; sleep 0.3; kill $PPID; for i in $(seq 99); do sleep 0.1; done")
+            .code,
+        Some(9)
+    );
+    assert_eq!(
+        scratch.attempt(&mut cali("record -- ./absent")).code,
+        Some(127)
+    );
+    assert_says(
+        &scratch
+            .fail(&mut cali("record --config sopt -- true"))
+            .stderr,
+        "did you mean spot?",
+    );
+    assert_eq!(scratch.files(), [""; 0]);
+
+    assert_eq!(
+        scratch
+            .attempt(&mut recording("--trace", &traced("exit 3")))
+            .code,
+        Some(3)
+    );
+    for _ in 0..2 {
+        scratch.run(&mut recording("", &traced("hot 1")));
+    }
+    assert_eq!(
+        scratch.files(),
+        ["cali-profile.1.json", "cali-profile.2.json", "cali-trace.1"]
+    );
+    assert_eq!(
+        cali_json(&scratch, "waits cali-trace.1")["notes"],
+        serde_json::json!([])
+    );
+    assert_says(
+        &scratch.fail(&mut cali("waits cali-profile.2.json")).stderr,
+        "is not a trace",
+    );
+}
