@@ -4,6 +4,7 @@
 //! other. The cause is the region with the largest part of that excess. If most of the excess is
 //! waiting, the delay was only passed on, and the cause is that of the late thread's longest wait.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -25,7 +26,11 @@ enum Doing {
 }
 
 /// What a thread does from each time on.
-struct Diary(Vec<(Time, Doing)>);
+struct Diary {
+    /// The first is from the beginning of time.
+    entries: Vec<(Time, Doing)>,
+    last_read: Cell<usize>,
+}
 
 pub fn find_causes(trace: &Trace, waits: &mut [Wait]) {
     let diary = |(index, thread)| Diary::new(thread, waits, of_thread(trace, waits, index));
@@ -74,11 +79,10 @@ fn threads_of(trace: &Trace, wait: &Wait) -> [usize; 2] {
 
 impl Diary {
     fn new(thread: &Thread, waits: &[Wait], own: Range<usize>) -> Self {
-        if thread.calls.is_empty() {
-            return Self(Vec::new());
-        }
         let mut entries = vec![(Time::MIN, Doing::Working(None))];
-        let (mut steps, mut region) = (thread.steps.iter().peekable(), None);
+        // A thread without calls neither waits nor is waited for.
+        let steps = if thread.calls.is_empty() { &[] } else { &thread.steps[..] };
+        let (mut steps, mut region) = (steps.iter().peekable(), None);
         for index in own {
             let Range { start, end } = waits[index].time;
             while let Some(step) = steps.next_if(|step| step.time <= end) {
@@ -91,14 +95,29 @@ impl Diary {
             ]);
         }
         entries.extend(steps.map(|step| (step.time, Doing::Working(step.path()))));
-        Self(entries)
+        let last_read = Cell::new(0);
+        Self { entries, last_read }
+    }
+
+    /// Entries that cover `during`. Reads follow one another in time, so it looks outwards from
+    /// the last one: a search of the whole would miss the cache at every step.
+    fn around(&self, during: &Range<Time>) -> &[(Time, Doing)] {
+        let (entries, from) = (&self.entries, self.last_read.get());
+        let mut reaches = (0..usize::BITS).map(|power| 1 << power);
+        let mut starts = reaches.clone().map(|reach| from.saturating_sub(reach));
+        let start = starts.find(|&start| entries[start].0 <= during.start).unwrap_or(0);
+        let is_past = |reach: &usize| entries.get(from + reach).is_none_or(|entry| entry.0 > during.end);
+        let end = entries.len().min(from + reaches.find(is_past).unwrap_or(0));
+        let entries = &entries[start..end];
+        self.last_read.set(start + entries.partition_point(|entry| entry.0 <= during.end) - 1);
+        entries
     }
 
     /// Exact if `during` has at most `moments` entries; otherwise from so many even samples.
     fn read(&self, during: Range<Time>, moments: usize, mut add: impl FnMut(Doing, Time)) {
-        let until =
-            |entries: &[(Time, Doing)], time| entries.partition_point(|entry| entry.0 <= time);
-        let entries = &self.0[until(&self.0, during.start) - 1..];
+        let until = |entries: &[(Time, Doing)], time| entries.partition_point(|entry| entry.0 <= time);
+        let entries = self.around(&during);
+        let entries = &entries[until(entries, during.start) - 1..];
         let entries = &entries[..until(entries, during.end)];
         if entries.len() <= moments {
             let ends = entries[1..].iter().map(|entry| entry.0).chain([during.end]);

@@ -26,6 +26,8 @@ pub struct WaitReport {
     /// Summed over the ranks that were asked for, like all waiting below.
     pub waiting: f64,
     pub kinds: BTreeMap<Kind, f64>,
+    /// The rank that causes most waiting, and the innermost region that holds most of that.
+    pub main_cause: Option<CauseRow>,
     pub causes: Vec<CauseRow>,
     pub waits: Vec<WaitRow>,
     pub critical_path: Vec<PathRow>,
@@ -123,6 +125,10 @@ impl WaitReport {
         for row in &rows {
             *kinds.entry(row.kind).or_default() += row.time;
         }
+        let mut causes: BTreeMap<Cause, f64> = BTreeMap::new();
+        for wait in listed() {
+            *causes.entry(wait.cause).or_default() += seconds(wait.length());
+        }
         let time = trace.parallel_time();
         Self {
             ranks: trace.ranks.len(),
@@ -134,7 +140,8 @@ impl WaitReport {
             efficiency: Efficiency::new(trace, &needs),
             waiting: kinds.values().sum(),
             kinds,
-            causes: cause_rows(trace, listed()),
+            main_cause: main_cause(trace, &causes),
+            causes: cause_rows(trace, &causes),
             waits: rows,
             critical_path: path_rows(trace, &waits),
             notes: trace.notes.clone(),
@@ -174,17 +181,32 @@ fn region(trace: &Trace, path: Option<PathId>) -> Region {
     }
 }
 
-fn cause_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<CauseRow> {
-    let mut times: BTreeMap<Cause, f64> = BTreeMap::new();
-    for wait in waits {
-        *times.entry(wait.cause).or_default() += seconds(wait.length());
+fn main_cause(trace: &Trace, causes: &BTreeMap<Cause, f64>) -> Option<CauseRow> {
+    const MOST: f64 = 0.75;
+    let mut by_rank: BTreeMap<u32, f64> = BTreeMap::new();
+    for (cause, time) in causes {
+        *by_rank.entry(cause.rank).or_default() += time;
     }
-    let row = |(cause, time): (Cause, f64)| CauseRow {
+    let (rank, all) = by_rank.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let own = |path| causes.get(&Cause { rank, region: Some(path as PathId) });
+    let mut within: Vec<f64> = (0..trace.tree.len()).map(|path| *own(path).unwrap_or(&0.0)).collect();
+    trace.tree.accumulate(&mut within);
+    // The paths that hold most lie on one line of ancestors, and children come after parents.
+    let path = within.iter().rposition(|&time| time >= MOST * all)?;
+    Some(CauseRow {
+        rank,
+        region: region(trace, Some(path as PathId)),
+        time: within[path],
+    })
+}
+
+fn cause_rows(trace: &Trace, causes: &BTreeMap<Cause, f64>) -> Vec<CauseRow> {
+    let row = |(cause, &time): (&Cause, &f64)| CauseRow {
         rank: cause.rank,
         region: region(trace, cause.region),
         time,
     };
-    let mut rows: Vec<_> = times.into_iter().map(row).collect();
+    let mut rows: Vec<_> = causes.iter().map(row).collect();
     largest_first(&mut rows, |row| row.time);
     rows
 }
