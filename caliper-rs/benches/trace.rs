@@ -7,7 +7,7 @@ use caliper::__private::clock_ticks;
 use caliper::{Config, Session, region};
 
 const ROUNDS: u32 = 41;
-/// Enough to fill the thread's buffer several times, so that every batch pays for its writes.
+/// Enough to fill the thread's buffer several times, so that no batch is free of writes.
 const CALLS: u32 = 400_000;
 const TARGET_RATIO: f64 = 1.6;
 const TARGET_BYTES: f64 = 16.0;

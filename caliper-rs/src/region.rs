@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::intern::{Name, Origin};
 use crate::recorder::{
-    Miss, NO_NAME, Recorder, Serial, enter_known, is_recording, leave_region, with_recorder,
+    Miss, NO_NAME, Recorder, Serial, enter_known, enter_traced, is_recording, leave_region,
+    with_recorder,
 };
 
 /// Opens a region that lasts until the end of the enclosing block.
@@ -137,8 +138,14 @@ impl Site {
     pub fn enter(&'static self) -> Region {
         Region::new(match enter_known(|| self.number.load(Relaxed)) {
             Ok(serial) => serial,
-            Err(Miss) => self.enter_in_full(),
+            Err(Miss) => self.enter_after_miss(),
         })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_after_miss(&'static self) -> Option<Serial> {
+        enter_traced(self.number.load(Relaxed)).unwrap_or_else(|Miss| self.enter_in_full())
     }
 
     #[cold]

@@ -90,3 +90,28 @@ fn ten_thousand_short_threads_are_all_counted_in_bounded_memory() {
         (10_000, Some(10_000.0))
     );
 }
+
+#[test]
+fn a_trace_allocates_nothing_once_warm_and_reuses_the_buffers_of_ended_threads() {
+    let _turn = TURN.lock();
+    let folder = tempfile::tempdir().unwrap();
+    let config = Config::new()
+        .with("event-trace,exclude_regions=alloc")
+        .unwrap();
+    let _session = Session::start(
+        config
+            .with_option("output", folder.path().display())
+            .unwrap(),
+    )
+    .unwrap();
+    everything(30);
+    let warm = ALLOCATIONS.get();
+    (0..100).for_each(|_| everything(30));
+    assert_eq!(ALLOCATIONS.get(), warm);
+    let run_threads = |count| {
+        (0..count).for_each(|_| std::thread::spawn(|| everything(0)).join().unwrap());
+        BYTES_IN_USE.load(Relaxed)
+    };
+    let (early, late) = (run_threads(300), run_threads(300));
+    assert!(late - early < 2_000_000, "{early} bytes grew to {late}");
+}

@@ -110,8 +110,14 @@ impl Args {
         table.display("Work that others waited for", |row| {
             named_with_caller(&row.region.name, &row.region.caller)
         });
-        if report.causes.iter().any(|row| row.region.name.starts_with("MPI_")) {
-            table.footer("An MPI call is a cause by its transfer, or if its rank had to wait for a core.");
+        if report
+            .causes
+            .iter()
+            .any(|row| row.region.name.starts_with("MPI_"))
+        {
+            table.footer(
+                "An MPI call is a cause by its transfer, or if its rank had to wait for a core.",
+            );
         }
         table.aligned()
     }
@@ -192,10 +198,17 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
     };
     let cause = report.main_cause.iter().map(|cause| {
         let (part, place) = (share(cause.time / report.waiting), cause.region.phrase());
-        ("Cause", format!("{part} of it is for rank {} within {place}", cause.rank))
+        (
+            "Cause",
+            format!("{part} of it is for rank {} within {place}", cause.rank),
+        )
     });
     let rest = [("Efficiency", efficiency), ("Clocks", clocks)];
-    [("Waiting", waiting)].into_iter().chain(cause).chain(rest).collect()
+    [("Waiting", waiting)]
+        .into_iter()
+        .chain(cause)
+        .chain(rest)
+        .collect()
 }
 
 /// Adds up the rows that differ only in the rank that waited.

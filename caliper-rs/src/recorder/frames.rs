@@ -6,6 +6,7 @@ use super::name_cache::NameCache;
 use super::nodes::Nodes;
 use super::shortcut::{Serial, Shortcut};
 use super::stack::{Entry, Exit, Stack};
+use super::traced::Traced;
 use super::{Mode, Name, Node, Observer, Path, Record, Settings, pools};
 use crate::clock;
 use crate::intern::Origin;
@@ -52,6 +53,15 @@ impl Recorder {
     /// `None` if observers must see every transition, or if the clock is too slow for it to matter.
     pub fn shortcut(&self) -> Option<&'static Shortcut> {
         (self.stack.observers.is_empty() && clock::is_quick()).then_some(self.nodes.shortcut)
+    }
+
+    /// `None` unless a trace is the only observer.
+    pub fn traced(&self) -> Option<Traced> {
+        let [only] = &self.stack.observers[..] else {
+            return None;
+        };
+        let (shortcut, ring) = (self.nodes.shortcut, only.ring()?);
+        clock::is_quick().then_some(Traced { shortcut, ring })
     }
 
     #[inline(always)]

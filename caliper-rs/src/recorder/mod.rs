@@ -8,11 +8,13 @@ mod nodes;
 mod observer;
 mod pools;
 pub mod registry;
+mod ring;
 mod settings;
 mod shortcut;
 mod stack;
 mod thread;
 mod totals;
+mod traced;
 
 #[cfg(test)]
 mod model_tests;
@@ -23,10 +25,13 @@ pub use frames::Recorder;
 pub use live::{Mode, Node, Record};
 pub use nodes::NO_NAME;
 pub use observer::{MakeObserver, Observer};
+pub use ring::{Ring, STRETCH_BYTES};
 pub use settings::Settings;
 pub use shortcut::{Miss, Serial};
 pub use stack::Exit;
-pub use thread::{enter_known, is_recording, leave_region, with_attached, with_recorder};
+pub use thread::{
+    enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,
+};
 pub use totals::{PathTotals, Totals};
 
 // The two files with atomics import these from here, so that loom can stand in for them.

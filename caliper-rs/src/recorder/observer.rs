@@ -1,4 +1,4 @@
-use super::Node;
+use super::{Node, Ring};
 
 /// Called on each new thread, with its number.
 pub type MakeObserver = Box<dyn Fn(u32) -> Box<dyn Observer> + Send + Sync>;
@@ -7,4 +7,9 @@ pub type MakeObserver = Box<dyn Fn(u32) -> Box<dyn Observer> + Send + Sync>;
 pub trait Observer: std::any::Any + Send {
     /// The thread's time went to `from` until `now`, and goes to `to` afterwards.
     fn transition(&mut self, now: u64, from: &'static Node, to: &'static Node);
+
+    /// Where the recorder may push plain entries and exits itself, in place of a transition.
+    fn ring(&self) -> Option<&'static Ring> {
+        None
+    }
 }

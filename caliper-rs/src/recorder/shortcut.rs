@@ -49,13 +49,20 @@ impl Shortcut {
     /// Enters the name with this number.
     #[inline(always)]
     pub fn enter(&self, name: u64) -> Result<Option<Serial>, Miss> {
+        let (outer, node) = self.find(name)?;
+        Ok(self.open(outer, node, clock::quick))
+    }
+
+    /// The innermost frame, and its closed child of this name.
+    #[inline(always)]
+    pub fn find(&self, name: u64) -> Result<(&'static Node, &'static Node), Miss> {
         let outer = self.record.position.get();
         let key = outer.child_key.wrapping_add(name);
         let node = self.hint(key).get();
         if node.key != key || node.token.get() != 0 {
             return Err(Miss);
         }
-        Ok(self.open(outer, node, clock::quick))
+        Ok((outer, node))
     }
 
     /// `node` must be closed.

@@ -5,6 +5,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
 
 use super::shortcut::Shortcut;
+use super::traced::Traced;
 use super::{Exit, Miss, Recorder, Serial, registry};
 use crate::reentry::{DETACHED, INSIDE, THREAD_STATE};
 
@@ -14,6 +15,7 @@ thread_local! {
         const { UnsafeCell::new(ManuallyDrop::new(None)) };
     /// That of the recorder above, if it may be used.
     static SHORTCUT: Cell<Option<&'static Shortcut>> = const { Cell::new(None) };
+    static TRACED: Cell<Option<Traced>> = const { Cell::new(None) };
     static RETIREMENT: Retirement = const { Retirement };
 }
 
@@ -37,6 +39,15 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
         .enter(name())
 }
 
+/// The same for a traced thread, once [`enter_known`] has missed.
+#[inline(always)]
+pub fn enter_traced(name: u64) -> Result<Option<Serial>, Miss> {
+    let traced = TRACED
+        .get()
+        .filter(|_| THREAD_STATE.get() == registry::session());
+    traced.ok_or(Miss)?.enter(name)
+}
+
 /// This is all of a guard's destructor. If it were larger the compiler would not inline it, and a
 /// region would cost a call even with recording off.
 #[inline(always)]
@@ -54,6 +65,16 @@ fn leave_timed(serial: Serial) {
     if SHORTCUT
         .get()
         .is_none_or(|shortcut| shortcut.leave_timed(serial).is_err())
+    {
+        leave_traced(serial);
+    }
+}
+
+#[inline(never)]
+fn leave_traced(serial: Serial) {
+    if TRACED
+        .get()
+        .is_none_or(|traced| traced.leave(serial).is_err())
     {
         leave_in_full(serial);
     }
@@ -103,6 +124,7 @@ fn attach() -> bool {
         // This fails while the thread is ending. The registry then keeps the record for good.
         let _ = RETIREMENT.try_with(|_| ());
         let session = registry::attach(slot)?;
+        TRACED.set(slot.as_ref()?.traced());
         SHORTCUT.set(slot.as_ref()?.shortcut());
         Some(session)
     });
@@ -116,6 +138,7 @@ struct Retirement;
 impl Drop for Retirement {
     fn drop(&mut self) {
         SHORTCUT.set(None);
+        TRACED.set(None);
         if with_slot(|slot| slot.take().map(registry::retire)).is_some() {
             THREAD_STATE.set(DETACHED);
         }

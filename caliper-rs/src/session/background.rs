@@ -2,16 +2,36 @@
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::thread::{Builder, JoinHandle};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread::{self, Builder, JoinHandle, Thread};
 use std::time::Duration;
 
 use crate::notes;
 use crate::reentry::Inside;
 
 pub struct Background {
-    stop: Sender<()>,
+    stop: Stop,
     thread: JoinHandle<()>,
+}
+
+/// Makes the thread do its job now. It neither locks nor allocates.
+pub struct Waker(Thread);
+
+impl Waker {
+    pub fn wake(&self) {
+        self.0.unpark();
+    }
+}
+
+/// Ends the thread when it is dropped.
+struct Stop(Arc<AtomicBool>, Waker);
+
+impl Drop for Stop {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+        self.1.wake();
+    }
 }
 
 impl Background {
@@ -21,20 +41,30 @@ impl Background {
         interval: Duration,
         mut job: impl FnMut() + Send + 'static,
     ) -> Option<Self> {
-        let (stop, stopped) = mpsc::channel();
+        let stop = Arc::new(AtomicBool::new(false));
+        let is_stopped = stop.clone();
         let repeat = move || {
             let _inside = Inside::new();
-            while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+            thread::park_timeout(interval);
+            while !is_stopped.load(Relaxed) {
                 job();
+                thread::park_timeout(interval);
             }
         };
         match with_signals_blocked(|| Builder::new().name(name.to_owned()).spawn(repeat)) {
-            Ok(thread) => Some(Self { stop, thread }),
+            Ok(thread) => {
+                let stop = Stop(stop, Waker(thread.thread().clone()));
+                Some(Self { stop, thread })
+            }
             Err(cause) => {
                 notes::tell(format!("going on without the thread {name}: {cause}"));
                 None
             }
         }
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker(self.thread.thread().clone())
     }
 
     /// Waits for a job that is under way.

@@ -11,6 +11,7 @@ mod snapshot;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use background::Waker;
 pub use facts::metadata;
 
 use job::Job;

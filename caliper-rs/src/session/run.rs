@@ -223,10 +223,10 @@ impl Run {
                 save,
             ));
         }
-        if let Some(trace) = self.trace.get().cloned() {
-            threads.extend(Background::start("cali-trace", FLUSH_INTERVAL, move || {
-                trace.flush()
-            }));
+        if let Some(trace) = self.trace.get() {
+            let flushed = trace.clone();
+            let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || flushed.flush());
+            threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.waker()))));
         }
         if let Some(percent) = options.number(table::OVERHEAD) {
             let (mut budget, session) = (Budget::new(percent / 100.0), registry::session());

@@ -2,18 +2,18 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Arc;
 
 use super::folder::Place;
 use super::format::{self, Block, Events, Module};
-use super::ring::Ring;
 use super::{clocks, modules};
 use crate::data::Source;
 use crate::intern::Path;
+use crate::recorder::Ring;
 
 pub struct RankFile {
     pub place: Place,
-    pub rings: Vec<Arc<Ring>>,
+    /// With their threads' numbers.
+    pub rings: Vec<(u32, &'static Ring)>,
     /// `None` once it is closed.
     out: Option<io::Result<File>>,
     /// Bytes until the size cap.
@@ -47,7 +47,7 @@ impl RankFile {
     }
 
     /// Moves one thread's events to the file.
-    pub fn drain(&mut self, ring: &Ring) {
+    pub fn drain(&mut self, thread: u32, ring: &Ring) {
         ring.drain(&mut self.events);
         if self.events.is_empty() {
             return;
@@ -62,7 +62,6 @@ impl RankFile {
             // After the drain, so that they cover its events.
             self.add_new_paths();
             self.add(&Block::Moment(clocks::moment()));
-            let thread = ring.thread;
             Block::Events { thread }.write(&self.events, &mut self.blocks);
         }
         self.write();
@@ -70,7 +69,9 @@ impl RankFile {
 
     /// The moment also tells a reader how long a killed job lived.
     pub fn drain_all(&mut self) {
-        self.rings.clone().iter().for_each(|ring| self.drain(ring));
+        for (thread, ring) in self.rings.clone() {
+            self.drain(thread, ring);
+        }
         if self.dropped == 0 {
             self.add(&Block::Moment(clocks::moment()));
         }

@@ -1,7 +1,8 @@
 //! The recipe `event-trace`: every thread's transitions and MPI calls, in a file per rank.
 //!
 //! A thread encodes its events into a ring of its own, with no lock. A background thread moves all
-//! rings to the file a few times a second; a thread that fills its ring sooner writes it itself.
+//! rings to the file a few times a second, and when one begins to fill. A thread whose ring is full
+//! all the same writes it itself.
 //! [`mpi`] says what the wrappers report.
 
 mod clocks;
@@ -10,7 +11,6 @@ mod folder;
 pub mod format;
 mod modules;
 pub mod mpi;
-mod ring;
 mod sites;
 pub mod tasks;
 mod tracer;
@@ -37,6 +37,7 @@ use crate::format::{Columns, Format};
 use crate::notes;
 use crate::recorder::{MakeObserver, Node, Observer, registry};
 use crate::reentry::lock;
+use crate::session::Waker;
 use crate::session::job::Job;
 
 /// A killed job loses this much at most.
@@ -53,6 +54,7 @@ pub struct Trace {
     main_thread_only: bool,
     /// Asks the next flush to list the loaded modules.
     has_new_addresses: AtomicBool,
+    pub writer: OnceLock<Waker>,
     end: OnceLock<u64>,
 }
 
@@ -86,6 +88,7 @@ impl Trace {
             },
             main_thread_only: plan.options.is_on(table::MAIN_THREAD_ONLY),
             has_new_addresses: AtomicBool::new(false),
+            writer: OnceLock::new(),
             end: OnceLock::new(),
         });
         // Before the communicators are read, so that none is missed.

@@ -5,16 +5,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Trace;
 use super::format::{Event, Record};
-use super::ring::Ring;
 use super::sites::Sites;
-use crate::recorder::{Node, Observer, with_recorder};
+use crate::recorder::{Node, Observer, Ring, STRETCH_BYTES, with_recorder};
 
 /// A site with its stack is the longest record.
 const MAX_RECORD_BYTES: usize = 512;
 
 pub struct Tracer {
-    ring: Arc<Ring>,
-    last: u64,
+    thread: u32,
+    ring: &'static Ring,
     trace: Arc<Trace>,
     sites: Sites,
     pub task_types: foldhash::HashMap<&'static str, u32>,
@@ -28,11 +27,11 @@ pub fn with_tracer<R>(work: impl FnOnce(&mut Tracer) -> R) -> Option<R> {
 
 impl Tracer {
     pub fn new(trace: Arc<Trace>, thread: u32) -> Self {
-        let ring = Ring::new(thread);
-        trace.with_file(|file| file.rings.push(ring.clone()));
+        let ring = Ring::take();
+        trace.with_file(|file| file.rings.push((thread, ring)));
         Self {
+            thread,
             ring,
-            last: 0,
             trace,
             sites: Sites::default(),
             task_types: Default::default(),
@@ -58,20 +57,21 @@ impl Tracer {
     }
 
     #[inline(always)]
-    fn push(&mut self, now: u64, event: Event) {
-        let elapsed = now.saturating_sub(self.last);
-        self.last += elapsed;
-        if !self.ring.push(elapsed, event) {
-            self.push_to_full_ring(elapsed, event);
+    fn push(&self, now: u64, event: Event) {
+        if !self.ring.push(now, event) {
+            self.push_to_full_ring(now, event);
+        } else if self.ring.backlog() >= STRETCH_BYTES / 2 {
+            self.trace.writer.get().inspect(|writer| writer.wake());
         }
     }
 
-    /// The thread has outrun the periodic flush. Writing its events itself loses none.
+    /// The thread has outrun the background thread. Writing its events itself loses none.
     #[cold]
     #[inline(never)]
-    fn push_to_full_ring(&self, elapsed: u64, event: Event) {
-        self.trace.with_file(|file| file.drain(&self.ring));
-        self.ring.push(elapsed, event);
+    fn push_to_full_ring(&self, now: u64, event: Event) {
+        self.trace
+            .with_file(|file| file.drain(self.thread, self.ring));
+        self.ring.push(now, event);
     }
 }
 
@@ -85,13 +85,19 @@ impl Observer for Tracer {
             self.push(now, Event::Switch(to.path.number));
         }
     }
+
+    fn ring(&self) -> Option<&'static Ring> {
+        Some(self.ring)
+    }
 }
 
 impl Drop for Tracer {
     fn drop(&mut self) {
         self.trace.with_file(|file| {
-            file.drain(&self.ring);
-            file.rings.retain(|ring| !Arc::ptr_eq(ring, &self.ring));
+            file.drain(self.thread, self.ring);
+            file.rings
+                .retain(|&(_, ring)| !std::ptr::eq(ring, self.ring));
+            self.ring.give_back();
         });
     }
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use caliper::rayon::InContext;
-use caliper::scope;
+use caliper::{region, scope};
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator as World;
 use mpi::traits::*;
@@ -30,7 +30,7 @@ fn main() {
 fn run(program: &str, number: u64) {
     match program {
         "threads" => return threads(),
-        "hot" => return (0..number).for_each(|_| drop(caliper::enter("tiny"))),
+        "hot" => return (0..number).for_each(|_| tiny()),
         "exit" => std::process::exit(number as i32),
         _ => {}
     }
@@ -47,6 +47,24 @@ fn run(program: &str, number: u64) {
 fn work(name: &str, milliseconds: u64) {
     scope!(name);
     std::thread::sleep(Duration::from_millis(milliseconds));
+}
+
+#[region]
+fn tiny() {}
+
+#[region]
+fn exact() {
+    nap();
+}
+
+#[region]
+fn adopted() {
+    nap();
+}
+
+#[region]
+fn nap() {
+    std::thread::sleep(Duration::from_millis(1));
 }
 
 fn sum(world: &World) {
@@ -102,11 +120,8 @@ fn killed(world: &World) {
 fn threads() {
     std::thread::spawn(|| work("apart", 1)).join().unwrap();
     scope!("solve");
-    (0..40)
-        .into_par_iter()
-        .in_context()
-        .for_each(|_| work("exact", 1));
-    (0..60).into_par_iter().for_each(|_| work("adopted", 1));
+    (0..40).into_par_iter().in_context().for_each(|_| exact());
+    (0..60).into_par_iter().for_each(|_| adopted());
     caliper::count("cells", 7);
 }
 

@@ -64,6 +64,7 @@ fn the_events_of_all_threads_add_up_to_the_profile() {
         ("main/solve", 1.0),
         ("main/solve/exact", 40.0),
         ("main/solve/adopted", 60.0),
+        ("main/solve/adopted/nap", 60.0),
     ] {
         let (saved, summed) = (row(&saved, "path", path), row(&summed, "path", path));
         assert_eq!(summed["count"], visits, "{path}");
@@ -87,10 +88,10 @@ fn a_thread_that_outruns_the_writer_loses_nothing() {
 fn the_cap_bounds_the_file_and_counts_what_it_drops() {
     let scratch = Scratch::default();
     let run = scratch.run(&mut recording(
-        "--trace -o t --config trace.limit=300kB",
+        "--trace -o t --config trace.limit=600kB",
         &traced("hot 200000"),
     ));
-    assert!(scratch.path("t/rank-0.trace").metadata().unwrap().len() < 305_000);
+    assert!(scratch.path("t/rank-0.trace").metadata().unwrap().len() < 605_000);
     assert_eq!(
         row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"],
         200_000.0

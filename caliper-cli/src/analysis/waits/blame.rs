@@ -81,7 +81,11 @@ impl Diary {
     fn new(thread: &Thread, waits: &[Wait], own: Range<usize>) -> Self {
         let mut entries = vec![(Time::MIN, Doing::Working(None))];
         // A thread without calls neither waits nor is waited for.
-        let steps = if thread.calls.is_empty() { &[] } else { &thread.steps[..] };
+        let steps = if thread.calls.is_empty() {
+            &[]
+        } else {
+            &thread.steps[..]
+        };
         let (mut steps, mut region) = (steps.iter().peekable(), None);
         for index in own {
             let Range { start, end } = waits[index].time;
@@ -105,17 +109,25 @@ impl Diary {
         let (entries, from) = (&self.entries, self.last_read.get());
         let mut reaches = (0..usize::BITS).map(|power| 1 << power);
         let mut starts = reaches.clone().map(|reach| from.saturating_sub(reach));
-        let start = starts.find(|&start| entries[start].0 <= during.start).unwrap_or(0);
-        let is_past = |reach: &usize| entries.get(from + reach).is_none_or(|entry| entry.0 > during.end);
+        let start = starts
+            .find(|&start| entries[start].0 <= during.start)
+            .unwrap_or(0);
+        let is_past = |reach: &usize| {
+            entries
+                .get(from + reach)
+                .is_none_or(|entry| entry.0 > during.end)
+        };
         let end = entries.len().min(from + reaches.find(is_past).unwrap_or(0));
         let entries = &entries[start..end];
-        self.last_read.set(start + entries.partition_point(|entry| entry.0 <= during.end) - 1);
+        self.last_read
+            .set(start + entries.partition_point(|entry| entry.0 <= during.end) - 1);
         entries
     }
 
     /// Exact if `during` has at most `moments` entries; otherwise from so many even samples.
     fn read(&self, during: Range<Time>, moments: usize, mut add: impl FnMut(Doing, Time)) {
-        let until = |entries: &[(Time, Doing)], time| entries.partition_point(|entry| entry.0 <= time);
+        let until =
+            |entries: &[(Time, Doing)], time| entries.partition_point(|entry| entry.0 <= time);
         let entries = self.around(&during);
         let entries = &entries[until(entries, during.start) - 1..];
         let entries = &entries[..until(entries, during.end)];

@@ -188,8 +188,15 @@ fn main_cause(trace: &Trace, causes: &BTreeMap<Cause, f64>) -> Option<CauseRow> 
         *by_rank.entry(cause.rank).or_default() += time;
     }
     let (rank, all) = by_rank.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let own = |path| causes.get(&Cause { rank, region: Some(path as PathId) });
-    let mut within: Vec<f64> = (0..trace.tree.len()).map(|path| *own(path).unwrap_or(&0.0)).collect();
+    let own = |path| {
+        causes.get(&Cause {
+            rank,
+            region: Some(path as PathId),
+        })
+    };
+    let mut within: Vec<f64> = (0..trace.tree.len())
+        .map(|path| *own(path).unwrap_or(&0.0))
+        .collect();
     trace.tree.accumulate(&mut within);
     // The paths that hold most lie on one line of ancestors, and children come after parents.
     let path = within.iter().rposition(|&time| time >= MOST * all)?;

@@ -65,11 +65,21 @@ fn the_cause_is_the_longer_work_and_not_what_ran_during_the_wait() {
 fn the_main_cause_is_the_region_around_several_small_ones() {
     let mut job = Script::job(3);
     for (rank, end) in job.iter_mut().zip([5, 100, 5]) {
-        rank.enter("outer").work("a", end).call("MPI_Barrier", 100, &[collective(None)]);
-        rank.work("b", 100 + end).call("MPI_Barrier", 200, &[collective(None)]);
+        rank.enter("outer")
+            .work("a", end)
+            .call("MPI_Barrier", 100, &[collective(None)]);
+        rank.work("b", 100 + end)
+            .call("MPI_Barrier", 200, &[collective(None)]);
     }
     let cause = report(&job).main_cause.unwrap();
-    assert_eq!((cause.rank, cause.region.name.as_str(), microseconds(cause.time)), (1, "outer", 380));
+    assert_eq!(
+        (
+            cause.rank,
+            cause.region.name.as_str(),
+            microseconds(cause.time)
+        ),
+        (1, "outer", 380)
+    );
 }
 
 #[test]

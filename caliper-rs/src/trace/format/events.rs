@@ -24,11 +24,29 @@ pub enum Event<'a> {
 impl Event<'_> {
     /// The most that [`write`](Self::write) puts out.
     #[inline(always)]
-    pub fn max_bytes(self) -> usize {
+    pub const fn max_bytes(self) -> usize {
         match self {
             Self::Record(bytes) => 20 + bytes.len(),
             _ => 15,
         }
+    }
+
+    /// The bytes and their number, if each varint can be padded to two bytes. That needs no loop.
+    #[inline(always)]
+    pub fn short_form(self, elapsed: u64) -> Option<([u8; 4], usize)> {
+        let (kind, path, length) = match self {
+            Self::Leave => (LEAVE, 0, 2),
+            Self::Enter(path) => (ENTER, path, 4),
+            Self::Switch(_) | Self::Record(_) => return None,
+        };
+        (elapsed < 1 << 12 && path < 1 << 14).then(|| {
+            let both = (elapsed << 2 | kind) as u32 | path << 16;
+            // Adding the upper seven bits of each half to themselves moves them up by one.
+            (
+                ((both + (both & 0x3f80_3f80)) | 0x0080_0080).to_le_bytes(),
+                length,
+            )
+        })
     }
 
     #[inline(always)]

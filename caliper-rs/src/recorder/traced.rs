@@ -1,0 +1,69 @@
+//! The hot path of a thread whose only observer is a trace. The full recorder takes twice as long.
+//!
+//! Every call from here is the last thing done, so that no register has to be saved.
+
+use super::live::token;
+use super::shortcut::Shortcut;
+use super::{Miss, Mode, Node, Ring, Serial};
+use crate::clock;
+use crate::trace::format::Event;
+
+#[derive(Clone, Copy)]
+pub struct Traced {
+    pub shortcut: &'static Shortcut,
+    pub ring: &'static Ring,
+}
+
+impl Traced {
+    #[inline(always)]
+    pub fn enter(self, name: u64) -> Result<Option<Serial>, Miss> {
+        let (outer, node) = self.shortcut.find(name)?;
+        let token = match node.mode() {
+            Mode::Timed => {
+                let (room, now) = (self.ring.room().ok_or(Miss)?, clock::quick());
+                self.shortcut.record.open_timed(outer, node, now);
+                if !self
+                    .ring
+                    .push_short(room, now, Event::Enter(node.path.number))
+                {
+                    return Ok(push_long_entry(self.ring, node, now));
+                }
+                now
+            }
+            Mode::Counted => self.shortcut.record.open_counted(outer, node),
+            Mode::Excluded => return Ok(None),
+        };
+        Ok(Some(Serial { node, token }))
+    }
+
+    #[inline(always)]
+    pub fn leave(self, serial: Serial) -> Result<(), Miss> {
+        let Serial { node, token } = serial;
+        if token & (token::COUNTED | token::STACKED) != 0
+            || !self.shortcut.is_innermost(serial)
+            || node.outer.get().payer.get().path != node.path.parent
+        {
+            return Err(Miss);
+        }
+        let (room, now) = (self.ring.room().ok_or(Miss)?, clock::quick());
+        self.shortcut.record.close_timed(node, token, now);
+        if !self.ring.push_short(room, now, Event::Leave) {
+            push_long_exit(self.ring, now);
+        }
+        Ok(())
+    }
+}
+
+// The callers have seen room for these.
+
+#[inline(never)]
+fn push_long_entry(ring: &Ring, node: &'static Node, now: u64) -> Option<Serial> {
+    ring.push(now, Event::Enter(node.path.number));
+    // Hidden from the optimiser, which would keep both in registers across the call.
+    std::hint::black_box(Some(Serial { node, token: now }))
+}
+
+#[inline(never)]
+fn push_long_exit(ring: &Ring, now: u64) {
+    ring.push(now, Event::Leave);
+}
