@@ -98,7 +98,8 @@ fn flag(text: &str) -> Option<bool> {
 
 fn bytes(text: &str) -> Option<u64> {
     let text = text.to_ascii_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = if unit.is_empty() { "B" } else { unit };
     let power = ["B", "KB", "MB", "GB", "TB"]
         .iter()
         .position(|known| *known == unit)?;
