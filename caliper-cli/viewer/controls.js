@@ -37,6 +37,14 @@ export function chartPanel(title, caption, controls, draw) {
   return panel(title, caption, [...controls(redraw), button("Save SVG", () => saveSvg(chart, title))], chart);
 }
 
+/** @param {(string[] | false | null)[]} figures Each has a name, a value and a remark. */
+export function tileRow(figures) {
+  /** @param {string[]} figure */
+  const tile = ([name, value, remark]) =>
+    html("div", { class: "tile" }, [html("span", {}, name), html("b", {}, value), html("small", {}, remark)]);
+  return html("div", { class: "tiles" }, figures.map((figure) => figure && tile(figure)));
+}
+
 /**
  * @param {string} label
  * @param {() => void} onClick

@@ -2,18 +2,28 @@
 
 /** @import { View } from "viewer/types.js" */
 import { callTree } from "viewer/views/call-tree.js";
+import { chartBuilder } from "viewer/views/chart-builder.js";
 import { difference } from "viewer/views/difference.js";
 import { flameGraph } from "viewer/views/flame-graph.js";
+import { functions } from "viewer/views/functions.js";
 import { heatMap } from "viewer/views/heat-map.js";
 import { iterations } from "viewer/views/iterations.js";
 import { messages } from "viewer/views/messages.js";
 import { metadata } from "viewer/views/metadata.js";
 import { rankTime } from "viewer/views/rank-time.js";
 import { scaling } from "viewer/views/scaling.js";
+import { source } from "viewer/views/source.js";
 import { summary } from "viewer/views/summary.js";
+import { timeline } from "viewer/views/timeline.js";
+import { waits } from "viewer/views/waits.js";
 
 /** @type {{id: string, title: string, views: View[]}[]} */
 export const PAGES = [
+  { id: "timeline", title: "Timeline", views: [timeline] },
+  { id: "charts", title: "Charts", views: [chartBuilder] },
+  { id: "waits", title: "Waits", views: [waits] },
+  { id: "functions", title: "Functions", views: [functions] },
+  { id: "source", title: "Source", views: [source] },
   { id: "overview", title: "Overview", views: [summary, flameGraph] },
   { id: "tree", title: "Call tree", views: [callTree] },
   { id: "ranks", title: "Ranks", views: [heatMap, rankTime] },

@@ -31,6 +31,7 @@
  * @property {{rank: number, seconds: Split, sent: [to: number, messages: number, bytes: number][]}[]} ranks
  * @property {Heat[]} heat
  * @property {Loop[]} loops
+ * @property {import("viewer/trace/types.js").Timeline | null} timeline
  *
  * @typedef {object} Summary
  * @property {string} file

@@ -1,23 +1,28 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::analysis::scaling::Kind;
-use crate::report::Report;
+use crate::profile::Profile;
+use crate::report::{Report, SourceOptions, Traced};
+use crate::trace::{Selection, is_trace};
 use crate::{input, output};
 
 /// Write an interactive report as one offline HTML file
 ///
 /// It has the summary, a flame graph, the call tree, a heat map of ranks and regions, the message
 /// matrix and the time per iteration. Several profiles add scaling plots, and the difference of
-/// each from the first.
+/// each from the first. A trace adds the timeline, a chart builder, the waits, and the functions and
+/// source lines that call MPI.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali report run.json
   cali report before.json after.json -o change.html
-  cali report --weak --title LULESH lulesh-*ranks.json -o report.html")]
+  cali report --weak --title LULESH lulesh-*ranks.json -o report.html
+  cali report cali-trace.1 -o trace.html
+  cali report cali-trace.1 --from 2s --to 3s --ranks 0-7")]
 pub struct Args {
-    /// The profiles
+    /// The profiles or traces
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// The file to write; - is standard output
@@ -29,14 +34,26 @@ pub struct Args {
     /// Open the scaling plots as weak scaling
     #[arg(long)]
     weak: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    sources: SourceOptions,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
         output::protect_inputs(&self.output, &self.files)?;
         let profiles = input::load_all(&self.files)?;
+        ensure!(
+            self.selection.is_everything() || self.files.iter().any(|file| is_trace(file)),
+            "--from, --to and --ranks select a part of a trace, and a profile has only totals; \
+             record with `cali record --trace`"
+        );
+        let traces = self.files.iter().zip(&profiles);
+        let traces = traces.map(|(file, profile)| self.trace(file, profile));
+        let traces = traces.collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(&profiles, self.title, kind)?;
+        let report = Report::new(&profiles, traces, self.title, kind)?;
         output::save(&self.output, |out| report.write(out))?;
         if self.output != *"-" {
             output::tell(&format!(
@@ -45,5 +62,18 @@ impl Args {
             ));
         }
         Ok(())
+    }
+
+    fn trace(&self, file: &Path, profile: &Profile) -> Result<Traced> {
+        if !is_trace(file) {
+            return Ok(Traced::default());
+        }
+        let mut traced = Traced::load(file, &self.selection, &self.sources)?;
+        let told = profile.notes();
+        traced.notes.retain(|note| !told.contains(note));
+        for note in &traced.notes {
+            output::tell(&format!("{}: note: {note}", profile.label));
+        }
+        Ok(traced)
     }
 }

@@ -1,7 +1,9 @@
 //! The HTML report: the viewer and its data in one file. `viewer/types.js` mirrors the data.
 
+mod columns;
 mod comparison;
 mod run;
+mod timeline;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -13,6 +15,7 @@ use serde::Serialize;
 use crate::analysis::scaling::Kind;
 use crate::output::text::inert_json;
 use crate::profile::Profile;
+pub use timeline::{SourceOptions, Traced};
 
 /// Each module's import name and source.
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
@@ -31,12 +34,20 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(profiles: &[Profile], title: Option<String>, kind: Kind) -> Result<Self> {
+    /// `traces` has an entry for each profile.
+    pub fn new(
+        profiles: &[Profile],
+        traces: Vec<Traced>,
+        title: Option<String>,
+        kind: Kind,
+    ) -> Result<Self> {
         let difference = |later| comparison::Difference::new(&profiles[0], later);
         Ok(Self {
             title,
             version: env!("CARGO_PKG_VERSION"),
-            runs: profiles.iter().map(run::Run::new).collect::<Result<_>>()?,
+            runs: (profiles.iter().zip(traces))
+                .map(|(profile, traced)| run::Run::new(profile, traced))
+                .collect::<Result<_>>()?,
             differences: profiles[1..]
                 .iter()
                 .map(difference)

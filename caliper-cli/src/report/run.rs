@@ -6,6 +6,7 @@ use anyhow::Result;
 use caliper::__private::data::{Lane, Loop, column};
 use serde::Serialize;
 
+use super::timeline::{Timeline, Traced};
 use crate::analysis::efficiency::{self, Activity, Split};
 use crate::analysis::imbalance::Imbalance;
 use crate::analysis::summary::RunSummary;
@@ -34,6 +35,7 @@ pub struct Run {
     /// For `time` and for `time (inc)`.
     heat: Vec<Heat>,
     loops: Vec<Loop>,
+    timeline: Option<Timeline>,
 }
 
 /// Times are means over ranks, except for `min` and `max` of the inclusive time.
@@ -88,7 +90,7 @@ struct HeatRow {
 }
 
 impl Run {
-    pub fn new(profile: &Profile) -> Result<Self> {
+    pub fn new(profile: &Profile, traced: Traced) -> Result<Self> {
         let (time, inclusive) = (
             profile.metric(column::TIME)?,
             profile.metric(column::INCLUSIVE)?,
@@ -103,7 +105,10 @@ impl Run {
                 .map(|sent| (sent.to, sent.messages, sent.bytes))
                 .collect(),
         };
-        let summary = RunSummary::new(profile, &time)?;
+        let mut summary = RunSummary::new(profile, &time)?;
+        summary
+            .notes
+            .extend(traced.notes.iter().map(|note| printable(note)));
         Ok(Self {
             largest: summary.top.iter().map(|region| region.node).collect(),
             summary,
@@ -123,6 +128,7 @@ impl Run {
                 .collect(),
             heat: vec![heat(profile, &time), heat(profile, &inclusive)],
             loops: header.loops.clone(),
+            timeline: traced.timeline,
         })
     }
 }

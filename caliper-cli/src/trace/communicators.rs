@@ -8,7 +8,6 @@ use super::clock::RankClock;
 
 pub struct Communicator {
     /// `world`, `self of rank 3` or `communicator 2`.
-    #[expect(dead_code, reason = "for timelines and exports")]
     pub name: String,
     /// World ranks in the communicator's order; two groups in an intercommunicator.
     pub groups: Vec<Group>,

@@ -71,7 +71,6 @@ pub struct Trace {
 
 pub struct Rank {
     pub rank: u32,
-    #[expect(dead_code, reason = "for timelines and exports")]
     pub host: String,
     /// Outside this, nothing is known of the rank.
     pub time: Range<Time>,
@@ -84,7 +83,6 @@ pub struct Rank {
 pub struct Thread {
     pub rank: u32,
     /// 0 started the session.
-    #[expect(dead_code, reason = "for timelines and exports")]
     pub number: u32,
     /// In order of time. The last one leaves all regions. [`Thread::spans`] turns them into boxes.
     pub steps: Vec<Step>,

@@ -14,7 +14,7 @@ import { hideTooltip, showTooltip } from "viewer/tooltip.js";
  * @typedef {object} Gestures
  * @property {(at: Point) => void} onClick Points are in the units of the zoom.
  * @property {(at: Point) => Tip | null} describe
- * @property {() => boolean} [pans] Whether dragging moves the view. With Shift it always does.
+ * @property {() => boolean} [pans] Whether dragging moves the view. If given, Shift pans too, and Ctrl with the wheel zooms.
  * @property {(area: Area) => Area} [snap] Adjusts a box that was dragged.
  * @property {boolean} [upwards] Whether y grows upwards.
  * @property {Direction} [only] The one direction that zooms.
@@ -59,7 +59,7 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
   sheet.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     sheet.setPointerCapture(event.pointerId);
-    drag = { from: shares(event), view: zoom.view, isPan: event.shiftKey || Boolean(pans?.()), hasMoved: false };
+    drag = { from: shares(event), view: zoom.view, isPan: pans !== undefined && (event.shiftKey || pans()), hasMoved: false };
     hideTooltip();
   });
   sheet.addEventListener("pointermove", (event) => {
@@ -98,7 +98,7 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
   });
   sheet.addEventListener("pointerleave", hideTooltip);
   sheet.addEventListener("wheel", (event) => {
-    if (!(event.ctrlKey || event.metaKey) || only === "y") return;
+    if (!(event.ctrlKey || event.metaKey) || !pans) return;
     event.preventDefault();
     zoom.resize("x", extent(zoom.view.x) * 2 ** (event.deltaY / 200), shares(event).x, sheet);
   }, { passive: false });

@@ -1,5 +1,5 @@
 /** @import { Run, Summary, View } from "viewer/types.js" */
-import { panel } from "viewer/controls.js";
+import { panel, tileRow } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { show } from "viewer/format.js";
 
@@ -15,10 +15,7 @@ function tiles(summary) {
     threads && ["Thread utilisation", show(threads.utilisation, "share"), `${threads.threads} threads`],
     overhead && ["Recording cost", overhead.share < 0.001 ? "< 0.1%" : show(overhead.share, "share"), "estimated"],
   ];
-  /** @param {string[]} figure */
-  const tile = ([name, value, remark]) =>
-    html("div", { class: "tile" }, [html("span", {}, name), html("b", {}, value), html("small", {}, remark)]);
-  return html("div", { class: "tiles" }, figures.map((figure) => figure && tile(figure)));
+  return tileRow(figures);
 }
 
 /** @param {Summary} summary */

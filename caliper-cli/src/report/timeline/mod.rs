@@ -1,0 +1,112 @@
+//! What the viewer is given of a trace. `viewer/trace/types.js` mirrors it. Times are nanoseconds.
+
+mod code;
+mod events;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::analysis::waits::report::WaitReport;
+use crate::output::Progress;
+use crate::output::text::counted;
+use crate::trace::{self, Selection, Time, Trace};
+use code::Code;
+pub use code::SourceOptions;
+use events::Events;
+
+/// Beyond this, the viewer no longer follows the mouse.
+const MAX_EVENTS: usize = 2_000_000;
+/// Of each table of waits.
+const LISTED_ROWS: usize = 12;
+
+#[derive(Serialize)]
+pub struct Timeline {
+    time: [Time; 2],
+    /// Without MPI's start-up and shutdown.
+    parallel: [Time; 2],
+    communicators: Vec<String>,
+    #[serde(flatten)]
+    events: Events,
+    #[serde(flatten)]
+    code: Code,
+    analysis: WaitReport,
+}
+
+/// A trace's part of a run.
+#[derive(Default)]
+pub struct Traced {
+    /// `None` if there are too many events; a note then says so.
+    pub timeline: Option<Timeline>,
+    pub notes: Vec<String>,
+}
+
+impl Traced {
+    pub fn load(path: &Path, selection: &Selection, sources: &SourceOptions) -> Result<Self> {
+        let progress = Progress::new();
+        let whole = trace::load(path, &progress)?;
+        selection.check_ranks(&whole)?;
+        // The cause of a wait may be on a rank that is not shown.
+        let all_ranks = Selection {
+            ranks: Vec::new(),
+            ..selection.clone()
+        };
+        let mut notes = whole.notes.clone();
+        let trace = all_ranks.apply(whole)?;
+        let shown = trace.threads.iter();
+        let shown = shown.filter(|thread| selection.has_rank(thread.rank));
+        let events = shown.map(|thread| thread.steps.len() + 2 * thread.calls.len());
+        let events: usize = events.sum();
+        if events > MAX_EVENTS {
+            notes.push(too_large(&trace, events, selection));
+            let timeline = None;
+            return Ok(Self { timeline, notes });
+        }
+        if !selection.is_everything() {
+            notes.push(
+                "the pages from Timeline to Source show only the selected part; \
+                 the others cover the whole run"
+                    .to_owned(),
+            );
+        }
+        progress.stage("Analysing", 1);
+        let recorded = path.metadata()?.modified().ok();
+        let timeline = Timeline::new(&trace, selection, Code::new(&trace, sources, recorded));
+        let timeline = Some(timeline);
+        Ok(Self { timeline, notes })
+    }
+}
+
+fn too_large(trace: &Trace, events: usize, selection: &Selection) -> String {
+    let mut note = format!(
+        "no timeline: {} are more than the limit of {MAX_EVENTS}; select a part with --from, --to \
+         and --ranks",
+        counted(events, "event")
+    );
+    // Half the limit leaves room for events that are not spread evenly.
+    let percent = 50 * MAX_EVENTS / events;
+    if percent > 0 && selection.is_everything() && !trace.time.is_empty() {
+        note += &format!(", such as --from 50% --to {}%", 50 + percent);
+    }
+    note
+}
+
+impl Timeline {
+    fn new(trace: &Trace, selection: &Selection, code: Code) -> Self {
+        let mut analysis = WaitReport::new(trace, |rank| selection.has_rank(rank));
+        analysis.causes.truncate(LISTED_ROWS);
+        analysis.waits.truncate(LISTED_ROWS);
+        analysis.critical_path.truncate(LISTED_ROWS);
+        let parallel = trace.parallel_time();
+        let communicators = trace.communicators.iter();
+        Self {
+            time: [trace.time.start, trace.time.end],
+            parallel: [parallel.start, parallel.end],
+            communicators: communicators.map(|each| each.name.clone()).collect(),
+            events: Events::new(trace, selection),
+            code,
+            analysis,
+        }
+    }
+}
