@@ -153,6 +153,10 @@ impl Loader {
 
     pub fn finish(self, label: String, progress: &Progress) -> Result<Trace> {
         let mut trace = self.trace;
+        ensure!(
+            self.dropped == 0 || !trace.threads.is_empty(),
+            "{label}: the trace holds no events: {CAPPED}"
+        );
         let (Some((first, _)), false) = (self.first, trace.threads.is_empty()) else {
             anyhow::bail!(
                 "{label}: the trace holds no events; check that the program entered a region \

@@ -60,6 +60,12 @@ impl Options {
         }
     }
 
+    pub(super) fn without(&self, setting: &Setting) -> Options {
+        let mut rest = self.clone();
+        rest.0.remove(setting.key);
+        rest
+    }
+
     pub fn text(&self, setting: &Setting) -> Option<&str> {
         self.0.get(setting.key).map(String::as_str)
     }

@@ -40,9 +40,14 @@ impl Plan {
                 None => plan.add_option(&item, None, &mut shared)?,
             }
         }
-        plan.outputs
-            .iter_mut()
-            .for_each(|output| output.options.fill_from(&shared));
+        let is_alone = plan.outputs.len() == 1;
+        for output in &mut plan.outputs {
+            // The file that other recipes are to write cannot be a trace's folder too.
+            match output.recipe == Recipe::Trace && !is_alone {
+                true => output.options.fill_from(&shared.without(table::OUTPUT)),
+                false => output.options.fill_from(&shared),
+            }
+        }
         for setting in SETTINGS
             .iter()
             .filter(|setting| shared.text(setting).is_some())

@@ -1,7 +1,7 @@
 //! Finds the ranks of a job one new folder, with no message between them.
 //!
 //! The first rank to reach a free folder puts its job's name there, and the others join it. A
-//! launcher's name for a job may differ between hosts, so ranks follow rank 0 once MPI runs.
+//! launcher's name for a job may differ between hosts, so once MPI runs all move to the earliest.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -22,6 +22,8 @@ pub struct Place {
     is_chosen: bool,
     number: u32,
     rank: u32,
+    /// The name under which the folder was claimed.
+    job: String,
 }
 
 impl Place {
@@ -33,6 +35,7 @@ impl Place {
             is_chosen: chosen.is_some(),
             number: 1,
             rank,
+            job: String::new(),
         }
     }
 
@@ -59,6 +62,7 @@ impl Place {
 
     /// Moves on to the first folder that is free or this job's, and makes the rank's file in it.
     pub fn claim(&mut self, job: &str) -> io::Result<File> {
+        job.clone_into(&mut self.job);
         loop {
             if is_ours(&self.folder(), job)? {
                 match File::create_new(self.file()) {
@@ -71,9 +75,14 @@ impl Place {
         }
     }
 
-    /// Takes the file to the folder that rank 0 has, if both were told the same.
-    pub fn follow(&mut self, leader: Option<&Place>, rank: u32) -> io::Result<()> {
-        let leader = leader.filter(|leader| leader.stem == self.stem);
+    pub fn keep_earlier(ours: &mut Option<Place>, theirs: Option<Place>) {
+        let places = ours.take().into_iter().chain(theirs);
+        *ours = places.min_by_key(|place| place.number);
+    }
+
+    /// Takes the file to the leader's folder, if both were told the same.
+    pub fn follow(&mut self, leader: &Place, rank: u32) -> io::Result<()> {
+        let leader = Some(leader).filter(|leader| leader.stem == self.stem);
         let next = Place {
             rank,
             ..leader.unwrap_or(self).clone()
@@ -81,8 +90,8 @@ impl Place {
         if next.file() == self.file() {
             return Ok(());
         }
-        fs::create_dir_all(next.folder())?;
-        if next.file().exists() {
+        // On a host's own disk, that folder may hold another job.
+        if !is_ours(&next.folder(), &next.job)? || next.file().exists() {
             return Err(ErrorKind::AlreadyExists.into());
         }
         fs::rename(self.file(), next.file())?;
@@ -144,11 +153,11 @@ mod tests {
     }
 
     #[test]
-    fn a_host_with_its_own_name_for_the_job_follows_rank_0() {
+    fn a_host_with_its_own_name_for_the_job_joins_the_others() {
         let parent = tempfile::tempdir().unwrap();
         let leader = claimed(parent.path(), None, "a", 0);
         let mut other = claimed(parent.path(), None, "b", 0);
-        other.follow(Some(&leader), 1).unwrap();
+        other.follow(&leader, 1).unwrap();
         assert!(leader.folder().join("rank-1.trace").exists());
         assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 1);
     }

@@ -157,19 +157,22 @@ impl Trace {
         Ok(())
     }
 
-    fn place(&self) -> Option<Place> {
-        self.with_file(|file| file.place.clone())
-    }
-
     /// MPI has started, and knows the ranks better than the launcher's variables did.
-    fn join_job(&self, leader: Option<&Place>) -> io::Result<()> {
+    fn learn_rank(&self) -> Option<Place> {
         let (process, rank) = (self.process_block(), Job::current().rank);
-        let join = |file: &mut RankFile| {
+        self.with_file(|file| {
             file.add(&process);
             file.write();
-            file.place.follow(leader, rank)
-        };
-        self.with_file(join).unwrap_or(Ok(()))
+            // If this fails, `follow` tries again and tells.
+            let _ = file.place.follow(&file.place.clone(), rank);
+            file.place.clone()
+        })
+    }
+
+    fn follow(&self, leader: &Place) -> io::Result<()> {
+        let rank = Job::current().rank;
+        self.with_file(|file| file.place.follow(leader, rank))
+            .unwrap_or(Ok(()))
     }
 
     fn process_block(&self) -> Block {

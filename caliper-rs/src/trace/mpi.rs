@@ -40,6 +40,7 @@ use std::sync::Mutex;
 
 pub use super::format::{Envelope, Operation};
 
+use super::folder::Place;
 use super::format::{Block, Communicator, Group, Record};
 use super::tracer::with_tracer;
 use super::{Trace, clocks};
@@ -146,12 +147,15 @@ pub(super) fn communicators() -> Vec<Communicator> {
 /// Collective, at the end of `MPI_Init`, once the job is known.
 pub fn started(network: &impl Network) {
     let trace = Trace::all_open().pop();
-    let place = trace.as_ref().and_then(|trace| trace.place());
-    let leader = broadcast(network, place);
-    if let Some(Err(cause)) = trace.map(|trace| trace.join_job(leader.as_ref())) {
+    // All files have their true names before any moves to another folder.
+    let place = trace.as_ref().and_then(|trace| trace.learn_rank());
+    let leader = merge_over_ranks(network, place, Place::keep_earlier);
+    if let Some((trace, leader)) = trace.zip(leader)
+        && let Err(cause) = trace.follow(&leader)
+    {
         let rank = network.rank();
         notes::tell(format!(
-            "the trace of rank {rank} stays in a folder of its own ({cause}); move it to rank 0's"
+            "the trace of rank {rank} stays in a folder of its own ({cause}); move it to the others"
         ));
     }
     align_clocks(network);

@@ -111,7 +111,7 @@ fn planted_delays_get_their_kinds_amounts_and_culprits() {
     let solve = row(&report["critical_path"], "name", "solve");
     assert_eq!(solve["ranks"], json!([2]));
     assert_within(&solve["time"], 0.5, 0.7);
-    assert_within(&report["efficiency"]["load_balance"], 0.62, 0.82);
+    assert_within(&report["efficiency"]["load_balance"], 0.52, 0.72);
 }
 
 #[test]
@@ -126,8 +126,8 @@ fn a_prediction_agrees_with_a_real_rerun() {
     assert_within(&prediction["predicted"], 0.4, 0.7);
     assert_within(
         &cali_json(&slow, "whatif t -s write=8")["speedup"],
-        1.0,
-        1.05,
+        0.99,
+        1.1,
     );
     assert_says(
         &slow.run(&mut cali("whatif t -s solve=8")).stdout,

@@ -23,6 +23,22 @@ fn each_job_gets_the_next_folder_for_all_its_ranks() {
 }
 
 #[test]
+fn ranks_of_an_unknown_launcher_end_up_in_one_folder() {
+    let mut command = mpirun(4);
+    command.args(["env", "-u", "OMPI_COMM_WORLD_RANK"]);
+    let (scratch, _) = record(command.arg(binary("examples/ring")));
+    assert_eq!(scratch.files(), ["t"]);
+    assert_eq!(cali_json(&scratch, "waits t")["messages"], 44);
+}
+
+#[test]
+fn an_output_for_all_recipes_does_not_name_the_folder() {
+    let scratch = Scratch::default();
+    scratch.run(traced("hot 1").env("CALI_CONFIG", "event-trace,runtime-profile,output=p.json"));
+    assert_eq!(scratch.files(), ["cali-trace.1", "p.json"]);
+}
+
+#[test]
 fn a_named_folder_is_never_overwritten() {
     let scratch = Scratch::default();
     let run = |visits| scratch.run(traced(visits).env("CALI_CONFIG", "event-trace(output=t)"));
