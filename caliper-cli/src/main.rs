@@ -6,6 +6,7 @@
 mod analysis;
 mod commands;
 mod convert;
+mod export;
 mod input;
 mod options;
 mod output;

@@ -2,6 +2,7 @@
 
 mod convert;
 mod diff;
+mod export;
 mod imbalance;
 mod merge;
 mod record;
@@ -36,6 +37,7 @@ pub enum Command {
     Report(report::Args),
     Merge(merge::Args),
     Convert(convert::Args),
+    Export(export::Args),
 }
 
 impl Command {
@@ -53,6 +55,7 @@ impl Command {
             Self::Report(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Convert(args) => args.run(),
+            Self::Export(args) => args.run(),
         }
     }
 }

@@ -64,7 +64,7 @@ impl Selection {
         let show = |time| Unit::Seconds.show(seconds(time));
         ensure!(
             !time.is_empty(),
-            "--from and --to leave nothing of {}, which lasts {}",
+            "the start and end times leave nothing of {}, which lasts {}",
             trace.label,
             show(trace.time.end)
         );

@@ -1,0 +1,197 @@
+//! Chrome's trace event JSON, as Perfetto reads it: one event on each line.
+
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::ops::Range;
+
+use serde_json::json;
+
+use super::CREATOR;
+use super::timeline::{Act, Labels, Slice, Subject, Timeline};
+use crate::output::text::inert_json;
+use crate::trace::{CallId, Time};
+
+pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
+    let trace = timeline.trace;
+    let about = json!({"creator": CREATOR, "command": trace.command, "notes": trace.notes});
+    let about = inert_json(&about.to_string());
+    write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
+    let mut writer = Writer {
+        out,
+        timeline,
+        labels: Labels::new(trace, |label| Quoted {
+            name: quoted(label.name),
+            source: label.line().map(|line| quoted(&line)),
+        }),
+        place: String::new(),
+        separator: "",
+    };
+    for rank in &trace.ranks {
+        for index in rank.threads.clone() {
+            // As in Linux, threads are numbered across processes, a process has the number of its
+            // first thread, and 0 is taken.
+            writer.place = format!(r#""pid":{},"tid":{}"#, rank.threads.start + 1, index + 1);
+            if index == rank.threads.start {
+                let name = format!("rank {} on {}", rank.rank, rank.host);
+                writer.name("process", &name, rank.rank)?;
+            }
+            let thread = &trace.threads[index];
+            writer.name(
+                "thread",
+                &format!("thread {}", thread.number),
+                thread.number,
+            )?;
+            for slice in timeline.slices(thread) {
+                writer.slice(slice)?;
+            }
+        }
+    }
+    writeln!(writer.out, "\n],\"otherData\":{about}}}")
+}
+
+fn quoted(text: &str) -> String {
+    inert_json(&json!(text).to_string())
+}
+
+struct Quoted {
+    name: String,
+    source: Option<String>,
+}
+
+struct Microseconds(Time);
+
+impl Display for Microseconds {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.{:03}", self.0 / 1000, self.0 % 1000)
+    }
+}
+
+struct Writer<'a> {
+    out: &'a mut dyn Write,
+    timeline: &'a Timeline<'a>,
+    labels: Labels<'a, Quoted>,
+    /// The fields that name the current thread.
+    place: String,
+    separator: &'static str,
+}
+
+impl Writer<'_> {
+    /// Leaves the event open for more fields.
+    fn begin(&mut self, phase: char) -> io::Result<()> {
+        let separator = std::mem::replace(&mut self.separator, ",");
+        write!(self.out, "{separator}\n{{\"ph\":\"{phase}\",{}", self.place)
+    }
+
+    fn begin_slice(&mut self, category: &str, time: &Range<Time>) -> io::Result<()> {
+        self.begin('X')?;
+        let (start, length) = (
+            Microseconds(time.start),
+            Microseconds(time.end - time.start),
+        );
+        write!(
+            self.out,
+            r#","ts":{start},"dur":{length},"cat":"{category}""#
+        )
+    }
+
+    fn name(&mut self, kind: &str, name: &str, order: u32) -> io::Result<()> {
+        let name = quoted(name);
+        self.begin('M')?;
+        write!(
+            self.out,
+            r#","name":"{kind}_name","args":{{"name":{name}}}}}"#
+        )?;
+        self.begin('M')?;
+        write!(
+            self.out,
+            r#","name":"{kind}_sort_index","args":{{"sort_index":{order}}}}}"#
+        )
+    }
+
+    fn slice(&mut self, Slice { time, subject, .. }: Slice) -> io::Result<()> {
+        let category = match subject {
+            Subject::Region { is_visit: true, .. } => "region",
+            Subject::Region { .. } => "context",
+            Subject::Call(_) => "mpi",
+            Subject::Wait => "wait",
+        };
+        self.begin_slice(category, &time)?;
+        let Quoted { name, source } = self.labels.of(subject);
+        write!(self.out, r#","name":{name},"args":{{"#)?;
+        if let Some(source) = source {
+            write!(self.out, r#""source":{source}"#)?;
+        }
+        let Subject::Call(call) = subject else {
+            return write!(self.out, "}}}}");
+        };
+        if source.is_some() {
+            write!(self.out, ",")?;
+        }
+        self.call_arguments(call)?;
+        write!(self.out, "}}}}")?;
+        self.messages(call, &time)
+    }
+
+    fn call_arguments(&mut self, id: CallId) -> io::Result<()> {
+        let trace = self.timeline.trace;
+        let (sent, received) = (trace.call(id).sent, trace.call(id).received);
+        write!(self.out, r#""sent":{sent},"received":{received}"#)?;
+        if let Some(number) = self.timeline.collective(id) {
+            let collective = &trace.collectives[number];
+            let name = &trace.communicators[collective.communicator as usize].name;
+            write!(
+                self.out,
+                r#","collective":{number},"communicator":"{name}""#
+            )?;
+            if let Some(root) = collective.root {
+                write!(self.out, r#","root":{root}"#)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Perfetto draws an arrow from the slice that starts first, which would reverse every message
+    /// of a late sender. So arrows end on a slice of their own, in the call's last nanosecond.
+    fn messages(&mut self, call: CallId, time: &Range<Time>) -> io::Result<()> {
+        let acts = self.timeline.acts(call);
+        for act in acts.clone() {
+            if let Act::Send(message) = act {
+                self.arrow_end('s', message, time.start)?;
+            }
+        }
+        let arrival = time.start.max(time.end - 1)..time.end;
+        if acts.clone().any(|act| matches!(act, Act::Receive(_))) {
+            self.begin_slice("arrival", &arrival)?;
+            write!(self.out, r#","name":"arrival"}}"#)?;
+        }
+        for act in acts {
+            if let Act::Receive(message) = act {
+                self.arrow_end('f', message, arrival.start)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn arrow_end(&mut self, phase: char, number: usize, time: Time) -> io::Result<()> {
+        self.begin(phase)?;
+        let time = Microseconds(time);
+        write!(
+            self.out,
+            r#","ts":{time},"cat":"message","name":"message","id":{number}"#
+        )?;
+        if phase == 's' {
+            return write!(self.out, "}}");
+        }
+        let trace = self.timeline.trace;
+        let message = &trace.messages[number];
+        write!(
+            self.out,
+            r#","bp":"e","args":{{"from":{},"to":{},"tag":{},"bytes":{},"communicator":"{}"}}}}"#,
+            message.from,
+            message.to,
+            message.tag,
+            message.bytes,
+            trace.communicators[message.communicator as usize].name
+        )
+    }
+}

@@ -1,0 +1,118 @@
+//! A thread's events. A request has the number of its message or collective, and a kind.
+
+use anyhow::Result;
+
+use super::definitions::Definitions;
+use super::encoding::Field::{self, Byte, Number, Undefined};
+use super::encoding::{Kind, Records};
+use crate::export::timeline::{Act, Event};
+use crate::trace::{Message, Part};
+
+const ENTER: Kind = Kind::Bare(12);
+const LEAVE: Kind = Kind::Bare(13);
+const SEND: Kind = Kind::Sized(14);
+const ISEND: Kind = Kind::Sized(15);
+const ISEND_COMPLETE: Kind = Kind::Bare(16);
+const IRECV_REQUEST: Kind = Kind::Bare(17);
+const RECV: Kind = Kind::Sized(18);
+const IRECV: Kind = Kind::Sized(19);
+const COLLECTIVE_BEGIN: Kind = Kind::Sized(22);
+const COLLECTIVE_END: Kind = Kind::Sized(23);
+const COLLECTIVE_REQUEST: Kind = Kind::Sized(85);
+const COLLECTIVE_COMPLETE: Kind = Kind::Sized(86);
+
+/// In the order of OTF2's numbers for them.
+const OPERATIONS: &str = "barrier bcast gather gatherv scatter scatterv allgather allgatherv \
+    alltoall alltoallv alltoallw allreduce reduce reduce_scatter scan exscan reduce_scatter_block";
+/// The operation of the other collectives, which make communicators.
+const CREATE_HANDLE: u8 = 17;
+
+enum Request {
+    Send,
+    Receive,
+    Collective,
+}
+
+impl Request {
+    fn of(self, number: usize) -> Field<'static> {
+        Field::index(3 * number + self as usize)
+    }
+}
+
+pub fn write(file: &mut Records, defined: &Definitions, time: u64, event: Event) -> Result<()> {
+    let messages = &defined.trace.messages;
+    let mut add = |kind, fields: &[Field]| file.event(time, kind, fields);
+    let envelope = |message: &Message, peer, request| {
+        let peer = defined.rank_in(message.communicator, peer);
+        let (communicator, tag) = (message.communicator, message.tag.unsigned_abs());
+        [
+            peer,
+            Number(communicator.into()),
+            Number(tag.into()),
+            Number(message.bytes),
+            request,
+        ]
+    };
+    match event {
+        Event::Enter(subject) => add(ENTER, &[defined.region(subject)]),
+        Event::Leave(subject) => add(LEAVE, &[defined.region(subject)]),
+        Event::Act(Act::Send(number)) => {
+            let message = &messages[number];
+            let fields = envelope(message, message.to, Request::Send.of(number));
+            // A request that never completes would look like a damaged trace.
+            match message.send_end.is_some_and(|end| end != message.send) {
+                true => add(ISEND, &fields),
+                false => add(SEND, &fields[..4]),
+            }
+        }
+        Event::Act(Act::SendEnd(number)) => add(ISEND_COMPLETE, &[Request::Send.of(number)]),
+        Event::Act(Act::Post(number)) => add(IRECV_REQUEST, &[Request::Receive.of(number)]),
+        Event::Act(Act::Receive(number)) => {
+            let message = &messages[number];
+            let fields = envelope(message, message.from, Request::Receive.of(number));
+            match message.post != message.receive {
+                true => add(IRECV, &fields),
+                false => add(RECV, &fields[..4]),
+            }
+        }
+        Event::Act(Act::Join(number, _) | Act::Finish(number, _)) if !defined.is_whole(number) => {
+            Ok(())
+        }
+        Event::Act(Act::Join(number, part)) => match is_blocking(part) {
+            true => add(COLLECTIVE_BEGIN, &[]),
+            false => add(COLLECTIVE_REQUEST, &[Request::Collective.of(number)]),
+        },
+        Event::Act(Act::Finish(number, part)) => {
+            let fields = collective_fields(defined, number, part);
+            match is_blocking(part) {
+                true => add(COLLECTIVE_END, &fields[..5]),
+                false => add(COLLECTIVE_COMPLETE, &fields),
+            }
+        }
+    }
+}
+
+fn is_blocking(part: Part) -> bool {
+    part.end == Some(part.call)
+}
+
+fn collective_fields(defined: &Definitions, number: usize, part: Part) -> [Field<'static>; 6] {
+    let trace = defined.trace;
+    let (collective, call) = (&trace.collectives[number], trace.call(part.call));
+    let root = |root| defined.rank_in(collective.communicator, root);
+    [
+        Byte(operation(&trace.site(part.call).function)),
+        Number(collective.communicator.into()),
+        collective.root.map_or(Undefined, root),
+        Number(call.sent),
+        Number(call.received),
+        Request::Collective.of(number),
+    ]
+}
+
+fn operation(function: &str) -> u8 {
+    let name = function.trim_start_matches("MPI_").trim_start_matches('I');
+    let mut known = OPERATIONS.split(' ');
+    let number = known.position(|known| known.eq_ignore_ascii_case(name));
+    number.map_or(CREATE_HANDLE, |number| number as u8)
+}
