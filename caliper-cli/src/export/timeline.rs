@@ -67,8 +67,8 @@ impl<'a> Timeline<'a> {
         progress.stage("Exporting", trace.threads.len() as u64);
         let mut acts = Vec::new();
         for (number, message) in trace.messages.iter().enumerate() {
-            if message.post != message.receive {
-                acts.push((message.post, Act::Post(number)));
+            if message.claim != message.receive {
+                acts.push((message.claim, Act::Post(number)));
             }
             acts.push((message.send, Act::Send(number)));
             let end = message.send_end.filter(|&end| end != message.send);

@@ -25,6 +25,8 @@ struct Half {
     channel: Option<Channel>,
     bytes: u64,
     call: CallId,
+    /// The first `call`, which a fetch replaces.
+    claim: CallId,
     end: Option<CallId>,
     probe: Option<CallId>,
     is_cancelled: bool,
@@ -133,6 +135,7 @@ impl Matcher {
                     send: send.call,
                     send_end: send.end,
                     probe: receive.probe,
+                    claim: receive.claim,
                     post: receive.call,
                     receive: end,
                 });
@@ -366,6 +369,7 @@ impl Half {
             channel: None,
             bytes: 0,
             call,
+            claim: call,
             end: None,
             probe: None,
             is_cancelled: false,

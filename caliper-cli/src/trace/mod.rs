@@ -185,6 +185,8 @@ pub struct Message {
     pub send_end: Option<CallId>,
     /// A probe that saw the message first. The receiver then waited there.
     pub probe: Option<CallId>,
+    /// The call that took the message's turn among the receives: a matched probe, or else `post`.
+    pub claim: CallId,
     /// The call that offered the buffer: `receive` itself if that blocks.
     pub post: CallId,
     pub receive: CallId,

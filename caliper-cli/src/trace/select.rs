@@ -147,6 +147,7 @@ fn relink(trace: &mut Trace, new: impl Fn(CallId) -> Option<CallId>) {
             // Without the real post, nothing can be said about a late receiver.
             send_end: post.and(old.send_end).and_then(&new),
             probe: old.probe.and_then(&new),
+            claim: new(old.claim).or(post).unwrap_or(receive),
             post: post.unwrap_or(receive),
             receive,
             ..*old

@@ -73,6 +73,9 @@ pub struct Definitions<'a> {
     groups: Vec<Vec<Vec<usize>>>,
     /// By communicator and world rank.
     ranks_in_groups: HashMap<(u32, u32), usize>,
+    /// For each collective, whether every exported member begins and ends it. Readers pair
+    /// collectives by counting them, so one that lacks a member would shift all later ones.
+    pub is_whole: Vec<bool>,
 }
 
 impl<'a> Definitions<'a> {
@@ -112,7 +115,13 @@ impl<'a> Definitions<'a> {
             });
             groups.push(members.collect());
         }
+        let is_whole = trace.collectives.iter().map(|collective| {
+            let groups: &Vec<Vec<usize>> = &groups[collective.communicator as usize];
+            let ended = collective.parts.iter().filter(|part| part.end.is_some());
+            ended.count() == groups.iter().map(Vec::len).sum::<usize>()
+        });
         Self {
+            is_whole: is_whole.collect(),
             trace,
             ranks,
             regions,
@@ -129,14 +138,6 @@ impl<'a> Definitions<'a> {
     pub fn rank_in(&self, communicator: u32, world_rank: u32) -> Field<'static> {
         let rank = self.ranks_in_groups.get(&(communicator, world_rank));
         rank.map_or(Undefined, |&rank| Field::index(rank))
-    }
-
-    /// Whether every exported member takes part in a collective. Readers pair collectives by
-    /// counting them, so one that lacks a member would shift all later ones.
-    pub fn is_whole(&self, collective: usize) -> bool {
-        let collective = &self.trace.collectives[collective];
-        let groups = &self.groups[collective.communicator as usize];
-        collective.parts.len() == groups.iter().map(Vec::len).sum::<usize>()
     }
 
     /// `events` has the count of each thread. Returns the count of definitions.

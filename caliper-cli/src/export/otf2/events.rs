@@ -70,12 +70,12 @@ pub fn write(file: &mut Records, defined: &Definitions, time: u64, event: Event)
         Event::Act(Act::Receive(number)) => {
             let message = &messages[number];
             let fields = envelope(message, message.from, Request::Receive.of(number));
-            match message.post != message.receive {
+            match message.claim != message.receive {
                 true => add(IRECV, &fields),
                 false => add(RECV, &fields[..4]),
             }
         }
-        Event::Act(Act::Join(number, _) | Act::Finish(number, _)) if !defined.is_whole(number) => {
+        Event::Act(Act::Join(number, _) | Act::Finish(number, _)) if !defined.is_whole[number] => {
             Ok(())
         }
         Event::Act(Act::Join(number, part)) => match is_blocking(part) {
