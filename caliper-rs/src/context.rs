@@ -114,13 +114,13 @@ pub(crate) struct Switch {
 
 impl Switch {
     #[inline]
-    pub fn open(
-        path: Option<&'static Path>,
+    pub fn open<T>(
+        place: Option<T>,
         exit: Exit,
-        open: impl FnOnce(&mut Recorder, &'static Path) -> Option<Serial>,
+        open: impl FnOnce(&mut Recorder, T) -> Option<Serial>,
     ) -> Self {
-        let path = path.filter(|_| is_recording());
-        let serial = path.and_then(|path| with_recorder(|recorder| open(recorder, path)));
+        let place = place.filter(|_| is_recording());
+        let serial = place.and_then(|place| with_recorder(|recorder| open(recorder, place)));
         Self {
             serial,
             exit,

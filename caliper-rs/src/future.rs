@@ -4,8 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use crate::context::Switch;
-use crate::intern::Path;
-use crate::recorder::{Exit, Recorder, is_recording, with_recorder};
+use crate::recorder::{Exit, Node, Recorder, is_recording, with_recorder};
 use crate::region::Site;
 
 pin_project_lite::pin_project! {
@@ -19,7 +18,7 @@ pin_project_lite::pin_project! {
 struct Visit {
     /// Taken at the first poll, which fixes the path.
     site: Option<&'static Site>,
-    path: Option<&'static Path>,
+    node: Option<&'static Node>,
     ticks: u64,
 }
 
@@ -30,7 +29,7 @@ pub fn time_polls<F: Future>(site: &'static Site, future: F) -> TimedPolls<F> {
         future,
         visit: Visit {
             site,
-            path: None,
+            node: None,
             ticks: 0,
         },
     }
@@ -55,18 +54,18 @@ impl<F: Future> Future for TimedPolls<F> {
 impl Visit {
     fn enter_slice(&mut self) -> Switch {
         if let Some(site) = self.site.take() {
-            self.path = with_recorder(|recorder| {
+            self.node = with_recorder(|recorder| {
                 let (parent, name) = (recorder.path(), site.name(recorder));
                 recorder.start_visit(parent, name, Some(&site.origin))
             });
         }
-        Switch::open(self.path, Exit::Context, Recorder::enter_slice)
+        Switch::open(self.node, Exit::Context, Recorder::enter_slice)
     }
 
     fn finish(&self) -> Option<()> {
-        let path = self.path?;
+        let node = self.node?;
         with_recorder(|recorder| {
-            recorder.finish_visit(path, self.ticks);
+            recorder.finish_visit(node, self.ticks);
             Some(())
         })
     }

@@ -38,6 +38,7 @@ fn identity(path: &'static Path) -> Identity {
         key: 0,
         child_key: 0,
         is_idle: false,
+        owner: 0,
     }
 }
 

@@ -99,30 +99,41 @@ impl Recorder {
             .open(self.nodes.child(path, Name::wait(), None), Entry::Context)
     }
 
-    /// Counts a visit that will run in slices, and fixes its path. `None` if a filter removes it.
+    /// Counts a visit that will run in slices, on any threads. `None` if a filter removes it.
     #[inline(always)]
     pub fn start_visit(
         &mut self,
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
-    ) -> Option<&'static Path> {
+    ) -> Option<&'static Node> {
         let node = self.nodes.child(parent, name, origin);
         (node.mode() != Mode::Excluded).then(|| {
             node.visits.add(1);
-            node.path
+            node
         })
     }
 
     #[inline(always)]
-    pub fn enter_slice(&mut self, path: &'static Path) -> Option<Serial> {
-        self.stack.open(self.nodes.at(path), Entry::Slice)
+    pub fn enter_slice(&mut self, visit: &'static Node) -> Option<Serial> {
+        self.stack.open(self.nodes.like(visit), Entry::Slice)
     }
 
     /// Ends a visit whose slices took `ticks` in all.
     #[inline(always)]
-    pub fn finish_visit(&mut self, path: &'static Path, ticks: u64) {
-        self.nodes.at(path).note_duration(ticks);
+    pub fn finish_visit(&mut self, visit: &'static Node, ticks: u64) {
+        self.nodes.like(visit).note_duration(ticks);
+    }
+
+    #[cfg(feature = "tracing")]
+    pub fn node_at(&mut self, path: &'static Path) -> &'static Node {
+        self.nodes.at(path)
+    }
+
+    #[cfg(feature = "tracing")]
+    #[inline(always)]
+    pub fn owns(&self, node: &Node) -> bool {
+        node.owner == self.nodes.owner
     }
 
     /// The path under which a region entered now belongs.

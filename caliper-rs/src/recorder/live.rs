@@ -44,6 +44,8 @@ pub struct Node {
     mode: AtomicU8,
     /// Outside all regions, or waiting.
     pub is_idle: bool,
+    /// The number of the recorder that writes this node.
+    pub owner: u32,
     /// Visits in [`Mode::Counted`], which `visits` leaves out.
     pub untimed_visits: Counter,
     pub visits: Counter,
@@ -72,6 +74,7 @@ pub struct Identity {
     pub key: u64,
     pub child_key: u64,
     pub is_idle: bool,
+    pub owner: u32,
 }
 
 impl Node {
@@ -81,6 +84,7 @@ impl Node {
             key,
             child_key,
             is_idle,
+            owner,
         }: Identity,
         links: impl Fn() -> Link<Node>,
     ) -> Self {
@@ -92,6 +96,7 @@ impl Node {
             payer: links(),
             mode: AtomicU8::new(Mode::Timed as u8),
             is_idle,
+            owner,
             untimed_visits: Counter::new(0),
             visits: Counter::new(0),
             time: Stopwatch::new(),

@@ -1,6 +1,7 @@
 //! Finds a thread's node for a name under a path.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
@@ -19,6 +20,7 @@ pub struct Nodes {
     pub shortcut: &'static Shortcut,
     all: HashMap<u64, &'static Node>,
     settings: Arc<Settings>,
+    pub owner: u32,
 }
 
 /// Unique above the 32 bits of a name's number, and scattered over the hints below.
@@ -33,7 +35,7 @@ fn key(parent: &Path, name: &Name) -> u64 {
 }
 
 /// What an idle worker enters belongs to whoever it adopts, which takes the full recorder.
-fn identity(path: &'static Path, is_worker: bool) -> Identity {
+fn identity(path: &'static Path, owner: u32, is_worker: bool) -> Identity {
     let has_children = !path.is_wait() && !(path.is_root() && is_worker);
     Identity {
         path,
@@ -43,17 +45,21 @@ fn identity(path: &'static Path, is_worker: bool) -> Identity {
         } else {
             NO_CHILD
         },
+        owner,
         is_idle: path.is_wait() || path.is_root(),
     }
 }
 
 impl Nodes {
     pub fn new(is_worker: bool) -> Self {
-        let record = Record::new(identity(Path::root(), is_worker), clock::now());
+        static RECORDERS: AtomicU32 = AtomicU32::new(0);
+        let owner = RECORDERS.fetch_add(1, Relaxed);
+        let record = Record::new(identity(Path::root(), owner, is_worker), clock::now());
         let all = HashMap::from_iter([(record.root.key, record.root)]);
         Self {
             shortcut: Box::leak(Box::new(Shortcut::new(record))),
             all,
+            owner,
             settings: Arc::default(),
         }
     }
@@ -88,6 +94,16 @@ impl Nodes {
         self.child(path.parent, path.name, None)
     }
 
+    /// Our node for the path of any thread's node.
+    #[inline(always)]
+    pub fn like(&mut self, node: &'static Node) -> &'static Node {
+        if node.owner == self.owner {
+            node
+        } else {
+            self.at(node.path)
+        }
+    }
+
     #[inline(never)]
     fn find(
         &mut self,
@@ -117,7 +133,7 @@ impl Nodes {
             Err(marker) => return self.child(parent, marker, None),
             Ok(path) if path == parent => self.at(path),
             Ok(path) => {
-                let node = self.shortcut.record.add(identity(path, false));
+                let node = self.shortcut.record.add(identity(path, self.owner, false));
                 node.set_mode(self.mode_of(path));
                 node
             }

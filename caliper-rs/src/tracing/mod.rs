@@ -119,7 +119,12 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                 .map(|(file, line)| Origin { file, line });
             let parent = parent.unwrap_or_else(|| recorder.path());
             let name = recorder.region_name(metadata.name());
-            (parent, recorder.start_visit(parent, name, origin.as_ref()))
+            let own = recorder.start_visit(parent, name, origin.as_ref());
+            // A span that the configuration excludes still carries its parent's path to other threads.
+            (
+                own.unwrap_or_else(|| recorder.node_at(parent)),
+                own.is_some(),
+            )
         };
         let is_contextual = attributes.is_contextual();
         let here = with_recorder(|recorder| {
@@ -132,10 +137,11 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                 .or((!is_contextual).then(Path::root));
             with_recorder(|recorder| Some(start(recorder, parent)))
         });
-        let Some((parent, own)) = started else { return };
-        // A span that the configuration excludes still carries its parent's path to other threads.
-        let path = own.unwrap_or(parent);
-        self.spans.insert(id, &context, path, own.is_some());
+        let Some((node, is_region)) = started else {
+            return;
+        };
+        self.spans.insert(id, &context, node, is_region);
+        let path = node.path;
         if !self.summed.is_empty() {
             attributes.record(&mut Sums {
                 names: &self.summed,
@@ -161,7 +167,7 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
         }
         let enter = |span: &spans::Span, recorder: &mut Recorder| {
             let serial = match span.is_region() {
-                true => recorder.enter_slice(span.path()),
+                true => recorder.enter_slice(span.node()),
                 false => recorder.switch_to(span.path()),
             }?;
             let entry = (self.identity(), id.into_u64(), serial);
@@ -193,17 +199,17 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                     .2,
                 )
             };
-            Some(recorder.leave(ENTERED.try_with(take).ok()??, Exit::Overlapping))
+            let ticks = recorder.leave(ENTERED.try_with(take).ok()??, Exit::Overlapping);
+            self.spans
+                .with(id, &context, |span| span.add_ticks(ticks, recorder))
         };
-        if let Some(ticks) = with_attached(leave).flatten() {
-            self.spans.with(id, &context, |span| span.add_ticks(ticks));
-        }
+        with_attached(leave);
     }
 
     fn on_close(&self, id: Id, context: Context<'_, S>) {
-        if let Some((path, ticks)) = self.spans.remove(&id, &context) {
+        if let Some((node, ticks)) = self.spans.remove(&id, &context) {
             with_recorder(|recorder| {
-                recorder.finish_visit(path, ticks);
+                recorder.finish_visit(node, ticks);
                 Some(())
             });
         }

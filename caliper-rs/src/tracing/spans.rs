@@ -1,21 +1,24 @@
 //! What we keep for each open span. The registry's extensions cost a lock and an allocation, so
 //! a span takes a slot of a fixed table, and uses them only when its slot is taken.
 
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tracing::span::Id;
 use tracing_subscriber::layer::Context;
 
 use super::Registry;
 use crate::intern::Path;
-use crate::recorder::Link;
-use crate::reentry::this_thread;
+use crate::recorder::{Link, Node, Recorder};
 
 const SLOT_BITS: u32 = 11;
 /// The registry keeps a reuse count above these bits. Without it, a thread's spans keep to a few
 /// slots that stay in its cache. Any other numbering works too, if slower.
 const PLACE_BITS: u32 = 51;
+
+/// What a free slot points to.
+static NOWHERE: LazyLock<&'static Node> = LazyLock::new(|| Recorder::new(false).record.root);
 
 pub struct Spans {
     slots: Box<[Slot]>,
@@ -31,10 +34,10 @@ struct Slot {
 }
 
 pub struct Span {
-    path: Link<Path>,
+    /// On the thread that made the span.
+    node: Link<Node>,
     is_region: AtomicBool,
-    /// The thread that made the span. It adds to `makers_ticks` with no locked instruction.
-    maker: AtomicUsize,
+    /// That thread adds here, with no locked instruction.
     makers_ticks: AtomicU64,
     others_ticks: AtomicU64,
 }
@@ -59,7 +62,7 @@ impl Spans {
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
-        path: &'static Path,
+        node: &'static Node,
         is_region: bool,
     ) {
         let slot = self.slot(id);
@@ -68,11 +71,11 @@ impl Spans {
             .compare_exchange(0, id.into_u64(), Acquire, Relaxed)
             .is_ok()
         {
-            slot.span.reset(path, is_region);
+            slot.span.reset(node, is_region);
         } else if let Some(entry) = context.span(id) {
             self.has_overflowed.store(true, Relaxed);
             let span = Span::new();
-            span.reset(path, is_region);
+            span.reset(node, is_region);
             entry.extensions_mut().replace(span);
         }
     }
@@ -100,17 +103,17 @@ impl Spans {
         Some(work(span))
     }
 
-    /// The path and the ticks of the span's visit, if it is a region.
+    /// The node and the ticks of the span's visit, if it is a region.
     #[inline]
     pub(super) fn remove(
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
-    ) -> Option<(&'static Path, u64)> {
+    ) -> Option<(&'static Node, u64)> {
         let visit = self.with(id, context, |span| {
             span.is_region().then(|| {
                 (
-                    span.path(),
+                    span.node(),
                     span.makers_ticks.load(Relaxed) + span.others_ticks.load(Relaxed),
                 )
             })
@@ -132,28 +135,30 @@ impl Spans {
 impl Span {
     fn new() -> Self {
         Self {
-            path: Link::new(Path::root()),
+            node: Link::new(*NOWHERE),
             is_region: AtomicBool::new(false),
 
-            maker: AtomicUsize::new(0),
             makers_ticks: AtomicU64::new(0),
             others_ticks: AtomicU64::new(0),
         }
     }
 
     #[inline]
-    fn reset(&self, path: &'static Path, is_region: bool) {
-        self.path.set(path);
+    fn reset(&self, node: &'static Node, is_region: bool) {
+        self.node.set(node);
         self.is_region.store(is_region, Relaxed);
 
-        self.maker.store(this_thread(), Relaxed);
         self.makers_ticks.store(0, Relaxed);
         self.others_ticks.store(0, Relaxed);
     }
 
     #[inline]
+    pub fn node(&self) -> &'static Node {
+        self.node.get()
+    }
+
     pub fn path(&self) -> &'static Path {
-        self.path.get()
+        self.node().path
     }
 
     #[inline]
@@ -162,8 +167,8 @@ impl Span {
     }
 
     #[inline]
-    pub fn add_ticks(&self, ticks: u64) {
-        if self.maker.load(Relaxed) == this_thread() {
+    pub fn add_ticks(&self, ticks: u64, recorder: &Recorder) {
+        if recorder.owns(self.node()) {
             self.makers_ticks
                 .store(self.makers_ticks.load(Relaxed) + ticks, Relaxed);
         } else {
