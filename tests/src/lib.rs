@@ -11,3 +11,11 @@ pub use hosts::Hosts;
 pub use programs::{binary, mpich_program, mpirun, program, python, repository};
 pub use rows::Rows;
 pub use scratch::{Run, Scratch};
+
+/// Compiles and runs the Rust examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/annotating.md")]
+#[doc = include_str!("../../docs/threads.md")]
+#[doc = include_str!("../../docs/mpi.md")]
+struct Manual;
