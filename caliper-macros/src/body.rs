@@ -4,7 +4,10 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, Ident, ReturnType, Signature, Stmt, Type, parse_quote};
+use syn::{
+    Block, Expr, FnArg, Ident, PatIdent, PatType, Receiver, ReturnType, Signature, Stmt, Type,
+    parse_quote,
+};
 
 pub fn time_body(name: &str, signature: &Signature, body: &mut Block) {
     // `line!()` would give every method of an `impl` block the line of the attribute.
@@ -14,10 +17,26 @@ pub fn time_body(name: &str, signature: &Signature, body: &mut Block) {
             ::caliper::__private::Site::new(#name, ::core::file!(), #line);
         &SITE
     });
+    let new_visit = quote!(::caliper::__private::Visit::new(#site));
     if signature.asyncness.is_some() {
-        time_polls(&site, output_hint(&signature.output), body);
-    } else if let Some(future) = returned_async_block(body) {
-        time_polls(&site, None, future);
+        let (captures, hint) = (capture_arguments(signature), output_hint(&signature.output));
+        time_polls(&new_visit, &quote!(#captures #hint), body);
+    } else if let (has_preamble, Some(future)) = (body.stmts.len() > 1, returned_async_block(body))
+    {
+        if !has_preamble {
+            return time_polls(&new_visit, &TokenStream::new(), future);
+        }
+        // What the call does before it returns the future is the visit's first slice.
+        let (visit, slice) = (hidden_variable("visit"), hidden_variable("slice"));
+        time_polls(&quote!(#visit), &TokenStream::new(), future);
+        body.stmts.insert(
+            body.stmts.len() - 1,
+            parse_quote!(#visit.leave_slice(#slice);),
+        );
+        body.stmts
+            .insert(0, parse_quote!(let #slice = #visit.enter_slice();));
+        body.stmts
+            .insert(0, parse_quote!(let mut #visit = #new_visit;));
     } else {
         let guard = hidden_variable("region");
         body.stmts.insert(
@@ -32,12 +51,41 @@ pub fn hidden_variable(purpose: &str) -> Ident {
     Ident::new(&format!("_caliper_{purpose}"), Span::mixed_site())
 }
 
-fn time_polls(site: &TokenStream, hint: Option<TokenStream>, body: &mut Block) {
+fn time_polls(visit: &TokenStream, first: &TokenStream, body: &mut Block) {
     let statements = std::mem::take(&mut body.stmts);
-    let timed = parse_quote!(
-        ::caliper::__private::time_polls(#site, async move { #hint #(#statements)* }).await
-    );
+    let timed = parse_quote!(#visit.time_polls(async move { #first #(#statements)* }).await);
     body.stmts.push(Stmt::Expr(timed, None));
+}
+
+/// A block drops what it captured in order of first use, and a function drops its arguments last
+/// to first. Using them in that order keeps, say, a lock held for as long as it was.
+fn capture_arguments(signature: &Signature) -> TokenStream {
+    let capture = |argument: &FnArg| match argument.clone() {
+        FnArg::Receiver(Receiver {
+            attrs, self_token, ..
+        }) => quote!(#(#attrs)* let _ = &#self_token;),
+        FnArg::Typed(PatType { attrs, mut pat, .. }) => {
+            let mut names = Bindings::default();
+            names.visit_pat_mut(&mut pat);
+            names
+                .0
+                .iter()
+                .rev()
+                .map(|name| quote!(#(#attrs)* let _ = &#name;))
+                .collect()
+        }
+    };
+    signature.inputs.iter().rev().map(capture).collect()
+}
+
+#[derive(Default)]
+struct Bindings(Vec<Ident>);
+
+impl VisitMut for Bindings {
+    fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+        self.0.push(binding.ident.clone());
+        visit_mut::visit_pat_ident_mut(self, binding);
+    }
 }
 
 /// An `async` block has no declared type, which `?` and coercions need. An unreachable `return`
@@ -68,9 +116,9 @@ impl VisitMut for InferImplTrait {
     }
 }
 
-/// The block of a function that only returns `async move { .. }` or, as async-trait writes it,
-/// `Box::pin(async move { .. })`. Its work happens in the polls, not in the call.
-fn returned_async_block(body: &mut Block) -> Option<&mut Block> {
+/// The block of a function that ends in `async move { .. }` or, as async-trait writes it,
+/// `Box::pin(async move { .. })`. Its work happens in the polls.
+pub fn returned_async_block(body: &mut Block) -> Option<&mut Block> {
     let Stmt::Expr(tail, None) = body.stmts.last_mut()? else {
         return None;
     };

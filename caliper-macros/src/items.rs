@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Meta, Signature, Type, parse_quote};
 
 use crate::arguments::{self, RegionArguments};
-use crate::body::{hidden_variable, time_body};
+use crate::body::{hidden_variable, returned_async_block, time_body};
 
 pub fn region(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
     let RegionArguments { name, skip } = arguments::region(arguments)?;
@@ -36,6 +36,11 @@ pub fn main(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
         ));
     };
     refuse_const(&function.sig)?;
+    if function.sig.asyncness.is_none() && returned_async_block(&mut function.block).is_some() {
+        let cause =
+            "the session would end before the returned future runs; make this an `async fn`";
+        return Err(Error::new(function.sig.ident.span(), cause));
+    }
     time_body("main", &function.sig, &mut function.block);
     let session = hidden_variable("session");
     let start = parse_quote!(let #session = ::caliper::__private::start_main(#config););

@@ -27,7 +27,7 @@ pub use crate::config::{CONFIG_VARIABLES, quote};
 
 pub use crate::clock::now as clock_ticks;
 pub use crate::error::error;
-pub use crate::future::time_polls;
+pub use crate::future::Visit;
 pub use crate::region::Site;
 pub use crate::report::printable;
 pub use crate::session::start_main;

@@ -21,6 +21,7 @@ const MIN_VISITS: u64 = 16;
 
 pub struct Budget {
     share: f64,
+    cost: Cost,
     samples_left: usize,
     window_start: u64,
     /// Each thread's timed nodes, with their visits at the start of the window.
@@ -28,9 +29,10 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(share: f64) -> Self {
+    pub fn new(share: f64, cost: Cost) -> Self {
         Self {
             share,
+            cost,
             samples_left: 0,
             window_start: clock::now(),
             threads: HashMap::default(),
@@ -38,20 +40,19 @@ impl Budget {
     }
 
     pub fn sample(&mut self) {
-        let cost = Cost::measured();
         registry::with_running(|threads| {
             threads.iter_mut().for_each(sample);
             match self.samples_left.checked_sub(1) {
                 Some(left) => self.samples_left = left,
-                None => self.next_window(threads, cost),
+                None => self.next_window(threads),
             }
         });
     }
 
-    fn next_window(&mut self, threads: &[Running], cost: Cost) {
+    fn next_window(&mut self, threads: &[Running]) {
         let now = clock::now();
         let ticks = now.saturating_sub(std::mem::replace(&mut self.window_start, now));
-        let affordable = (ticks as f64 * self.share * TIMING_SHARE / cost.timed) as u64;
+        let affordable = (ticks as f64 * self.share * TIMING_SHARE / self.cost.timed) as u64;
         let watch = |thread: &Running| {
             // An ended thread's nodes may belong to a new one by now, so go by the running ones.
             if let Some(before) = self.threads.get(&thread.number) {

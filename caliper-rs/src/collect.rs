@@ -142,7 +142,7 @@ impl Collected {
 
     fn explain_threads(&mut self, plan: &Plan) {
         const WRAPPERS: &str =
-            "caliper::rayon::{join, scope, spawn}, in_context() and Context are exact";
+            "caliper::rayon::{install, join, scope, spawn}, in_context() and Context are exact";
         let paths = || self.all.paths.values();
         if !plan.options.is_off(table::RAYON_ADOPT)
             && paths().any(|at| at.path.name == Name::rayon())
@@ -153,8 +153,17 @@ impl Collected {
         }
         if let Some(name) = misplaced_by_nesting(&self.all) {
             self.header.note(&format!(
-                "{name:?} ran both as a rayon job and inside one. If parallel loops nest, stolen jobs may \
-                 be at the wrong depth; {WRAPPERS}"
+                "{name:?} ran both as a plain rayon job and inside a region on a worker. Stolen jobs of a \
+                 parallel loop in such a region (nested, or under ThreadPool::install) land at the wrong \
+                 depth; {WRAPPERS}"
+            ));
+        }
+        let callers = paths().filter(|at| at.is_adopted).map(|at| at.path.parent);
+        if let Some(caller) = callers.map(|path| path.name).find(|name| !name.is_marker) {
+            self.header.note(&format!(
+                "the time of a region that runs plain rayon jobs, such as {:?}, includes waiting for them; \
+                 in_context() moves that to `wait`",
+                caller.text
             ));
         }
         if let Some(bucket) = self.threads.iter().position(|totals| totals.threads > 1) {
@@ -166,9 +175,11 @@ impl Collected {
     }
 
     fn explain_overhead(&mut self, plan: &Plan) {
-        let cost = Cost::measured();
+        let cost = Cost::measure(plan);
         let regions = self.all.paths.values().filter(|at| !at.path.is_root());
-        let share = (cost.of(&self.all) / regions.map(|at| at.time).sum::<f64>().max(1.0)).min(1.0);
+        let share = ((cost.of(&self.all) + iteration::ticks_spent() as f64)
+            / regions.map(|at| at.time).sum::<f64>().max(1.0))
+        .min(1.0);
         self.header
             .set(key::REGION_COST, cost.timed * self.seconds_per_tick);
         self.header.set(key::OVERHEAD, share);

@@ -106,7 +106,7 @@ fn current_path() -> Option<&'static Path> {
 }
 
 /// A frame that is not a whole visit, open until this guard drops.
-pub(crate) struct Switch {
+pub struct Switch {
     serial: Option<Serial>,
     exit: Exit,
     stays_on_its_thread: PhantomData<*const ()>,
@@ -114,7 +114,7 @@ pub(crate) struct Switch {
 
 impl Switch {
     #[inline]
-    pub fn open<T>(
+    pub(crate) fn open<T>(
         place: Option<T>,
         exit: Exit,
         open: impl FnOnce(&mut Recorder, T) -> Option<Serial>,
@@ -130,7 +130,7 @@ impl Switch {
 
     /// Returns the ticks that it was open.
     #[inline]
-    pub fn close(&mut self) -> u64 {
+    pub(crate) fn close(&mut self) -> u64 {
         self.serial
             .take()
             .map_or(0, |serial| leave(serial, self.exit))

@@ -1,11 +1,14 @@
 //! What a visit costs on this machine, in this build.
 
 use std::hint::black_box;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex};
 
 use crate::clock;
+use crate::config::Plan;
+use crate::config::table::Recipe;
 use crate::intern::Name;
-use crate::recorder::{Exit, Miss, Mode, Recorder, Totals};
+use crate::recorder::{Exit, Miss, Mode, Node, Observer, Recorder, Settings, Totals};
+use crate::reentry::lock;
 
 const VISITS: u32 = 100;
 const TRIES: usize = 5;
@@ -17,27 +20,48 @@ pub struct Cost {
     pub counted: f64,
 }
 
+/// Stands in for the tracer, which must not see these visits.
+struct Idle;
+
+impl Observer for Idle {
+    fn transition(&mut self, _: u64, _: &'static Node, _: &'static Node) {}
+}
+
 impl Cost {
-    /// Measured once, on a recorder that no profile sees.
-    pub fn measured() -> Self {
-        static COST: OnceLock<Cost> = OnceLock::new();
-        *COST.get_or_init(|| {
-            let mut recorder = Recorder::new(false);
-            let timed = cheapest_visit(&mut recorder);
-            recorder
-                .record
-                .nodes
-                .iter()
-                .for_each(|node| node.set_mode(Mode::Counted));
-            Self {
-                timed,
-                counted: cheapest_visit(&mut recorder),
-            }
-        })
+    /// Measured with the plan's observers, on a recorder that no profile sees.
+    pub fn measure(plan: &Plan) -> Self {
+        static RECORDER: Mutex<Option<Recorder>> = Mutex::new(None);
+        let mut settings = Settings::default();
+        #[cfg(target_os = "linux")]
+        settings
+            .observers
+            .extend(crate::resources::observer(&plan.options));
+        if plan.has(Recipe::Trace) {
+            settings.observers.push(Box::new(|_| Box::new(Idle)));
+        }
+        let mut recorder = lock(&RECORDER);
+        let recorder = recorder.get_or_insert_with(|| Recorder::new(false));
+        recorder.restart(0, 0, &Arc::new(settings));
+        let timed = cheapest_visit(recorder);
+        recorder
+            .record
+            .nodes
+            .iter()
+            .for_each(|node| node.set_mode(Mode::Counted));
+        let counted = cheapest_visit(recorder);
+        recorder.stop();
+        Self { timed, counted }
     }
 
+    /// An MPI call costs about two visits, with its bytes and requests. So does a span or a
+    /// future, which counts as a visit and as a slice.
     pub fn of(&self, totals: &Totals) -> f64 {
-        totals.timed_frames as f64 * self.timed + totals.untimed_visits as f64 * self.counted
+        let calls = totals
+            .paths
+            .values()
+            .filter(|at| at.path.name.text.starts_with("MPI_"));
+        let timed = totals.timed_frames + calls.map(|at| at.visits).sum::<u64>();
+        timed as f64 * self.timed + totals.untimed_visits as f64 * self.counted
     }
 }
 

@@ -15,24 +15,11 @@ pin_project_lite::pin_project! {
     }
 }
 
-struct Visit {
-    /// Taken at the first poll, which fixes the path.
+pub struct Visit {
+    /// Taken at the first slice, which fixes the path.
     site: Option<&'static Site>,
     node: Option<&'static Node>,
     ticks: u64,
-}
-
-#[inline(always)]
-pub fn time_polls<F: Future>(site: &'static Site, future: F) -> TimedPolls<F> {
-    let site = (!cfg!(feature = "off")).then_some(site);
-    TimedPolls {
-        future,
-        visit: Visit {
-            site,
-            node: None,
-            ticks: 0,
-        },
-    }
 }
 
 impl<F: Future> Future for TimedPolls<F> {
@@ -44,16 +31,39 @@ impl<F: Future> Future for TimedPolls<F> {
         if !is_recording() {
             return this.future.poll(waker);
         }
-        let mut slice = this.visit.enter_slice();
+        let slice = this.visit.enter_slice();
         let progress = this.future.poll(waker);
-        this.visit.ticks += slice.close();
+        this.visit.leave_slice(slice);
         progress
     }
 }
 
 impl Visit {
-    fn enter_slice(&mut self) -> Switch {
-        if let Some(site) = self.site.take() {
+    #[inline(always)]
+    pub fn new(site: &'static Site) -> Self {
+        Self {
+            site: (!cfg!(feature = "off")).then_some(site),
+            node: None,
+            ticks: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn time_polls<F: Future>(self, future: F) -> TimedPolls<F> {
+        TimedPolls {
+            future,
+            visit: self,
+        }
+    }
+
+    #[inline]
+    pub fn leave_slice(&mut self, mut slice: Switch) {
+        self.ticks += slice.close();
+    }
+
+    #[inline]
+    pub fn enter_slice(&mut self) -> Switch {
+        if let Some(site) = self.site.take().filter(|_| is_recording()) {
             self.node = with_recorder(|recorder| {
                 let (parent, name) = (recorder.path(), site.name(recorder));
                 recorder.start_visit(parent, name, Some(&site.origin))

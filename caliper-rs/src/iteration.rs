@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use crate::clock;
 use crate::config::Patterns;
@@ -23,6 +23,8 @@ pub enum Detail {
 }
 
 static DETAIL: AtomicU8 = AtomicU8::new(Detail::None as u8);
+/// On marking iterations, which is part of the overhead.
+static TICKS_SPENT: AtomicU64 = AtomicU64::new(0);
 static LOG: Mutex<Log> = Mutex::new(Log {
     stride: 1,
     targets: None,
@@ -102,6 +104,7 @@ impl Start {
         if is_inside() {
             return None;
         }
+        let _spending = Spending(clock::now());
         let regions =
             (DETAIL.load(Relaxed) == Detail::Regions as u8).then(|| registry::read().merged());
         Some(Self {
@@ -113,7 +116,8 @@ impl Start {
     }
 
     fn finish(&self, name: &str) {
-        let ticks = clock::now().saturating_sub(self.ticks);
+        let spending = Spending(clock::now());
+        let ticks = spending.0.saturating_sub(self.ticks);
         if self.session != registry::session() {
             return;
         }
@@ -132,6 +136,14 @@ impl Start {
                 log.widen(log.stride.saturating_mul(2));
             }
         }
+    }
+}
+
+struct Spending(u64);
+
+impl Drop for Spending {
+    fn drop(&mut self) {
+        TICKS_SPENT.fetch_add(clock::now().saturating_sub(self.0), Relaxed);
     }
 }
 
@@ -204,7 +216,12 @@ pub fn start_logging(detail: Detail, stride: u64, targets: Option<Patterns>) {
         targets,
         loops: Vec::new(),
     };
+    TICKS_SPENT.store(0, Relaxed);
     DETAIL.store(detail as u8, Relaxed);
+}
+
+pub fn ticks_spent() -> u64 {
+    TICKS_SPENT.load(Relaxed)
 }
 
 pub fn logged() -> Vec<LoopLog> {

@@ -1,7 +1,9 @@
 //! What the user must be told about a run. Each kind is kept once and shown with the profile,
 //! because guards are dropped where printing is not safe.
 
+use std::fs::File;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -47,5 +49,11 @@ pub fn reset() {
 
 /// Prints to stderr in one write, so that ranks do not interleave. A closed stderr is ignored.
 pub fn tell(message: impl std::fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("caliper: {message}\n").as_bytes());
+    let line = format!("caliper: {message}\n");
+    let _ = unlocked(std::io::stderr()).and_then(|mut stream| stream.write_all(line.as_bytes()));
+}
+
+/// A standard stream without std's lock, which a thread of the program may hold for good.
+pub fn unlocked(stream: impl AsFd) -> std::io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
 }

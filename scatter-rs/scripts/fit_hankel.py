@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
-from scipy import special  # type: ignore[import-untyped]
+from scipy import special
 
 Array = NDArray[np.float64]
 Function = Callable[[Array], Array]

@@ -77,8 +77,7 @@ def write_profile(file: Path, ranks: int) -> None:
     generator = random.Random(1)
     parents = [0] + [generator.randrange(path) for path in range(1, PATHS)]
     nodes = [
-        {"label": f"region_{path}", "column": "path"}
-        | ({"parent": parents[path]} if path else {})
+        {"label": f"region_{path}", "column": "path"} | ({"parent": parents[path]} if path else {})
         for path in range(PATHS)
     ]
     is_value = [False] + [True] * (1 + len(COLUMNS)) + [False]

@@ -120,11 +120,7 @@ class Checks(unittest.TestCase):
         self.assertEqual(len(rows), count)
         for (name, time), value in zip(rows, largest):
             self.assertAlmostEqual(float(time), value, delta=tolerance)
-            tied = [
-                path
-                for path in expected
-                if abs(expected[path] - value) <= 2 * tolerance
-            ]
+            tied = [path for path in expected if abs(expected[path] - value) <= 2 * tolerance]
             self.assertIn(name, [path[-1] for path in tied])
 
 
@@ -142,9 +138,7 @@ class StandardProblems(Checks):
         for node, imbalance in regions["time.imbalance"].items():
             path = paths[node]
             tolerance = (1 + imbalance) * ROUNDING
-            self.assertAlmostEqual(
-                imbalance * mean[path], maximum[path], delta=tolerance
-            )
+            self.assertAlmostEqual(imbalance * mean[path], maximum[path], delta=tolerance)
 
         path = paths[regions.index[1]]
         times = by_path(load("lulesh-64.json"), "time")[path]
@@ -176,9 +170,7 @@ class AnyHatchet(Checks):
         for file in ["lulesh-8.json", "lulesh-8.cali"]:
             run = load(file)
             self.assertRegex(run.tree(), r"\d\.\d{3}\S* .*CalcEnergyForElems")
-            kept = run.filter(
-                lambda row: row["name"].startswith("Lagrange"), num_procs=1
-            )
+            kept = run.filter(lambda row: row["name"].startswith("Lagrange"), num_procs=1)
             paths = by_path(kept, "time")
             self.assertEqual(len(paths), 3)
             path = ("LagrangeLeapFrog", "LagrangeNodal")
@@ -187,9 +179,7 @@ class AnyHatchet(Checks):
     def test_different_trees_subtract_both_ways(self):
         self.assertNotEqual(mean_time(27).keys(), mean_time(8).keys())
         for left, right in [(8, 27), (27, 8)]:
-            difference = load_mean(f"lulesh-{left}.json") - load_mean(
-                f"lulesh-{right}.json"
-            )
+            difference = load_mean(f"lulesh-{left}.json") - load_mean(f"lulesh-{right}.json")
             expected = minus(mean_time(left), mean_time(right))
             self.assertEqual(len(difference.graph), len(mean_time(8) | mean_time(27)))
             self.assert_close(means(difference), expected, 2 * ROUNDING)
@@ -218,9 +208,7 @@ class AnyHatchet(Checks):
             keys = ["mpi.world.size", "threads", "problem_size", "caliper-rs.format"]
             # The hatchet package leaves a .cali file's metadata as text.
             kind = int if IS_LLNL or file.endswith(".json") else str
-            self.assertEqual(
-                [metadata[key] for key in keys], [kind(n) for n in (8, 1, 3, 1)]
-            )
+            self.assertEqual([metadata[key] for key in keys], [kind(n) for n in (8, 1, 3, 1)])
             self.assertIn(metadata["build.profile"], ["debug", "release"])
             self.assertNotIn("caliper-rs.details", metadata)
 
@@ -272,9 +260,7 @@ class Thicket(Checks):
 
         files = [f"spot-{ranks}.cali" for ranks in (1, 8, 27)]
         study = thicket.Thicket.from_caliperreader(files, disable_tqdm=True)
-        self.assertEqual(
-            len(study.graph), len(mean_time(1) | mean_time(8) | mean_time(27))
-        )
+        self.assertEqual(len(study.graph), len(mean_time(1) | mean_time(8) | mean_time(27)))
         groups = study.groupby("mpi.world.size")
         self.assertEqual(sorted(groups), [1, 8, 27])
         for ranks, group in groups.items():
@@ -293,9 +279,7 @@ class Thicket(Checks):
             "json": thicket.Thicket.from_caliper,
         }
         for extension, read in readers.items():
-            study = read(
-                [f"lulesh-{ranks}.{extension}" for ranks in (1, 8)], disable_tqdm=True
-            )
+            study = read([f"lulesh-{ranks}.{extension}" for ranks in (1, 8)], disable_tqdm=True)
             self.assertEqual(sorted(study.metadata["mpi.world.size"]), [1, 8])
             self.assertEqual(len(study.graph), len(mean_time(1) | mean_time(8)))
             self.assertIn("CalcEnergyForElems", study.tree(metric_column="time"))

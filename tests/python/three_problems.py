@@ -34,9 +34,7 @@ def mean_over_ranks(file: str) -> Any:
 
 
 single, few, many = sys.argv[1:]
-imbalance = hatchet.GraphFrame.from_caliper(many).load_imbalance(
-    metric_column="time", verbose=True
-)
+imbalance = hatchet.GraphFrame.from_caliper(many).load_imbalance(metric_column="time", verbose=True)
 answers = {
     "top": ranking(mean_over_ranks(single), "time"),
     "imbalance": ranking(imbalance, "time.imbalance"),

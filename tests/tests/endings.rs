@@ -114,8 +114,45 @@ fn a_panic_and_an_exit_keep_the_open_regions_and_the_exit_code() {
         let profile = rows(&scratch, FILE);
         assert_eq!(profile.values("main/open", "count"), [1.0]);
         assert!(profile.values("main", "time (inc)")[0] >= 0.005 && notes(&profile).contains(note));
+        assert_eq!(profile.file["threads"], 1);
         assert_eq!(scratch.files(), [FILE]);
     }
+}
+
+#[test]
+fn a_thread_that_holds_stderr_does_not_block_the_report() {
+    let run = Scratch::default().run(&mut alone("runtime-report", "hold-stderr"));
+    assert!(run.stderr.contains("  work"));
+}
+
+#[test]
+fn a_rank_that_aborts_saves_its_profile_first() {
+    let scratch = Scratch::default();
+    assert_eq!(
+        scratch.fail(&mut job(2, PROFILE, "mpi-abort")).code,
+        Some(7)
+    );
+    let saved = rows(
+        &scratch,
+        &format!("{}/rank-1.json", snapshot_folder(&scratch).unwrap()),
+    );
+    assert!(notes(&saved).contains("rank 1 called MPI_Abort"));
+}
+
+#[test]
+fn a_tilde_is_the_home_folder_and_an_unknown_placeholder_is_named() {
+    let scratch = Scratch::default();
+    let mut command = alone(
+        "\u{feff}runtime-profile(output=~/r-%sise%.json)\r\n",
+        "return",
+    );
+    assert!(
+        scratch
+            .run(command.env("HOME", scratch.path("home")))
+            .stderr
+            .contains("\"sise\"")
+    );
+    assert!(scratch.path("home/r-%sise%.json").exists());
 }
 
 #[test]

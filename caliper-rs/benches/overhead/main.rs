@@ -147,12 +147,12 @@ fn start_and_finish() {
     let config = Config::new()
         .with("hatchet-region-profile,runtime-report(output=report.txt)")
         .unwrap();
-    let config = config
-        .with_option("outdir", folder.path().display())
-        .unwrap();
-    let once = |_| {
+    let once = |run: u32| {
         let start = Instant::now();
-        let session = Session::start(config.clone()).unwrap();
+        let config = config
+            .clone()
+            .with_option("outdir", folder.path().join(run.to_string()).display());
+        let session = Session::start(config.unwrap()).unwrap();
         annotated(0);
         session.finish().unwrap();
         start.elapsed().as_secs_f64() * 1e9

@@ -9,7 +9,6 @@ pub mod table;
 #[cfg(test)]
 mod tests;
 
-use std::env::VarError;
 use std::str::FromStr;
 
 pub use grammar::quote;
@@ -59,17 +58,14 @@ impl Config {
     /// # Ok::<(), caliper::Error>(())
     /// ```
     pub fn from_env(default: &str) -> Result<Self, Error> {
-        let mut values = CONFIG_VARIABLES.into_iter().map(std::env::var);
-        let value = values.find(|value| *value != Err(VarError::NotPresent));
-        let (source, parsed) = match value.unwrap_or(Err(VarError::NotPresent)) {
-            Ok(text) if !text.trim().is_empty() => (VARIABLE, text.parse()),
-            Err(VarError::NotUnicode(_)) => (VARIABLE, Err(error("it is not UTF-8"))),
-            _ => ("the program's default configuration", default.parse()),
+        let (source, parsed) = match from_environment() {
+            Ok(text) if text.is_empty() => ("the program's default configuration", default.parse()),
+            text => (VARIABLE, text.and_then(|text| text.parse())),
         };
         parsed.map_err(|cause: Error| error(format!("{source}: {cause}")))
     }
 
-    /// Adds recipes or options.
+    /// Adds recipes or options. A configuration that is off stays off.
     ///
     /// ```
     /// let config = caliper::Config::new().with("runtime-report(region.stats)")?;
@@ -82,7 +78,8 @@ impl Config {
         } else {
             format!("{},{items}", self.text)
         };
-        let plan = Some(Plan::parse(&text).map_err(error)?);
+        let plan = Plan::parse(&text).map_err(error)?;
+        let plan = self.is_enabled().then_some(plan);
         Ok(Self { text, plan })
     }
 
@@ -108,6 +105,20 @@ impl Config {
     }
 }
 
+/// The variable's text; empty if it is unset.
+pub fn from_environment() -> Result<String, Error> {
+    let value = CONFIG_VARIABLES
+        .into_iter()
+        .find_map(std::env::var_os)
+        .unwrap_or_default();
+    Ok(trimmed(value.to_str().ok_or_else(|| error("it is not UTF-8"))?).to_owned())
+}
+
+/// Text that comes from a file may start with a byte-order mark.
+fn trimmed(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self::new()
@@ -119,8 +130,7 @@ impl FromStr for Config {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        // A variable that was filled from a file may start with a byte-order mark.
-        let config = match text.trim_start_matches('\u{feff}').trim() {
+        let config = match trimmed(text) {
             "" | "off" => {
                 return Ok(Self {
                     text: String::new(),

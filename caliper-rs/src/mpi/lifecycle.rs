@@ -13,6 +13,7 @@ use super::{communicator, creation, ledger};
 use crate::reentry::lock;
 use crate::session::gather::{self, Network};
 use crate::session::job::{self, Job};
+use crate::session::{Ending, exits};
 use crate::traffic;
 
 /// For jobs in which some ranks run a program without this library, and would never join us.
@@ -69,6 +70,15 @@ pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     unsafe { ffi::PMPI_Finalize() }
 }
 
+/// # Safety
+/// As for MPI's own function.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn MPI_Abort(communicator: ffi::MPI_Comm, code: c_int) -> c_int {
+    exits::save_all(Ending::MpiAbort);
+    // SAFETY: the arguments are the caller's.
+    unsafe { ffi::PMPI_Abort(communicator, code) }
+}
+
 fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
     let call = Call::begin(function);
     let status = real();
@@ -85,7 +95,9 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
             ledger::stop_locking();
         }
     }
-    if std::env::var_os(NO_GATHER).is_some_and(|value| !value.is_empty()) {
+    if std::env::var_os(NO_GATHER)
+        .is_some_and(|value| !value.is_empty() && value != "0" && value != "false")
+    {
         return status;
     }
     // SAFETY: MPI has just started, and `MPI_Finalize` above frees the communicator.

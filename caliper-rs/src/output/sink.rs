@@ -1,12 +1,16 @@
 //! One file or stream that a profile is being written to.
 
+use std::fs::File;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use super::target::{Place, Target, beside};
 use crate::config::table::{self, Recipe};
 use crate::data::{Header, Lane, Part, Summary, column, key};
 use crate::format::{Columns, WholeFile, Writer, write_spot};
+use crate::notes;
+use crate::reentry::lock;
 use crate::report::{self, MpiReport};
 
 pub struct Sink<'a> {
@@ -37,6 +41,7 @@ impl<'a> Sink<'a> {
     /// A target's main file, and those beside it.
     pub fn open(target: &'a Target, header: &'a Header) -> Vec<Self> {
         let path = target.path(header);
+        path.iter().for_each(|path| warn_about_name(target, path));
         let sink = |path, work| Self {
             target,
             header,
@@ -128,6 +133,24 @@ impl<'a> Sink<'a> {
     }
 }
 
+fn warn_about_name(target: &Target, path: &Path) {
+    static LAST_OF_EACH: Mutex<Vec<(Recipe, PathBuf)>> = Mutex::new(Vec::new());
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if let [_, key, _, ..] = name.split('%').collect::<Vec<_>>()[..] {
+        notes::tell(format!(
+            "there is no metadata key {key:?}, so the output is named {name}"
+        ));
+    }
+    let mut written = lock(&LAST_OF_EACH);
+    if !target.appends() && path.is_file() && written.iter().any(|(_, earlier)| earlier == path) {
+        notes::tell(format!(
+            "{name} from an earlier session of this process is replaced; put a %KEY% of your metadata in its name"
+        ));
+    }
+    written.retain(|(recipe, _)| *recipe != target.recipe);
+    written.push((target.recipe, path.to_owned()));
+}
+
 fn details(target: &Target, header: &Header) -> impl Iterator<Item = (&'static str, Vec<Part>)> {
     let threads = (0..header.number(key::THREAD_ROWS).unwrap_or(0.0) as u32).map(Part::Thread);
     let blocks = header.loops.iter().flat_map(|marked| {
@@ -217,7 +240,7 @@ impl Rows {
 
 enum Destination {
     Whole(WholeFile),
-    Stream(Box<dyn Write>),
+    Stream(File),
 }
 
 impl Destination {
@@ -225,11 +248,11 @@ impl Destination {
         Ok(match path {
             // A report is one write, so jobs that share a log do not interleave.
             Some(path) if target.appends() && path.exists() => {
-                Self::Stream(Box::new(std::fs::File::options().append(true).open(path)?))
+                Self::Stream(File::options().append(true).open(path)?)
             }
             Some(path) => Self::Whole(WholeFile::create(path)?),
-            None if target.place == Place::Stdout => Self::Stream(Box::new(io::stdout())),
-            None => Self::Stream(Box::new(io::stderr())),
+            None if target.place == Place::Stdout => Self::Stream(notes::unlocked(io::stdout())?),
+            None => Self::Stream(notes::unlocked(io::stderr())?),
         })
     }
 

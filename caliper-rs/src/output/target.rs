@@ -67,10 +67,11 @@ impl Target {
             Recipe::Spot | Recipe::Trace => stamp,
         };
         let place = match options.text(table::OUTPUT).unwrap_or(default) {
-            "stdout" => Place::Stdout,
-            "stderr" => Place::Stderr,
+            "stdout" | "/dev/stdout" | "/dev/fd/1" => Place::Stdout,
+            "stderr" | "/dev/stderr" | "/dev/fd/2" => Place::Stderr,
             name => {
-                let folder = folder.join(options.text(table::OUTDIR).unwrap_or(""));
+                let (folder, within) = from_home(folder, options.text(table::OUTDIR).unwrap_or(""));
+                let (folder, name) = from_home(&folder.join(within), name);
                 let is_device = folder
                     .join(name)
                     .metadata()
@@ -105,6 +106,14 @@ impl Target {
     /// Fails now if writing would fail at the end of the run.
     pub fn check(&self) -> Result<(), Error> {
         let Place::File { folder, name } = &self.place else {
+            let has_second_file = [table::PER_THREAD, table::PER_ITERATION]
+                .iter()
+                .any(|flag| self.options.is_on(flag));
+            if has_second_file && self.recipe == Recipe::Profile {
+                return Err(error(
+                    "per_thread and per_iteration write a second file, so output= must name a file",
+                ));
+            }
             return Ok(());
         };
         // Placeholders have no values yet, so try a file in the folder that comes before them.
@@ -190,6 +199,14 @@ pub(super) fn beside(path: &Path, kind: &str) -> PathBuf {
     }
     path.with_extension(kind)
         .with_added_extension(path.extension().unwrap_or_default())
+}
+
+/// No shell expands a `~` inside a variable, and a folder of that name is dangerous to remove.
+fn from_home<'a>(folder: &Path, path: &'a str) -> (PathBuf, &'a str) {
+    let rest = path.strip_prefix("~/").or((path == "~").then_some(""));
+    std::env::home_dir()
+        .zip(rest)
+        .unwrap_or((folder.to_owned(), path))
 }
 
 fn format_of(name: &str, options: &Options) -> Format {

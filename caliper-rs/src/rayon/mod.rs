@@ -25,6 +25,22 @@ use crate::Context;
 use crate::trace::format::{JOINED_TYPE, SPAWNED_TYPE};
 use crate::trace::tasks::{Group, TaskId};
 
+/// [`rayon::ThreadPool::install`], with `work` under the caller's path.
+///
+/// ```
+/// let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// caliper::scope!("solve");
+/// caliper::rayon::install(&pool, || { caliper::scope!("kernel"); });
+/// assert!(session.finish()?.find(&["solve"]).unwrap().wait() > 0.0);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+pub fn install<R: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> R + Send) -> R {
+    let context = Context::current();
+    let _waiting = context.wait();
+    pool.install(move || context.run(work))
+}
+
 /// [`rayon::join`], with both closures under the caller's path.
 ///
 /// ```

@@ -86,6 +86,12 @@ impl Recorder {
         observers.find_map(|observer| (&mut **observer as &mut dyn std::any::Any).downcast_mut())
     }
 
+    /// A transition that changes nothing, so that observers charge the open interval.
+    pub fn pause(&mut self) {
+        let frame = self.stack.open(self.record.charged(), Entry::Context);
+        frame.map(|serial| self.leave(serial, Exit::Context));
+    }
+
     /// Replaces the thread's path with `path`, without a visit.
     #[inline(always)]
     pub fn switch_to(&mut self, path: &'static Path) -> Option<Serial> {
@@ -150,13 +156,14 @@ impl Recorder {
     #[cfg(any(feature = "rayon", feature = "tracing"))]
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        self.record.position.get().is_idle
+        let position = self.record.position.get();
+        position.is_idle && !is_root_context(position)
     }
 
     /// An idle worker, or one waiting in our wrappers, has picked up a plain rayon job.
     #[inline(never)]
     fn idle_path(&mut self, position: &'static Node) -> &'static Path {
-        if !self.is_worker {
+        if !self.is_worker || is_root_context(position) {
             return position.path.parent;
         }
         let caller = self
@@ -186,4 +193,10 @@ impl Recorder {
     pub fn metric_name(&mut self, text: &str) -> Option<&'static Name> {
         self.metric_names.get(text)
     }
+}
+
+/// The thread works for a caller that had no region open, which is not the same as being idle.
+#[inline(always)]
+fn is_root_context(position: &Node) -> bool {
+    position.path.is_root() && position.token.get() != 0
 }

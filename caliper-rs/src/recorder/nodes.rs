@@ -26,7 +26,8 @@ pub struct Nodes {
 /// Unique above the 32 bits of a name's number, and scattered over the hints below.
 #[inline(always)]
 fn child_key(path: &Path) -> u64 {
-    u64::from(path.number) << 33 | u64::from(path.number.wrapping_mul(0x9e37_79b1)) % HINTS as u64
+    let scatter = u64::from(path.number.wrapping_mul(0x9e37_79b1)) % HINTS as u64;
+    (u64::from(path.number) << 33) | scatter
 }
 
 #[inline(always)]
@@ -36,15 +37,11 @@ fn key(parent: &Path, name: &Name) -> u64 {
 
 /// What an idle worker enters belongs to whoever it adopts, which takes the full recorder.
 fn identity(path: &'static Path, owner: u32, is_worker: bool) -> Identity {
-    let has_children = !path.is_wait() && !(path.is_root() && is_worker);
+    let may_adopt = path.is_wait() || (path.is_root() && is_worker);
     Identity {
         path,
         key: key(path.parent, path.name),
-        child_key: if has_children {
-            child_key(path)
-        } else {
-            NO_CHILD
-        },
+        child_key: if may_adopt { NO_CHILD } else { child_key(path) },
         owner,
         is_idle: path.is_wait() || path.is_root(),
     }

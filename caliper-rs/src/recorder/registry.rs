@@ -51,9 +51,14 @@ pub struct Reading {
     pub largest_pool: usize,
 }
 
+/// Constant 0 under the feature `off`, which lets the compiler remove what follows.
 #[inline(always)]
 pub fn session() -> u32 {
-    SESSION.load(Acquire)
+    if cfg!(feature = "off") {
+        0
+    } else {
+        SESSION.load(Acquire)
+    }
 }
 
 pub fn start(settings: Settings) {

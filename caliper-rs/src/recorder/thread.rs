@@ -19,17 +19,16 @@ thread_local! {
     static RETIREMENT: Retirement = const { Retirement };
 }
 
-/// Constant `false` under the feature `off`, which lets the compiler remove what follows.
 #[inline(always)]
 pub fn is_recording() -> bool {
-    !cfg!(feature = "off") && registry::session() != 0
+    registry::session() != 0
 }
 
 /// Enters the name with this number, if this thread has done so here before.
 #[inline(always)]
 pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
     let session = registry::session();
-    if cfg!(feature = "off") || session == 0 {
+    if session == 0 {
         return Ok(None);
     }
     SHORTCUT

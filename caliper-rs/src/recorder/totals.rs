@@ -175,7 +175,7 @@ impl Totals {
         let mut below: HashMap<&Path, (f64, f64)> = HashMap::default();
         for path in paths.into_iter().filter(|path| !path.is_root()) {
             // A context or a visit would have charged some time to the parent.
-            let parent_was_open = self.at(path.parent).time > 0.0;
+            let parent_was_open = !path.parent.is_root() && self.at(path.parent).time > 0.0;
             let (busy_below, blocked_below) = below.remove(path).unwrap_or_default();
             let (busy, blocked) = if path.is_wait() {
                 let blocked = self

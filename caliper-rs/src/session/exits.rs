@@ -37,10 +37,15 @@ fn runs_to_save() -> Vec<std::sync::Arc<Run>> {
     }
 }
 
-extern "C" fn at_exit() {
+/// The process is about to end, and MPI will not be finalized.
+pub fn save_all(ending: Ending) {
     runs_to_save()
         .iter()
-        .for_each(|run| run.finish_and_tell(Ending::Exit));
+        .for_each(|run| run.finish_and_tell(ending));
+}
+
+extern "C" fn at_exit() {
+    save_all(Ending::Exit);
 }
 
 extern "C" fn in_forked_child() {

@@ -1,7 +1,7 @@
 //! Starting a recording and seeing its profile out, however the program ends.
 
 mod background;
-mod exits;
+pub mod exits;
 mod facts;
 pub mod gather;
 pub mod job;
@@ -13,11 +13,12 @@ use std::time::Duration;
 
 pub use background::Waker;
 pub use facts::metadata;
+pub use run::Ending;
 
 use job::Job;
-use run::{Ending, Run};
+use run::Run;
 
-use crate::config::{Config, VARIABLE, table};
+use crate::config::{self, Config, table};
 use crate::data::Data;
 use crate::error::Error;
 use crate::notes;
@@ -135,7 +136,7 @@ fn start_from_environment(default: &str) -> Option<Session> {
     if is_recording() {
         return None;
     }
-    let wants_help = std::env::var(VARIABLE).is_ok_and(|text| text.trim() == "help");
+    let wants_help = config::from_environment().is_ok_and(|text| text == "help");
     let cause = match Config::from_env(default).and_then(Session::start) {
         Ok(session) => return Some(session),
         // Another thread has started the session meanwhile.

@@ -12,13 +12,13 @@ use crate::clock::{self, Moment};
 use crate::collect::Collected;
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
-use crate::context::Context;
+use crate::cost::Cost;
 use crate::data::{Data, Metadata, key};
 use crate::error::{Error, error};
 use crate::iteration::{self, Detail};
 use crate::notes;
 use crate::output::{self, Target};
-use crate::recorder::{Settings, is_recording, registry};
+use crate::recorder::{Recorder, Settings, is_recording, registry, with_attached};
 use crate::reentry::lock;
 use crate::trace::{FLUSH_INTERVAL, Trace};
 use crate::traffic;
@@ -36,7 +36,10 @@ pub enum Ending {
     Panic,
     /// `process::exit`, after which MPI will not be finalized.
     Exit,
+    /// A panic that does not unwind.
     Abort,
+    #[cfg_attr(any(not(feature = "mpi"), feature = "off"), allow(dead_code))]
+    MpiAbort,
 }
 
 impl Ending {
@@ -154,7 +157,7 @@ impl Run {
     /// Fixes the figures, if they are not yet, and lets `work` see them.
     pub(super) fn freeze<R>(&self, ending: Ending, work: impl FnOnce(&mut Collected) -> R) -> R {
         // A transition, so that observers charge this thread's open interval too.
-        Context::current().run(|| ());
+        with_attached(Recorder::pause);
         self.trace.get().map(|trace| trace.mark_end());
         work(
             lock(&self.progress)
@@ -229,7 +232,10 @@ impl Run {
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.waker()))));
         }
         if let Some(percent) = options.number(table::OVERHEAD) {
-            let (mut budget, session) = (Budget::new(percent / 100.0), registry::session());
+            let (mut budget, session) = (
+                Budget::new(percent / 100.0, Cost::measure(&self.plan)),
+                registry::session(),
+            );
             let sample = move || {
                 if registry::session() == session {
                     budget.sample();
@@ -352,6 +358,10 @@ impl Run {
             Some(Ending::Exit) => (
                 format!("{who} called exit; open regions count up to then"),
                 false,
+            ),
+            Some(Ending::MpiAbort) => (
+                format!("{who} called MPI_Abort; this is its profile up to then"),
+                true,
             ),
             Some(Ending::Panic | Ending::Abort) => (
                 format!("{who} panicked; this is its profile up to then"),

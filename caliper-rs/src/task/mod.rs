@@ -38,8 +38,8 @@ pub use {
 use std::panic::Location;
 
 use crate::context::{Context, Switch};
-use crate::intern::{Origin, Path};
-use crate::recorder::{Exit, with_attached};
+use crate::intern::Origin;
+use crate::recorder::{Exit, Node, with_attached};
 use crate::trace::tasks::{Description, Group, TaskId};
 
 /// Describes a task: its type, and optionally its priority and iteration.
@@ -167,7 +167,7 @@ impl Ticket {
 }
 
 /// A task's region, or only its context if a filter has removed the region.
-struct Visit(Switch, Option<&'static Path>);
+struct Visit(Switch, Option<&'static Node>);
 
 impl Visit {
     #[inline]
@@ -178,7 +178,7 @@ impl Visit {
             let name = recorder.region_name(ticket.name);
             region = recorder.start_visit(parent, name, Some(&Origin { file, line }));
             match region {
-                Some(path) => recorder.enter_slice(path),
+                Some(node) => recorder.enter_slice(node),
                 None => recorder.switch_to(parent),
             }
         });
@@ -189,8 +189,8 @@ impl Visit {
 impl Drop for Visit {
     #[inline]
     fn drop(&mut self) {
-        if let (ticks @ 1.., Some(path)) = (self.0.close(), self.1) {
-            with_attached(|recorder| recorder.finish_visit(path, ticks));
+        if let (ticks @ 1.., Some(node)) = (self.0.close(), self.1) {
+            with_attached(|recorder| recorder.finish_visit(node, ticks));
         }
     }
 }

@@ -32,7 +32,7 @@ impl<T: Copy> Mesh<T> {
 
 #[region]
 impl Solver {
-    fn run(self: Box<Self>, _: &[f64], _: NotDebug) {}
+    fn run(self: std::rc::Rc<Self>, _: &[f64], _: NotDebug) {}
 }
 
 #[region(name = "Ticks")]
@@ -55,7 +55,7 @@ impl Stage for Solver {}
 fn methods_are_named_after_their_type() {
     let profile = record(|| {
         assert_eq!(Mesh::new(Mesh::<u8>::CORNERS).run(), 8);
-        Box::new(Solver).run(&vec![0.0; 1_000_000], NotDebug);
+        std::rc::Rc::new(Solver).run(&vec![0.0; 1_000_000], NotDebug);
         Solver.next();
         Solver.provided();
     });

@@ -148,3 +148,47 @@ fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
             .any(|note| note.contains("\"held\"") && note.contains(".await"))
     );
 }
+
+struct Logged<'log>(u8, &'log std::sync::Mutex<Vec<u8>>);
+
+impl Drop for Logged<'_> {
+    fn drop(&mut self) {
+        self.1.lock().unwrap().push(self.0);
+    }
+}
+
+#[region]
+async fn takes(first: Logged<'_>, (second, _third): (Logged<'_>, Logged<'_>)) -> u8 {
+    first.0 + second.0
+}
+
+#[region]
+fn prepares(milliseconds: u64) -> impl Future<Output = ()> + Send {
+    sleep(milliseconds);
+    async move { decode().await }
+}
+
+#[test]
+fn arguments_drop_in_their_usual_order_and_work_before_the_future_counts() {
+    let (runtime, log) = (Runtime::new().unwrap(), Default::default());
+    let profile = record(|| {
+        runtime.block_on(takes(Logged(1, &log), (Logged(2, &log), Logged(3, &log))));
+        runtime.block_on(runtime.spawn(prepares(40))).unwrap();
+    });
+    assert_eq!(*log.lock().unwrap(), [3, 2, 1]);
+    assert_eq!(
+        visits(&profile),
+        [
+            "prepares 1",
+            "prepares/io 1",
+            "prepares/io/parse 1",
+            "takes 1"
+        ]
+    );
+    assert_about(
+        node(&profile, "prepares")
+            .metric("visit min (inc)")
+            .unwrap(),
+        50,
+    );
+}

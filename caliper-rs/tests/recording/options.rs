@@ -135,3 +135,12 @@ fn a_budget_keeps_counts_exact_and_marks_what_it_estimates() {
     let (profile, _) = hot_loop("overhead=0.01%", [0, 0]);
     assert!(profile.notes().any(|note| note.contains("was not met")));
 }
+
+#[test]
+fn the_estimated_overhead_covers_what_the_options_add() {
+    let share = |options| match hot_loop(options, [0, 0]).0.metadata("overhead.share") {
+        Some(caliper::Value::Float(share)) => *share,
+        other => panic!("{other:?}"),
+    };
+    assert!(share("cpu.time,page.faults") > 0.1);
+}

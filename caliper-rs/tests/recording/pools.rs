@@ -1,6 +1,6 @@
 use std::sync::Barrier;
 
-use caliper::rayon::{InContext, join};
+use caliper::rayon::{InContext, install, join};
 use caliper::{Context, region, scope};
 use rayon::prelude::*;
 
@@ -28,9 +28,11 @@ fn a_plain_par_iter_nests_under_its_only_caller() {
         node(&profile, "main/step/kernel").metric("items"),
         Some(1000.0)
     );
-    assert_eq!(
-        (profile.notes().count(), profile.metadata("threads")),
-        (0, Some(&8.into()))
+    assert_eq!(profile.metadata("threads"), Some(&8.into()));
+    let notes: Vec<_> = profile.notes().collect();
+    assert!(
+        matches!(notes[..], [note] if note.contains("\"step\", includes waiting")),
+        "{notes:?}"
     );
 }
 
@@ -114,14 +116,11 @@ fn every_wrapper_gives_the_serial_programs_tree() {
     let profile = record(|| {
         two_callers(|| {
             for pool in &pools {
-                let context = Context::current();
-                pool.install(|| {
-                    context.run(|| {
-                        (0..20)
-                            .into_par_iter()
-                            .in_context()
-                            .for_each(|_| everything())
-                    })
+                install(pool, || {
+                    (0..20)
+                        .into_par_iter()
+                        .in_context()
+                        .for_each(|_| everything())
                 });
             }
         });
@@ -268,23 +267,35 @@ fn the_callers_blocked_time_is_wait_and_a_spawned_job_keeps_its_path() {
 }
 
 #[test]
-fn nested_plain_loops_are_noted_when_a_job_lands_at_the_wrong_depth() {
-    let profile = record(|| {
-        scope!("main");
-        let barrier = Barrier::new(2);
-        let half = || {
-            barrier.wait();
-            kernel();
-        };
-        pool(2).install(|| {
-            scope!("outer");
-            rayon::join(half, half);
+fn a_plain_job_that_lands_at_the_wrong_depth_is_noted() {
+    for caller in [None, Some("main")] {
+        let profile = record(|| {
+            let _caller = caller.map(caliper::enter);
+            let barrier = Barrier::new(2);
+            let half = || {
+                barrier.wait();
+                kernel();
+            };
+            pool(2).install(|| {
+                scope!("outer");
+                rayon::join(half, half);
+            });
         });
+        assert!(
+            profile
+                .notes()
+                .any(|note| note.contains("\"kernel\"") && note.contains("wrong depth")),
+            "{profile}"
+        );
+    }
+}
+
+#[test]
+fn a_caller_with_no_region_does_not_borrow_another_threads() {
+    let profile = record(|| {
+        scope!("unrelated");
+        let call = || (0..100).into_par_iter().in_context().for_each(|_| kernel());
+        std::thread::spawn(call).join().unwrap();
     });
-    assert!(
-        profile
-            .notes()
-            .any(|note| note.contains("\"kernel\"") && note.contains("nest")),
-        "{profile}"
-    );
+    assert_eq!(visits(&profile), ["kernel 100", "unrelated 1"]);
 }

@@ -49,6 +49,13 @@ fn profiled(scenario: &str) {
         "change-folder" => std::env::set_current_dir("/").unwrap(),
         "run-long" => sleep(100_000),
         "fork" => fork(),
+        "hold-stderr" => {
+            std::thread::spawn(|| {
+                let _held = std::io::stderr().lock();
+                sleep(1_000_000);
+            });
+            sleep(200);
+        }
         _ => with_mpi(scenario),
     }
 }
@@ -78,6 +85,7 @@ fn with_mpi(scenario: &str) {
             sleep(200);
         }
         ("mpi-panic", 2) => panic!("planted"),
+        ("mpi-abort", 1) => world.abort(7),
         ("mpi-early-return", 2) => return,
         ("mpi-exit", _) => {
             world.barrier();
