@@ -109,6 +109,7 @@ fn the_help_and_the_manual_list_every_option_and_each_parses() {
         let value = match setting.kind {
             Kind::Choice(choices) => choices[0],
             Kind::Percent => "1%",
+            Kind::Size => "1GB",
             _ => "1",
         };
         let recipe = setting.recipes.first().unwrap_or(&Recipe::Report).name();
