@@ -72,7 +72,12 @@ impl Overhead {
             .map(|region| region.name.as_str())
             .collect();
         Some(Self {
-            share: ratio(timed_visits * visit_cost, total)?.min(1.0),
+            // The library's own figure also covers contexts, counted regions and loop markers.
+            share: profile
+                .header()
+                .number(key::OVERHEAD)
+                .or(ratio(timed_visits * visit_cost, total))?
+                .min(1.0),
             visit_cost,
             config: exclusion(&names),
             too_small,

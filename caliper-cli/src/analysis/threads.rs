@@ -32,7 +32,7 @@ pub struct IdleRegion {
     pub idle: f64,
 }
 
-/// One path, summed over the ranks where it ran on several threads.
+/// One path, summed over ranks as in the runtime report; 0 unless some rank used several threads.
 #[derive(Clone, Copy, Default)]
 struct Threaded {
     busy: f64,
@@ -51,15 +51,20 @@ fn threaded(profile: &Profile) -> Option<Vec<Threaded>> {
     let add = |lane: &Lane| {
         for (path, sum) in sums.iter_mut().enumerate() {
             let row = lane.row(path);
-            if row[threads] > 1.0 {
-                sum.busy += row[busy].min(row[wall]);
-                sum.wall += row[wall];
-                sum.threads = sum.threads.max(row[threads]);
-            }
+            sum.busy += row[busy].min(row[wall]);
+            sum.wall += row[wall];
+            sum.threads = sum.threads.max(row[threads]);
         }
     };
     profile.data.ranks().for_each(add);
-    Some(sums)
+    let if_threaded = |sum: Threaded| {
+        if sum.threads > 1.0 {
+            sum
+        } else {
+            Threaded::default()
+        }
+    };
+    Some(sums.into_iter().map(if_threaded).collect())
 }
 
 /// Mean busy time over elapsed time, for each path that ran on several threads.

@@ -235,7 +235,9 @@ impl Tree<'_> {
     }
 
     fn is_threaded(&self, path: usize) -> bool {
-        self.spread(path, column::THREADS).max > 1.0 || self.spread(path, column::WAIT).max > 0.0
+        // A pool of one shows only as its caller's wait; a little wait is just rayon's splitting.
+        self.spread(path, column::THREADS).max > 1.0
+            || self.spread(path, column::WAIT).sum > self.spread(path, column::WALL).sum / 2.0
     }
 
     fn is_estimated(&self, path: usize) -> bool {
