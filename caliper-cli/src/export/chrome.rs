@@ -8,13 +8,11 @@ use serde_json::json;
 
 use super::CREATOR;
 use super::timeline::{Act, Labels, Slice, Subject, Timeline};
-use crate::output::text::inert_json;
 use crate::trace::{CallId, Time};
 
 pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
     let trace = timeline.trace;
     let about = json!({"creator": CREATOR, "command": trace.command, "notes": trace.notes});
-    let about = inert_json(&about.to_string());
     write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
     let mut writer = Writer {
         out,
@@ -49,8 +47,9 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
     writeln!(writer.out, "\n],\"otherData\":{about}}}")
 }
 
+/// With no more escapes than JSON needs: Perfetto shows `\u003c` as it stands.
 fn quoted(text: &str) -> String {
-    inert_json(&json!(text).to_string())
+    json!(text).to_string()
 }
 
 struct Quoted {
@@ -159,39 +158,46 @@ impl Writer<'_> {
                 self.arrow_end('s', message, time.start)?;
             }
         }
+        let mut received = acts.filter_map(|act| match act {
+            Act::Receive(message) => Some(message),
+            _ => None,
+        });
+        if received.clone().next().is_none() {
+            return Ok(());
+        }
         let arrival = time.start.max(time.end - 1)..time.end;
-        if acts.clone().any(|act| matches!(act, Act::Receive(_))) {
-            self.begin_slice("arrival", &arrival)?;
-            write!(self.out, r#","name":"arrival"}}"#)?;
+        self.begin_slice("arrival", &arrival)?;
+        write!(self.out, r#","name":"arrival","args":{{"messages":["#)?;
+        for (index, message) in received.clone().enumerate() {
+            self.out.write_all(if index == 0 { b"" } else { b"," })?;
+            self.describe(message)?;
         }
-        for act in acts {
-            if let Act::Receive(message) = act {
-                self.arrow_end('f', message, arrival.start)?;
-            }
-        }
-        Ok(())
+        write!(self.out, "]}}}}")?;
+        received.try_for_each(|message| self.arrow_end('f', message, arrival.start))
     }
 
-    fn arrow_end(&mut self, phase: char, number: usize, time: Time) -> io::Result<()> {
-        self.begin(phase)?;
-        let time = Microseconds(time);
-        write!(
-            self.out,
-            r#","ts":{time},"cat":"message","name":"message","id":{number}"#
-        )?;
-        if phase == 's' {
-            return write!(self.out, "}}");
-        }
+    /// Not on the arrow, whose arguments Perfetto drops.
+    fn describe(&mut self, number: usize) -> io::Result<()> {
         let trace = self.timeline.trace;
         let message = &trace.messages[number];
         write!(
             self.out,
-            r#","bp":"e","args":{{"from":{},"to":{},"tag":{},"bytes":{},"communicator":"{}"}}}}"#,
+            r#"{{"id":{number},"from":{},"to":{},"tag":{},"bytes":{},"communicator":"{}"}}"#,
             message.from,
             message.to,
             message.tag,
             message.bytes,
             trace.communicators[message.communicator as usize].name
+        )
+    }
+
+    fn arrow_end(&mut self, phase: char, number: usize, time: Time) -> io::Result<()> {
+        self.begin(phase)?;
+        let time = Microseconds(time);
+        let binding = if phase == 'f' { r#","bp":"e""# } else { "" };
+        write!(
+            self.out,
+            r#","ts":{time},"cat":"message","name":"message","id":{number}{binding}}}"#
         )
     }
 }

@@ -17,6 +17,7 @@ pub fn read(scratch: &Scratch) -> Listing {
     let (mut processes, mut threads) = (BTreeMap::new(), BTreeMap::new());
     let mut open: BTreeMap<u64, Vec<Slice>> = BTreeMap::new();
     let mut arrows = [BTreeMap::new(), BTreeMap::new()];
+    let mut details = BTreeMap::new();
     let mut events: Vec<&Value> = file["traceEvents"].as_array().unwrap().iter().collect();
     events.sort_by_key(|event| event.get("ts").map(nanoseconds));
     for event in events {
@@ -39,7 +40,7 @@ pub fn read(scratch: &Scratch) -> Listing {
             assert!(phase == "s" || event["bp"] == "e", "{event}");
             let slice = stack.last().expect("an arrow needs a slice").clone();
             let ends = &mut arrows[usize::from(phase == "f")];
-            assert!(ends.insert(event["id"].as_u64(), (slice, event)).is_none());
+            assert!(ends.insert(event["id"].as_u64(), slice).is_none());
             continue;
         }
         let (thread, name) = (threads[&tid].clone(), name.to_owned());
@@ -56,13 +57,15 @@ pub fn read(scratch: &Scratch) -> Listing {
         );
         stack.push(slice.clone());
         listing.collective_parts += usize::from(event["args"].get("collective").is_some());
-        if event["cat"] != "arrival" {
+        if let Some(messages) = event["args"]["messages"].as_array() {
+            details.extend(messages.iter().map(|it| (it["id"].as_u64(), it)));
+        } else {
             listing.slices.push(slice);
         }
     }
     let [starts, mut ends] = arrows;
-    for (id, (send, _)) in starts {
-        let (arrival, event) = ends.remove(&id).unwrap();
+    for (id, send) in starts {
+        let arrival = ends.remove(&id).unwrap();
         assert!(
             send.start <= arrival.start,
             "the arrow from {send:?} to {arrival:?} is reversed"
@@ -72,8 +75,8 @@ pub fn read(scratch: &Scratch) -> Listing {
             to: arrival.thread,
             left: send.start,
             arrived: arrival.end,
-            tag: event["args"]["tag"].as_u64().unwrap(),
-            bytes: event["args"]["bytes"].as_u64().unwrap(),
+            tag: details[&id]["tag"].as_u64().unwrap(),
+            bytes: details[&id]["bytes"].as_u64().unwrap(),
         });
     }
     assert!(ends.is_empty());

@@ -186,6 +186,7 @@ fn odd_names_stay_text_on_every_thread() {
     let threads: std::collections::BTreeSet<_> = jobs.map(|slice| &slice.thread).collect();
     assert_eq!(threads.len(), 8);
     assert!(scratch.read("out.json").contains(r#""say \"a/b\"""#));
+    assert!(scratch.read("out.json").contains("Vec<T>::push"));
     assert!(otf2::print(&scratch, "-G").contains("\"two\nlines\""));
 }
 
