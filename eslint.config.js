@@ -17,5 +17,5 @@ export default [
     },
   },
   { files: ["caliper-cli/viewer/**"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/browser/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["tests/browser/**", "scripts/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -17,6 +17,10 @@ const SIZES: [u64; 2] = [1_000_000, 10_000_000];
 const TARGET_SECONDS: f64 = 10.0;
 /// Of the time per event, from the small trace to the large one.
 const TARGET_GROWTH: f64 = 1.5;
+/// A report wants a profile beside the events. Its figures do not matter here.
+const PROFILE: &str = r#"{"data": [[1, 0]], "columns": ["time", "path"],
+    "column_metadata": [{"is_value": true}, {"is_value": false}],
+    "nodes": [{"label": "main", "column": "path"}]}"#;
 
 /// A halo exchange and a reduction in each step, after work that differs by rank and step.
 fn write_trace(folder: &Path, events: u64) {
@@ -43,6 +47,9 @@ fn write_trace(folder: &Path, events: u64) {
                 .call("MPI_Allreduce", start + 1000, &[collective(None)])
                 .leave();
         }
+        if rank == 0 {
+            script.profile = PROFILE.into();
+        }
         std::fs::write(folder.join(format!("rank-{rank}.trace")), script.file()).unwrap();
     }
 }
@@ -57,6 +64,18 @@ fn median_seconds(arguments: &[&str], folder: &Path) -> f64 {
     });
     times.sort_by(f64::total_cmp);
     times[1]
+}
+
+/// Needs Chromium, Node.js and `npm ci`.
+fn time_viewer(folder: &Path) {
+    let report = folder.join("report.html");
+    let mut cali = Command::new(env!("CARGO_BIN_EXE_cali"));
+    cali.arg("report").arg(folder).arg("-o").arg(&report);
+    assert!(cali.status().unwrap().success());
+    println!("the viewer, on 10^6 events");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/bench/viewer.js");
+    let mut node = Command::new("node");
+    node.arg(script).arg(report).status().expect("node runs");
 }
 
 fn main() {
@@ -80,4 +99,5 @@ fn main() {
             verdict(growth <= TARGET_GROWTH)
         );
     }
+    time_viewer(folders[0].path());
 }

@@ -17,6 +17,8 @@ pub struct Script {
     /// Added to the rank's monotonic clock and to its calendar.
     pub skew: i64,
     pub blocks: Vec<Block>,
+    /// What the rank saves at its end. A report needs one.
+    pub profile: Vec<u8>,
     paths: Vec<Path>,
     threads: BTreeMap<u32, ThreadScript>,
 }
@@ -140,7 +142,7 @@ impl Script {
         for (&thread, script) in &self.threads {
             Block::Events { thread }.write(&script.events, &mut file);
         }
-        Block::End { ticks: end }.write(&[], &mut file);
+        Block::End { ticks: end }.write(&self.profile, &mut file);
         file
     }
 

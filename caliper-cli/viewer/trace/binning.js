@@ -26,16 +26,31 @@ export function operatorsFor(metric) {
 }
 
 /**
- * @param {Float64Array} values
- * @param {number} most
+ * The distinct values in ascending order, and each item's coordinate among them.
+ * @param {Float64Array} values Whole numbers.
+ * @param {number[]} always Are listed even if no item has them.
+ * @param {number} most With more, there is no list.
  */
-function distinct(values, most) {
-  /** @type {Set<number>} */
-  const found = new Set();
-  for (let at = 0; at < values.length && found.size <= most; at += 1) {
-    if (values[at] !== values[at - 1]) found.add(values[at]);
+function listed(values, always, most) {
+  const numbers = new Map(always.map((level, number) => [level, number]));
+  // Asking the map for every item would take most of a redraw.
+  const [recent, recentNumbers] = [new Float64Array(256).fill(NaN), new Uint32Array(256)];
+  const places = new Float64Array(values.length);
+  for (let at = 0; at < values.length; at += 1) {
+    const value = values[at];
+    const slot = value & 255;
+    if (recent[slot] !== value) {
+      if (!numbers.has(value) && numbers.set(value, numbers.size).size > most) return null;
+      recent[slot] = value;
+      recentNumbers[slot] = numbers.get(value) ?? 0;
+    }
+    places[at] = recentNumbers[slot];
   }
-  return found.size > most ? null : [...found].sort((one, other) => one - other);
+  const levels = [...numbers.keys()].sort((one, other) => one - other);
+  const middles = new Float64Array(levels.length);
+  levels.forEach((level, at) => (middles[numbers.get(level) ?? 0] = at + 0.5));
+  for (let at = 0; at < places.length; at += 1) places[at] = middles[places[at]];
+  return { levels, low: places, high: places };
 }
 
 /**
@@ -50,13 +65,8 @@ export function scaleOf(items, field) {
   }
   const [low, high] = (field.kind === "range" ? [items.start, items.end] : [field, field]).map(items.column);
   const mostLevels = field.kind === "label" ? Infinity : field.kind === "bytes" ? MOST_LISTED_SIZES : 0;
-  const levels = field.levels ?? (mostLevels > 0 ? distinct(low, mostLevels) : null);
-  if (levels) {
-    const middles = new Map(levels.map((level, at) => [level, at + 0.5]));
-    const places = new Float64Array(low.length);
-    for (let at = 0; at < low.length; at += 1) places[at] = middles.get(low[at]) ?? 0;
-    return { field, levels, whole: [0, Math.max(levels.length, 1)], low: places, high: places };
-  }
+  const list = mostLevels > 0 && listed(low, field.levels ?? [], mostLevels);
+  if (list) return { field, whole: [0, Math.max(list.levels.length, 1)], ...list };
   let [least, most] = [field.kind === "time" || field.kind === "range" ? (low[0] ?? 0) : 0, 0];
   for (let at = 0; at < low.length; at += 1) {
     if (low[at] < least) least = low[at];

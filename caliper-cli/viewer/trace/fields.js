@@ -111,17 +111,18 @@ export function itemsOf(trace, filter, subject) {
   const isMessages = subject === "Messages";
   const ids = keptOf(isMessages ? filter.messages : filter.states);
   const [start, end, ...others] = isMessages ? messageFields(trace) : stateFields(trace, filter);
+  const [startOf, endOf] = [start.of, end.of];
   /** @type {Field["of"]} */
-  const length = (item) => end.of(item) - start.of(item);
+  const length = (item) => endOf(item) - startOf(item);
   /** @type {Map<Field["of"], Float64Array>} */
   const columns = new Map();
   /** @param {Field} field */
   function column({ of }) {
-    let values = columns.get(of);
-    if (!values) {
-      columns.set(of, (values = new Float64Array(ids.length)));
-      for (let at = 0; at < ids.length; at += 1) values[at] = of(ids[at]);
-    }
+    const known = columns.get(of);
+    if (known) return known;
+    const values = new Float64Array(ids.length);
+    for (let at = 0; at < ids.length; at += 1) values[at] = of(ids[at]);
+    columns.set(of, values);
     return values;
   }
   /** @type {Field[]} */
@@ -133,7 +134,7 @@ export function itemsOf(trace, filter, subject) {
     ...others,
     { name: COUNT, kind: "one", of: () => 1 },
   ];
-  return { noun: isMessages ? "message" : "call", ids, fields, column, start, end };
+  return { noun: isMessages ? "message" : "interval", ids, fields, column, start, end };
 }
 
 /**

@@ -114,7 +114,7 @@ function filterBar({ filters, trace }, { filter }, redraw) {
   const describe = (at) => (at > 0 ? `${at}. ` : "") + stack[at].description + (at > position ? " (undone)" : "");
   let [calls, messages] = [0, 0];
   for (let state = 0; state < current.states.length; state += 1) calls += trace.states.function[state] && current.states[state];
-  for (const kept of current.messages) messages += kept;
+  for (let message = 0; message < current.messages.length; message += 1) messages += current.messages[message];
   return html("div", { class: "filters controls", role: "toolbar", "aria-label": "Filters" }, [
     filter && button("Filter to view", () => { filter(); redraw(); }),
     undo,

@@ -1,0 +1,134 @@
+//! Writes reports of traces, and has the tests in `tests/browser` drive them.
+
+#[allow(dead_code, reason = "the unit tests of cali use the rest")]
+#[path = "../../caliper-cli/src/trace/fixture.rs"]
+mod fixture;
+
+use std::fs;
+
+use caliper::__private::trace::{Envelope, Operation};
+use caliper_tests::{
+    ODD_NAMES, Planted, Scratch, binary, cali, cali_json, mpirun, program, repository,
+};
+use fixture::{Script, WORLD};
+
+fn save(scratch: &Scratch, name: &str, mut scripts: Vec<Script>) {
+    Planted::times(&[("main", &vec![1.0; scripts.len()])]).save(scratch, "profile.json");
+    scripts[0].profile = scratch.read("profile.json").into();
+    fs::create_dir(scratch.path(name)).unwrap();
+    for (rank, script) in scripts.iter().enumerate() {
+        let file = scratch.path(&format!("{name}/rank-{rank}.trace"));
+        fs::write(file, script.file()).unwrap();
+    }
+}
+
+fn drive(scratch: &Scratch, test: &str) {
+    scratch.run(program("node").arg(repository("tests/browser").join(test)));
+}
+
+/// Each even rank sends to the next once a millisecond. Every tenth message is late, large and
+/// has tag 1.
+fn pairs() -> Vec<Script> {
+    let mut scripts = Script::job(4);
+    for (rank, script) in (0..).zip(&mut scripts) {
+        for step in 0..1000 {
+            let start = step * 1000;
+            let (tag, bytes, sent, arrived) = match step % 10 {
+                9 => (1, 4096, start + 800, start + 1000),
+                _ => (0, 8, start + 500, start + 600),
+            };
+            let (communicator, peer, request) = (WORLD, rank ^ 1, None);
+            let envelope = Envelope { peer, tag, bytes };
+            if rank % 2 == 0 {
+                let to = envelope;
+                let send = Operation::Send {
+                    communicator,
+                    to,
+                    request,
+                };
+                script
+                    .work("produce", sent)
+                    .call("MPI_Send", arrived, &[send]);
+            } else {
+                let from = envelope;
+                let receive = Operation::Receive { communicator, from };
+                script
+                    .work("consume", start + 100)
+                    .call("MPI_Recv", arrived, &[receive]);
+            }
+        }
+        script.leave();
+    }
+    scripts
+}
+
+/// The second thread works for the first half of the run.
+fn threads() -> Vec<Script> {
+    let mut scripts = Script::job(1);
+    scripts[0].work(ODD_NAMES[0], 1000).leave().thread = 1;
+    scripts[0].work(ODD_NAMES[1], 500);
+    scripts
+}
+
+fn too_large() -> Vec<Script> {
+    let mut scripts = Script::job(1);
+    for time in 1..=1_000_000 {
+        scripts[0].work("tiny", time);
+    }
+    scripts[0].leave();
+    scripts
+}
+
+#[test]
+fn planted_traces_show_their_figures() {
+    let scratch = Scratch::default();
+    save(&scratch, "pairs", pairs());
+    save(&scratch, "threads", threads());
+    save(&scratch, "large", too_large());
+    scratch.run(&mut cali("report pairs -o pairs.html"));
+    scratch.run(&mut cali("report pairs --to 10ms --ranks 0-1 -o part.html"));
+    scratch.run(&mut cali("report pairs threads -o two.html"));
+    let told = scratch.run(&mut cali("report large -o large.html")).stderr;
+    assert!(
+        told.contains("--from, --to and --ranks, such as --from 50% --to 99%"),
+        "{told}"
+    );
+    drive(&scratch, "timeline.test.js");
+}
+
+#[test]
+fn a_part_of_a_profile_is_refused() {
+    let scratch = Scratch::default();
+    Planted::times(&[("main", &[1.0])]).save(&scratch, "run.json");
+    let told = scratch.fail(&mut cali("report run.json --from 1s")).stderr;
+    assert!(told.contains("cali record --trace"), "{told}");
+}
+
+#[test]
+fn the_walk_through_works_on_the_ring() {
+    /// Seconds. A machine that stalls for longer plants slow messages of its own.
+    const UNDISTURBED: f64 = 0.6;
+    let scratch = Scratch::default();
+    for _ in 0..3 {
+        let _ = fs::remove_dir_all(scratch.path("ring"));
+        let mut ring = mpirun(25);
+        ring.arg(binary("examples/ring")).arg("--slow");
+        let mut record = cali("record --trace -o ring --");
+        scratch.run(record.arg(ring.get_program()).args(ring.get_args()));
+        if cali_json(&scratch, "waits ring")["elapsed"]
+            .as_f64()
+            .unwrap()
+            < UNDISTURBED
+        {
+            break;
+        }
+    }
+    let source = format!("\u{feff}{}", format!("{}\r\n", ODD_NAMES[0]).repeat(100));
+    fs::create_dir_all(scratch.path("moved/examples")).unwrap();
+    fs::write(scratch.path("moved/examples/ring.rs"), source).unwrap();
+    scratch.run(&mut cali("report ring -o ring.html"));
+    scratch.run(&mut cali("report ring --source-dir moved -o moved.html"));
+    scratch.run(&mut cali("report ring --no-source -o bare.html"));
+    assert!(!scratch.read("bare.html").contains("FIRST_TOKEN"));
+    drive(&scratch, "ring.test.js");
+}
