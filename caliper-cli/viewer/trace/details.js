@@ -56,7 +56,7 @@ export function describe(trace, pick) {
       states.received[state] > 0 && ["Bytes received", show(states.received[state], "count")],
       wait >= 0 && ["Waited", `${showDuration(waits.length[wait])} for rank ${waits.lateRank[wait]}`],
       wait >= 0 && ["Kind of wait", trace.wait_kinds[waits.kind[wait]]],
-      wait >= 0 && ["Cause", `${regionName(trace, waits.causeRegion[wait])} on rank ${waits.causeRank[wait]}`],
+      wait >= 0 && ["Cause", `${regionName(trace, waits.causeRegion[wait])} on rank\u00a0${waits.causeRank[wait]}`],
       host !== "" && ["Host", host],
     ],
   };
@@ -78,7 +78,7 @@ function callStack(session, state, time) {
     entry.append(html("span", {}, name), html("small", {}, [place && showPlace(trace, place), remark].filter(Boolean).join("  ·  ")));
     return html("li", { class: library && "library" }, entry);
   }
-  const frames = trace.sites[trace.states.site[state]]?.frames ?? [];
+  const frames = trace.sites[trace.states.site[state]]?.frames.filter(({ name }) => !name.startsWith("caliper::mpi::")) ?? [];
   // Below the program's outermost function there is only the runtime's start-up code.
   const shown = frames.slice(0, frames.findLastIndex(({ library, place }) => !library && place) + 1 || frames.length);
   const entries = shown.map(({ name, place, module, offset, library }) => frame(name || "(no symbol)", place, `${module}+${offset}`, library));

@@ -104,6 +104,8 @@ function outline(pen, { width, rowHeight, firstRow, endRow, y }, pieces, palette
   const channels = new Uint8Array(palette.buffer);
   /** @type {Map<string, number>} */
   const widths = new Map();
+  // Where there is room, the names keep clear of the lines that run along the middle.
+  const level = rowHeight >= 2 * LABELLED.height ? 0.27 : 0.5;
   pen.textBaseline = "middle";
   pen.textAlign = "center";
   for (const { row, left, right, entry, text } of pieces) {
@@ -113,7 +115,7 @@ function outline(pen, { width, rowHeight, firstRow, endRow, y }, pieces, palette
     if (needed > right - left) continue;
     const [red, green, blue] = channels.subarray(4 * entry);
     pen.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 135 ? "#1b2330" : "#ffffff";
-    pen.fillText(text, Math.round((left + right) / 2), Math.round(y(row + 0.5)));
+    pen.fillText(text, Math.round((left + right) / 2), Math.round(y(row + level)));
   }
 }
 

@@ -10,13 +10,22 @@ import { MEASURES, trafficBy } from "viewer/trace/traffic.js";
 
 const UNKNOWN = "(unknown)";
 
-/** @param {Timeline["sites"][number]} site */
-const ownFrames = ({ frames }) => frames.filter(({ library, name }) => !library && name);
+/**
+ * A closure counts for the function that ran it.
+ * @param {Timeline["sites"][number]} site
+ */
+const ownFrames = ({ frames }) => frames.filter(({ library, name }) => !library && name && !/^\{closure|\{closure(#\d+)?\}+$/.test(name));
+
+/**
+ * An inlined function has type arguments, which do not set it apart, and no module, so its file must.
+ * @param {Frame} frame
+ */
+const keyOf = ({ name, place }) => `${name.replace(/^(\w+)<.*>$/, "$1")}\n${place?.[0]}`;
 
 /** @type {{name: string, caption: string, of: (site: Timeline["sites"][number]) => string[]}[]} */
 const GROUPINGS = [
-  { name: "Callers", caption: "The program's functions, with the MPI calls that they make themselves.", of: (site) => [ownFrames(site)[0]?.name ?? UNKNOWN] },
-  { name: "Callers, inclusive", caption: "The program's functions, with the MPI calls of their callees.", of: (site) => ownFrames(site).map(({ name }) => name) },
+  { name: "Callers", caption: "The program's functions, with the MPI calls that they make themselves.", of: (site) => [ownFrames(site).map(keyOf)[0] ?? UNKNOWN] },
+  { name: "Callers, inclusive", caption: "The program's functions, with the MPI calls of their callees.", of: (site) => ownFrames(site).map(keyOf) },
   { name: "MPI functions", caption: "A non-blocking receive counts for the call that completes it.", of: ({ name }) => [name] },
 ];
 
@@ -33,7 +42,7 @@ export const functions = filteredView(({ sites }) => sites.length > 0, (session,
   const rows = [...trafficBy(session, grouping.of)];
   rows.sort(([name, one], [otherName, other]) => (order === "name" ? name.localeCompare(otherName) : one[order] - other[order]) * (descends ? -1 : 1));
   /** @type {Map<string, Frame>} */
-  const frames = new Map(session.trace.sites.flatMap(ownFrames).reverse().map((frame) => [frame.name, frame]));
+  const frames = new Map(session.trace.sites.flatMap(ownFrames).reverse().map((frame) => [keyOf(frame), frame]));
 
   /** @param {keyof Traffic | "name"} key @param {string} title */
   function heading(key, title) {
@@ -44,8 +53,8 @@ export const functions = filteredView(({ sites }) => sites.length > 0, (session,
     return html("th", { "aria-sort": key === order && (descends ? "descending" : "ascending") }, sort);
   }
   /** @param {[string, Traffic]} entry */
-  function row([name, traffic]) {
-    const place = frames.get(name)?.place;
+  function row([group, traffic]) {
+    const [[name], place] = [group.split("\n"), frames.get(group)?.place];
     const link = place ? [button(name, () => session.openSource(place)), html("small", {}, showPlace(session.trace, place))] : name;
     return html("tr", {}, [html("td", { class: "function", title: name }, link), ...MEASURES.map(({ key, unit }) => html("td", {}, show(traffic[key], unit)))]);
   }
