@@ -21,7 +21,7 @@ async function cpuClock(page) {
 function report(name, times, target) {
   const [median, cpu] = ["wall", "cpu"].map((key) => times.map((time) => time[key]).sort((one, other) => one - other)[times.length >> 1]);
   if (median > target) process.exitCode = 1;
-  const figures = `median ${median.toFixed(0).padStart(4)} ms, CPU ${cpu.toFixed(0).padStart(4)} ms`;
+  const figures = `median ${median.toFixed(0).padStart(4)} ms${cpu ? `, CPU ${cpu.toFixed(0).padStart(3)} ms` : ""}`;
   console.log(`  ${name.padEnd(46)} ${figures} (target ${target} ${median > target ? "MISSED" : "met"})`);
 }
 
@@ -54,8 +54,7 @@ try {
     await withReport(browser, file, async (page) => {
       await page.locator("canvas").waitFor();
       const wall = await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
-      const cpuTime = await cpuClock(page);
-      openings.push({ wall, cpu: await cpuTime() });
+      openings.push({ wall });
     });
   }
   await withReport(browser, file, async (page) => {

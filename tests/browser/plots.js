@@ -86,7 +86,7 @@ export function painted(page, variable) {
 /** With PICTURES=FOLDER, the tests take the pictures of docs/timeline.md. */
 export async function picture(page, name) {
   if (!process.env.PICTURES) return;
-  await page.mouse.move(0, 0);
+  await page.mouse.click(1, 1);
   const { x, y, width, height } = await page.locator("main").boundingBox();
   const clip = { x: x - 10, y: y - 10, width: width + 20, height: height + 20 };
   await page.screenshot({ path: join(process.env.PICTURES, `${name}.png`), clip });
