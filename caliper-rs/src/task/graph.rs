@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
+use smallvec::SmallVec;
+
 /// Names a task for good, though its slot is used again.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Key {
@@ -16,7 +18,7 @@ struct Slot<Job> {
     serial: u64,
     priority: i64,
     unfinished_predecessors: usize,
-    successors: Vec<usize>,
+    successors: SmallVec<[usize; 3]>,
     job: Option<Job>,
 }
 
@@ -62,18 +64,15 @@ impl<Job> Graph<Job> {
                 unfinished_predecessors += 1;
             }
         }
-        let mut new = Slot {
+        let new = Slot {
             serial,
             priority,
             unfinished_predecessors,
-            successors: Vec::new(),
+            successors: SmallVec::new(),
             job: Some(job),
         };
         match self.slots.get_mut(slot) {
-            Some(old) => {
-                new.successors = std::mem::take(&mut old.successors);
-                *old = new;
-            }
+            Some(old) => *old = new,
             None => self.slots.push(new),
         }
         if unfinished_predecessors == 0 {
@@ -94,15 +93,13 @@ impl<Job> Graph<Job> {
     }
 
     pub fn finish(&mut self, key: Key) {
-        let mut successors = std::mem::take(&mut self.slots[key.slot].successors);
-        for later in successors.drain(..) {
+        for later in std::mem::take(&mut self.slots[key.slot].successors) {
             self.slots[later].unfinished_predecessors -= 1;
             if self.slots[later].unfinished_predecessors == 0 {
                 self.make_ready(later);
             }
         }
-        let slot = &mut self.slots[key.slot];
-        (slot.serial, slot.successors) = (0, successors);
+        self.slots[key.slot].serial = 0;
         self.free.push(key.slot);
     }
 

@@ -39,7 +39,7 @@ use std::panic::Location;
 
 use crate::context::{Context, Switch};
 use crate::intern::Origin;
-use crate::recorder::{Exit, Node, with_attached};
+use crate::recorder::Exit;
 use crate::trace::tasks::{Description, Group, TaskId};
 
 /// Describes a task: its type, and optionally its priority and iteration.
@@ -160,38 +160,15 @@ impl Ticket {
     /// ```
     #[inline]
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
-        let _visit = Visit::open(self);
-        let _running = self.id.start();
-        work()
-    }
-}
-
-/// A task's region, or only its context if a filter has removed the region.
-struct Visit(Switch, Option<&'static Node>);
-
-impl Visit {
-    #[inline]
-    fn open(ticket: &Ticket) -> Self {
-        let mut region = None;
-        let switch = Switch::open(ticket.context.path(), Exit::Context, |recorder, parent| {
-            let (file, line) = (ticket.caller.file(), ticket.caller.line());
-            let name = recorder.region_name(ticket.name);
-            region = recorder.start_visit(parent, name, Some(&Origin { file, line }));
-            match region {
-                Some(node) => recorder.enter_slice(node),
-                None => recorder.switch_to(parent),
-            }
-        });
-        Self(switch, region)
-    }
-}
-
-impl Drop for Visit {
-    #[inline]
-    fn drop(&mut self) {
-        if let (ticks @ 1.., Some(node)) = (self.0.close(), self.1) {
-            with_attached(|recorder| recorder.finish_visit(node, ticks));
-        }
+        self.context.run(|| {
+            let _region = Switch::open(self.context.path(), Exit::Region, |recorder, _| {
+                let (file, line) = (self.caller.file(), self.caller.line());
+                let name = recorder.region_name(self.name);
+                recorder.enter(name, Some(&Origin { file, line }))
+            });
+            let _running = self.id.start();
+            work()
+        })
     }
 }
 

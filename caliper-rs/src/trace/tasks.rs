@@ -40,6 +40,7 @@ pub struct Description {
 }
 
 impl TaskId {
+    /// `predecessors` runs inside the recorder, so it must be no code of the user's.
     #[inline]
     pub fn create(
         description: Description,
@@ -49,9 +50,14 @@ impl TaskId {
         if !Trace::is_any_open() {
             return Self(0);
         }
-        let task = record_creation(description, group);
-        predecessors.for_each(|other| other.note(|task| TaskRecord::After { task }));
-        task
+        let created = with_tracer(|tracer| {
+            let task = record_creation(tracer, description, group);
+            for Self(task) in predecessors.filter(|other| other.0 != 0) {
+                tracer.record_task(0, TaskRecord::After { task });
+            }
+            task
+        });
+        created.unwrap_or_default()
     }
 
     #[cfg(feature = "rayon")]
@@ -72,31 +78,24 @@ impl TaskId {
 
     /// Call it inside a [wait](Group::wait).
     pub fn note_awaited(self) {
-        self.note(|task| TaskRecord::Await { task });
-    }
-
-    fn note(self, record: fn(u64) -> TaskRecord) {
-        if self.0 != 0 {
-            with_tracer(|tracer| tracer.record(None, &Record::Task(record(self.0))));
+        if let task @ 1.. = self.0 {
+            with_tracer(|tracer| tracer.record_task(0, TaskRecord::Await { task }));
         }
     }
 }
 
 #[inline(never)]
-fn record_creation(description: Description, group: Group) -> TaskId {
-    let created = with_tracer(|tracer| {
-        let task = next_number();
-        let record = TaskRecord::Create {
-            task,
-            kind: type_number(tracer, description.kind),
-            group: group.0,
-            priority: description.priority,
-            iteration: description.iteration,
-        };
-        tracer.record(Some(clock::now()), &Record::Task(record));
-        TaskId(task)
-    });
-    created.unwrap_or_default()
+fn record_creation(tracer: &mut Tracer, description: Description, group: Group) -> TaskId {
+    let task = next_number();
+    let record = TaskRecord::Create {
+        task,
+        kind: type_number(tracer, description.kind),
+        group: group.0,
+        priority: description.priority,
+        iteration: description.iteration,
+    };
+    tracer.record_task(clock::now(), record);
+    TaskId(task)
 }
 
 fn type_number(tracer: &mut Tracer, kind: &'static str) -> u32 {
@@ -166,5 +165,5 @@ impl Drop for Frame {
 
 #[inline(never)]
 fn record_now(record: TaskRecord) -> bool {
-    with_tracer(|tracer| tracer.record(Some(clock::now()), &Record::Task(record))).is_some()
+    with_tracer(|tracer| tracer.record_task(clock::now(), record)).is_some()
 }

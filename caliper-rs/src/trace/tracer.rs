@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Trace;
-use super::format::{Event, Record};
+use super::format::{Event, Record, TaskRecord};
 use super::sites::Sites;
 use crate::recorder::{Node, Observer, Ring, STRETCH_BYTES, with_recorder};
 
@@ -53,6 +53,14 @@ impl Tracer {
     pub fn record(&mut self, now: Option<u64>, record: &Record) {
         if let Some(bytes) = record.encode(&mut [0; MAX_RECORD_BYTES]) {
             self.push(now.unwrap_or(0), Event::Record(bytes));
+        }
+    }
+
+    /// Quicker than [`record`](Self::record), and not for a type. `now` may be 0.
+    #[inline(never)]
+    pub fn record_task(&mut self, now: u64, record: TaskRecord) {
+        if let Some(bytes) = record.encode(&mut [0; TaskRecord::MAX_BYTES]) {
+            self.push(now, Event::Record(bytes));
         }
     }
 
