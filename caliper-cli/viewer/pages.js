@@ -14,11 +14,13 @@ import { rankTime } from "viewer/views/rank-time.js";
 import { scaling } from "viewer/views/scaling.js";
 import { source } from "viewer/views/source.js";
 import { summary } from "viewer/views/summary.js";
+import { tasks } from "viewer/views/tasks.js";
 import { timeline } from "viewer/views/timeline.js";
 import { waits } from "viewer/views/waits.js";
 
 /** @type {{id: string, title: string, views: View[]}[]} */
 export const PAGES = [
+  { id: "tasks", title: "Tasks", views: [tasks] },
   { id: "timeline", title: "Timeline", views: [timeline] },
   { id: "charts", title: "Charts", views: [chartBuilder] },
   { id: "waits", title: "Waits", views: [waits] },

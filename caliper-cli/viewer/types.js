@@ -32,6 +32,7 @@
  * @property {Heat[]} heat
  * @property {Loop[]} loops
  * @property {import("viewer/trace/types.js").Timeline | null} timeline
+ * @property {import("viewer/tasks/types.js").Tasks | null} tasks
  *
  * @typedef {object} Summary
  * @property {string} file

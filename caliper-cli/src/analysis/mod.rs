@@ -7,6 +7,7 @@ pub mod overhead;
 pub mod replay;
 pub mod scaling;
 pub mod summary;
+pub mod tasks;
 pub mod threads;
 pub mod top;
 pub mod waits;

@@ -9,6 +9,7 @@ mod record;
 mod report;
 mod scaling;
 mod summary;
+mod tasks;
 mod top;
 mod tree;
 mod waits;
@@ -34,6 +35,7 @@ pub enum Command {
     Scaling(scaling::Args),
     Waits(waits::Args),
     Whatif(whatif::Args),
+    Tasks(tasks::Args),
     Report(report::Args),
     Merge(merge::Args),
     Convert(convert::Args),
@@ -52,6 +54,7 @@ impl Command {
             Self::Scaling(args) => args.run(),
             Self::Waits(args) => args.run(),
             Self::Whatif(args) => args.run(),
+            Self::Tasks(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Merge(args) => args.run(),
             Self::Convert(args) => args.run(),

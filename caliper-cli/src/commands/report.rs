@@ -13,7 +13,8 @@ use crate::{input, output};
 /// It has the summary, a flame graph, the call tree, a heat map of ranks and regions, the message
 /// matrix and the time per iteration. Several profiles add scaling plots, and the difference of
 /// each from the first. A trace adds the timeline, a chart builder, the waits, and the functions and
-/// source lines that call MPI.
+/// source lines that call MPI. Its tasks add the space-time view, the ready counts and the iteration
+/// plot.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali report run.json

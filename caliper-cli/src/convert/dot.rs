@@ -41,7 +41,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile, metric: &Metric) -> io::Res
 }
 
 /// Graphviz expands backslash sequences and HTML entities inside quotes.
-fn label(lines: &[String]) -> String {
+pub(super) fn label(lines: &[String]) -> String {
     let escape = |line: &String| {
         text::printable(line)
             .replace('\\', r"\\")

@@ -3,6 +3,7 @@
 pub mod csv;
 mod dot;
 pub mod folded;
+pub mod task_graph;
 
 use std::path::Path;
 

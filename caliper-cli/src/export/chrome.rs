@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::CREATOR;
+use super::tasks::Piece;
 use super::timeline::{Act, Labels, Slice, Subject, Timeline};
 use crate::trace::{CallId, Time};
 
@@ -41,6 +42,14 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
             )?;
             for slice in timeline.slices(thread) {
                 writer.slice(slice)?;
+            }
+            let pieces = &timeline.tasks.pieces[timeline.tasks.on_thread(index)];
+            if !pieces.is_empty() {
+                let (process, track) = (rank.threads.start + 1, trace.threads.len() + index + 1);
+                writer.place = format!(r#""pid":{process},"tid":{track}"#);
+                let name = format!("thread {} tasks", thread.number);
+                writer.name("thread", &name, thread.number)?;
+                pieces.iter().try_for_each(|piece| writer.task(piece))?;
             }
         }
     }
@@ -129,6 +138,37 @@ impl Writer<'_> {
         self.call_arguments(call)?;
         write!(self.out, "}}}}")?;
         self.messages(call, &time)
+    }
+
+    fn task(&mut self, piece: &Piece) -> io::Result<()> {
+        let (name, task) = self.timeline.tasks.describe(piece);
+        self.begin_slice("task", &piece.time)?;
+        let (name, id, priority) = (quoted(name), piece.task, task.priority);
+        write!(
+            self.out,
+            r#","name":{name},"args":{{"task":{id},"priority":{priority}"#
+        )?;
+        if let Some(iteration) = task.iteration {
+            write!(self.out, r#","iteration":{iteration}"#)?;
+        }
+        write!(self.out, "}}}}")?;
+        let heads = piece.incoming.iter().map(|&(number, _)| ('f', number));
+        let heads = heads.map(|arrow| (arrow, piece.time.start, r#","bp":"e""#));
+        let tails = piece.outgoing.iter();
+        let tails = tails.map(|&number| (('s', number), piece.time.end - 1, ""));
+        for ((phase, number), time, binding) in heads.chain(tails) {
+            // Messages have the first numbers.
+            let (time, id) = (
+                Microseconds(time),
+                self.timeline.trace.messages.len() + number,
+            );
+            self.begin(phase)?;
+            write!(
+                self.out,
+                r#","ts":{time},"cat":"dependency","name":"dependency","id":{id}{binding}}}"#
+            )?;
+        }
+        Ok(())
     }
 
     fn call_arguments(&mut self, id: CallId) -> io::Result<()> {

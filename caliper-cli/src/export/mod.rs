@@ -3,6 +3,7 @@
 mod chrome;
 mod otf2;
 mod paje;
+mod tasks;
 mod timeline;
 
 use std::path::Path;

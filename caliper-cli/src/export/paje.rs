@@ -11,7 +11,7 @@ use crate::output::text::printable;
 use crate::trace::Time;
 
 /// The number that starts a line, its meaning, and its fields. Those after the standard's are ours.
-const LINES: [(u8, &str, &str); 11] = [
+const LINES: [(u8, &str, &str); 13] = [
     (0, "DefineContainerType", "Alias Type Name"),
     (1, "DefineStateType", "Alias Type Name"),
     (
@@ -43,6 +43,16 @@ const LINES: [(u8, &str, &str); 11] = [
         "EndLink",
         "Time Container Type Value EndContainer Key",
     ),
+    (
+        TASK,
+        "PushState",
+        "Time Container Type Value Task Priority Iteration",
+    ),
+    (
+        DEPENDENCY,
+        "StartLink",
+        "Time Container Type Value StartContainer Key",
+    ),
 ];
 const CREATE: u8 = 3;
 const DESTROY: u8 = 4;
@@ -52,8 +62,11 @@ const COLLECTIVE: u8 = 7;
 const LEAVE: u8 = 8;
 const SEND: u8 = 9;
 const RECEIVE: u8 = 10;
+const TASK: u8 = 11;
+const DEPENDENCY: u8 = 12;
 
-const TYPES: &str = "0 R 0 Rank\n0 T R Thread\n1 S T Region\n2 M 0 T T Message";
+const TYPES: &str =
+    "0 R 0 Rank\n0 T R Thread\n1 S T Region\n2 M 0 T T Message\n1 K T Task\n2 D 0 T T Dependency";
 /// For a field with nothing to say: readers cannot parse an empty one.
 const NOTHING: &str = "-";
 
@@ -64,8 +77,8 @@ pub fn write(out: &mut dyn Write, timeline: &Timeline) -> io::Result<()> {
         let source = label.line().unwrap_or_default();
         format!("{} {}", quoted(label.name), quoted(&source))
     });
-    let threads = trace.threads.iter();
-    let mut threads: Vec<_> = threads.map(|it| timeline.events(it).peekable()).collect();
+    let threads = (0..trace.threads.len()).map(|it| timeline.events_and_tasks(it));
+    let mut threads: Vec<_> = threads.map(Iterator::peekable).collect();
     let mut turns: BinaryHeap<_> = (0..threads.len()).map(|it| Reverse((0, it))).collect();
     let mut end = trace.time.end;
     while let Some(Reverse((now, thread))) = turns.pop() {
@@ -172,6 +185,30 @@ fn write_event(
             writeln!(out, "{RECEIVE} {time} 0 M \"{name}\" t{thread} {number}")
         }
         Event::Act(_) => Ok(()),
+        Event::TaskRuns(piece) => {
+            let piece = &timeline.tasks.pieces[piece];
+            let (name, task) = timeline.tasks.describe(piece);
+            let (name, id, priority) = (quoted(name), piece.task, task.priority);
+            let iteration = task
+                .iteration
+                .map_or(NOTHING.to_owned(), |it| it.to_string());
+            writeln!(
+                out,
+                "{TASK} {time} t{thread} K {name} {id} {priority} {iteration}"
+            )?;
+            (piece.incoming.iter()).try_for_each(|(number, _)| {
+                writeln!(out, "{RECEIVE} {time} 0 D dependency t{thread} d{number}")
+            })
+        }
+        Event::TaskStops(piece) => {
+            for number in &timeline.tasks.pieces[piece].outgoing {
+                writeln!(
+                    out,
+                    "{DEPENDENCY} {time} 0 D dependency t{thread} d{number}"
+                )?;
+            }
+            writeln!(out, "{LEAVE} {time} t{thread} K")
+        }
     }
 }
 

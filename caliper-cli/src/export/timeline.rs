@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::tasks::Tasks;
 use crate::output::Progress;
 use crate::trace::{CallId, Part, PathId, StepKind, Thread, Time, Trace};
 
@@ -53,10 +54,14 @@ pub enum Event {
     Enter(Subject),
     Act(Act),
     Leave(Subject),
+    /// Positions in [`Tasks::pieces`].
+    TaskRuns(usize),
+    TaskStops(usize),
 }
 
 pub struct Timeline<'a> {
     pub trace: &'a Trace,
+    pub tasks: Tasks,
     /// By call.
     acts: Vec<(CallId, Act)>,
     progress: &'a Progress,
@@ -84,6 +89,7 @@ impl<'a> Timeline<'a> {
         acts.sort_by_key(|&(call, _)| call);
         Self {
             trace,
+            tasks: Tasks::new(trace),
             acts,
             progress,
         }
@@ -135,8 +141,28 @@ impl<'a> Timeline<'a> {
         slices
     }
 
+    /// [`events`](Self::events) and tasks of the thread at this position, in order of time.
+    pub fn events_and_tasks(&self, thread: usize) -> impl Iterator<Item = (Time, Event)> {
+        let tasks = self.tasks.on_thread(thread).flat_map(|piece| {
+            let Range { start, end } = self.tasks.pieces[piece].time;
+            [
+                (start, Event::TaskRuns(piece)),
+                (end, Event::TaskStops(piece)),
+            ]
+        });
+        let mut tasks = tasks.peekable();
+        let mut others = self.events(&self.trace.threads[thread]).peekable();
+        std::iter::from_fn(move || {
+            let next = others.peek().map_or(Time::MAX, |&(time, _)| time);
+            let is_due = |&(time, event): &(Time, Event)| {
+                time < next || (time == next && matches!(event, Event::TaskStops(_)))
+            };
+            tasks.next_if(is_due).or_else(|| others.next())
+        })
+    }
+
     /// In order of time. Whatever is entered is left.
-    pub fn events(&self, thread: &Thread) -> impl Iterator<Item = (Time, Event)> {
+    fn events(&self, thread: &Thread) -> impl Iterator<Item = (Time, Event)> {
         let mut slices = self.slices(thread).into_iter().peekable();
         let mut open: Vec<Slice> = Vec::new();
         let edges = std::iter::from_fn(move || {
@@ -264,7 +290,7 @@ mod tests {
         let tell = |(time, event): (Time, Event)| match event {
             Event::Enter(subject) => format!("{} {}(", time / 1000, names.of(subject)),
             Event::Act(act) => format!("{} {act:?}", time / 1000),
-            Event::Leave(_) => format!("){}", time / 1000),
+            _ => format!("){}", time / 1000),
         };
         let events = timeline.events(&trace.threads[thread]);
         events.map(tell).collect::<Vec<_>>().join(" ")

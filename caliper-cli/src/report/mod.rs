@@ -3,6 +3,7 @@
 mod columns;
 mod comparison;
 mod run;
+mod tasks;
 mod timeline;
 
 use std::collections::BTreeMap;

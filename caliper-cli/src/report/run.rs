@@ -6,6 +6,7 @@ use anyhow::Result;
 use caliper::__private::data::{Lane, Loop, column};
 use serde::Serialize;
 
+use super::tasks::Tasks;
 use super::timeline::{Timeline, Traced};
 use crate::analysis::efficiency::{self, Activity, Split};
 use crate::analysis::imbalance::Imbalance;
@@ -36,6 +37,7 @@ pub struct Run {
     heat: Vec<Heat>,
     loops: Vec<Loop>,
     timeline: Option<Timeline>,
+    tasks: Option<Tasks>,
 }
 
 /// Times are means over ranks, except for `min` and `max` of the inclusive time.
@@ -129,6 +131,7 @@ impl Run {
             heat: vec![heat(profile, &time), heat(profile, &inclusive)],
             loops: header.loops.clone(),
             timeline: traced.timeline,
+            tasks: traced.tasks,
         })
     }
 }

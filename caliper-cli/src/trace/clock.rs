@@ -172,6 +172,7 @@ impl Trace {
         for range in [&mut rank.time, &mut rank.parallel] {
             *range = shift(range.start)..shift(range.end);
         }
+        rank.tasks.shift(&shift);
         for thread in &mut self.threads[rank.threads.clone()] {
             for step in &mut thread.steps {
                 step.time = shift(step.time);

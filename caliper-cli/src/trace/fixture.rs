@@ -146,7 +146,7 @@ impl Script {
         file
     }
 
-    fn record(&mut self, record: Record) -> &mut Self {
+    pub fn record(&mut self, record: Record) -> &mut Self {
         self.event(Event::Record(record.encode(&mut [0; 128]).unwrap()))
     }
 

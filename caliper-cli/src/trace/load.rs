@@ -126,6 +126,7 @@ impl Loader {
             parallel: start..file.mpi_ending.map_or(time.end, within).max(start),
             time,
             threads: first_thread..trace.threads.len(),
+            tasks: decoded.tasks,
         });
         self.unfinished
             .extend(decoded.unfinished.iter().filter(|_| file.dropped == 0));

@@ -13,6 +13,7 @@ mod rank_file;
 mod select;
 mod sites;
 mod spans;
+pub mod tasks;
 
 #[cfg(test)]
 pub mod fixture;
@@ -77,6 +78,8 @@ pub struct Rank {
     /// From the end of `MPI_Init` to the start of `MPI_Finalize`; without MPI, all of `time`.
     pub parallel: Range<Time>,
     pub threads: Range<usize>,
+    /// [`tasks::TaskGraph::of`] makes sense of them.
+    pub tasks: tasks::TaskLog,
 }
 
 #[derive(Default)]

@@ -9,6 +9,7 @@ use caliper::__private::trace::{
 };
 
 use super::clock::RankClock;
+use super::tasks::{TaskLog, ThreadTasks};
 use super::{Call, CallId, PathId, Step, StepKind, Thread, Time, Trace};
 
 const MAX_RANKS: u32 = 1 << 24;
@@ -47,6 +48,7 @@ pub struct Decoded {
     pub skipped: u64,
     /// Nothing is known of the rank after this.
     pub end: Time,
+    pub tasks: TaskLog,
 }
 
 /// What a path's number in the file means.
@@ -175,6 +177,7 @@ struct ThreadDecoder<'a> {
     position: usize,
     sites: Vec<u32>,
     open_call: Option<CallId>,
+    tasks: ThreadTasks,
 }
 
 impl<'a> ThreadDecoder<'a> {
@@ -200,6 +203,7 @@ impl<'a> ThreadDecoder<'a> {
             position: 0,
             sites: Vec::new(),
             open_call: None,
+            tasks: ThreadTasks::default(),
         }
     }
 
@@ -236,7 +240,12 @@ impl<'a> ThreadDecoder<'a> {
             Record::Operation(operation) => {
                 self.decoded.operations.push((self.open_call?, operation))
             }
-            Record::Task(_) => return None,
+            Record::Task(record) => {
+                let path = self.paths[self.position].path;
+                let name = path.map(|path| self.trace.tree.name(path as usize));
+                let (at, region) = ((self.thread.number, self.now), (self.position, name));
+                (self.decoded.tasks).add(record, at, region, &mut self.tasks)?;
+            }
             Record::Return => {
                 let call = &mut self.trace.calls[self.open_call.take()? as usize];
                 // With a coarse clock too, a call's end must come after its start.
@@ -273,7 +282,7 @@ impl<'a> ThreadDecoder<'a> {
         let end = self.now + Time::from(self.open_call.is_some());
         self.decoded.end = self.decoded.end.max(end);
         self.thread.calls.end = self.trace.calls.len();
-        if !self.thread.steps.is_empty() || !self.thread.calls.is_empty() {
+        if !self.thread.steps.is_empty() || !self.thread.calls.is_empty() || self.tasks.has_any {
             self.trace.threads.push(self.thread);
         }
     }

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 
 use super::encoding::Field::{self, Byte, Number, Text, Undefined};
 use super::encoding::{Kind, Records};
+use crate::export::tasks::Tasks;
 use crate::export::timeline::{Labels, Subject};
 use crate::trace::{Pattern, Rank, Trace};
 
@@ -16,16 +17,36 @@ const LOCATION: Kind = Kind::Sized(14);
 const REGION: Kind = Kind::Sized(15);
 const GROUP: Kind = Kind::Sized(18);
 const COMMUNICATOR: Kind = Kind::Sized(22);
+const PARAMETER: Kind = Kind::Sized(23);
 const INTERCOMMUNICATOR: Kind = Kind::Sized(43);
 
 const PROCESS: Field = Byte(1);
 const CPU_THREAD: Field = Byte(1);
 const USER_PARADIGM: Field = Byte(1);
 const MPI_PARADIGM: Field = Byte(4);
+const SIGNED_INTEGER: Field = Byte(1);
 const NO_FLAGS: Field = Number(0);
 /// Kinds of group, as OTF2 1.0 and as later versions number them. A record has both.
 const LOCATIONS_OF_RANKS: [Field; 2] = [Byte(6), Byte(4)];
 const RANKS_OF_COMMUNICATOR: [Field; 2] = [Byte(4), Byte(5)];
+
+/// OTF2 has no record for a dependency, so tasks are told by parameters.
+#[derive(Clone, Copy)]
+pub enum Parameter {
+    Runs,
+    Stops,
+    Priority,
+    Iteration,
+    Predecessor,
+}
+
+const PARAMETERS: [&str; 5] = [
+    "task runs",
+    "task stops",
+    "task priority",
+    "task iteration",
+    "task predecessor",
+];
 
 /// What a region does.
 #[derive(Clone, Copy)]
@@ -64,6 +85,7 @@ struct Region<'a> {
 
 pub struct Definitions<'a> {
     pub trace: &'a Trace,
+    pub tasks: &'a Tasks,
     /// Those with a thread. OTF2 knows a rank by its position here, so one that is not exported
     /// is in no communicator.
     ranks: Vec<&'a Rank>,
@@ -79,7 +101,7 @@ pub struct Definitions<'a> {
 }
 
 impl<'a> Definitions<'a> {
-    pub fn new(trace: &'a Trace) -> Self {
+    pub fn new(trace: &'a Trace, tasks: &'a Tasks) -> Self {
         let (mut regions, mut numbers) = (Vec::new(), HashMap::default());
         let functions: foldhash::HashSet<&str> =
             trace.sites.iter().map(|site| &*site.function).collect();
@@ -123,6 +145,7 @@ impl<'a> Definitions<'a> {
         Self {
             is_whole: is_whole.collect(),
             trace,
+            tasks,
             ranks,
             regions,
             region_numbers,
@@ -157,6 +180,12 @@ impl<'a> Definitions<'a> {
         self.write_locations(&mut writer, events)?;
         self.write_regions(&mut writer)?;
         self.write_communicators(&mut writer)?;
+        if !self.tasks.pieces.is_empty() {
+            for (number, name) in PARAMETERS.into_iter().enumerate() {
+                let fields = [Field::index(number), writer.string(name)?, SIGNED_INTEGER];
+                writer.file.define(PARAMETER, &fields)?;
+            }
+        }
         writer.file.finish()
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::definitions::Definitions;
+use super::definitions::{Definitions, Parameter};
 use super::encoding::Field::{self, Byte, Number, Undefined};
 use super::encoding::{Kind, Records};
 use crate::export::timeline::{Act, Event};
@@ -18,6 +18,7 @@ const RECV: Kind = Kind::Sized(18);
 const IRECV: Kind = Kind::Sized(19);
 const COLLECTIVE_BEGIN: Kind = Kind::Sized(22);
 const COLLECTIVE_END: Kind = Kind::Sized(23);
+const PARAMETER: Kind = Kind::Sized(33);
 const COLLECTIVE_REQUEST: Kind = Kind::Sized(85);
 const COLLECTIVE_COMPLETE: Kind = Kind::Sized(86);
 
@@ -53,7 +54,25 @@ pub fn write(file: &mut Records, defined: &Definitions, time: u64, event: Event)
             request,
         ]
     };
+    let parameter = |name: Parameter, value: u64| [Number(name as u64), Number(value)];
     match event {
+        Event::TaskRuns(piece) => {
+            let piece = &defined.tasks.pieces[piece];
+            let (_, task) = defined.tasks.describe(piece);
+            let earlier = piece.incoming.iter().map(|&(_, earlier)| earlier.into());
+            [
+                (Parameter::Runs, piece.task.into()),
+                (Parameter::Priority, task.priority as u64),
+            ]
+            .into_iter()
+            .chain(task.iteration.map(|tag| (Parameter::Iteration, tag)))
+            .chain(earlier.map(|task| (Parameter::Predecessor, task)))
+            .try_for_each(|(name, value)| add(PARAMETER, &parameter(name, value)))
+        }
+        Event::TaskStops(piece) => {
+            let task = defined.tasks.pieces[piece].task;
+            add(PARAMETER, &parameter(Parameter::Stops, task.into()))
+        }
         Event::Enter(subject) => add(ENTER, &[defined.region(subject)]),
         Event::Leave(subject) => add(LEAVE, &[defined.region(subject)]),
         Event::Act(Act::Send(number)) => {

@@ -54,11 +54,11 @@ fn parts(anchor: &Path) -> [PathBuf; 3] {
 fn write(anchor: &Path, timeline: &Timeline) -> Result<()> {
     let [anchor, global, folder] = parts(anchor);
     fs::create_dir_all(&folder)?;
-    let definitions = Definitions::new(timeline.trace);
+    let definitions = Definitions::new(timeline.trace, &timeline.tasks);
     let mut counts = Vec::new();
-    for (location, thread) in timeline.trace.threads.iter().enumerate() {
+    for location in 0..timeline.trace.threads.len() {
         let mut file = Records::of_events(&folder.join(format!("{location}.evt")))?;
-        for (time, event) in timeline.events(thread) {
+        for (time, event) in timeline.events_and_tasks(location) {
             events::write(&mut file, &definitions, time as u64, event)?;
         }
         counts.push(file.finish()?);

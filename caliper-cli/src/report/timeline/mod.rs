@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::tasks::Tasks;
 use crate::analysis::waits::report::WaitReport;
 use crate::output::Progress;
 use crate::output::text::counted;
@@ -39,6 +40,7 @@ pub struct Timeline {
 pub struct Traced {
     /// `None` if there are too many events; a note then says so.
     pub timeline: Option<Timeline>,
+    pub tasks: Option<Tasks>,
     pub notes: Vec<String>,
 }
 
@@ -53,6 +55,7 @@ impl Traced {
             ..selection.clone()
         };
         let mut notes = whole.notes.clone();
+        let tasks = Tasks::of(&whole, selection, &mut notes);
         let trace = all_ranks.apply(whole)?;
         let shown = trace.threads.iter();
         let shown = shown.filter(|thread| selection.has_rank(thread.rank));
@@ -61,7 +64,11 @@ impl Traced {
         if events > MAX_EVENTS {
             notes.push(too_large(&trace, events, selection));
             let timeline = None;
-            return Ok(Self { timeline, notes });
+            return Ok(Self {
+                timeline,
+                tasks,
+                notes,
+            });
         }
         if !selection.is_everything() {
             notes.push(
@@ -74,7 +81,11 @@ impl Traced {
         let recorded = path.metadata()?.modified().ok();
         let timeline = Timeline::new(&trace, selection, Code::new(&trace, sources, recorded));
         let timeline = Some(timeline);
-        Ok(Self { timeline, notes })
+        Ok(Self {
+            timeline,
+            tasks,
+            notes,
+        })
     }
 }
 
