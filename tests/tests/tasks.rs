@@ -126,6 +126,33 @@ fn strassen_has_its_closed_forms() {
     }
 }
 
+#[test]
+fn nested_tasks_are_regions_of_the_profile() {
+    let mut strassen = program(binary("examples/strassen"));
+    strassen.env("CALI_CONFIG", "runtime-report");
+    let run = Scratch::default().run(strassen.args(["--tile-size", "3"]));
+    let is_leaf = |line: &str| line.starts_with("      product ") && line.ends_with(" 49");
+    assert!(run.stderr.lines().any(is_leaf), "{run:?}");
+    assert!(!run.stderr.contains("wrong depth"), "{run:?}");
+}
+
+#[test]
+fn a_task_goes_on_in_the_pool_that_it_installs() {
+    let scratch = Scratch::default();
+    let other = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .unwrap();
+    trace_here(&scratch, "trace", 1, || {
+        let join = || caliper::rayon::join(|| (), || ());
+        let outer = Task::new("outer").submit([]);
+        outer.run(|| caliper::rayon::install(&other, join));
+    });
+    assert_eq!(shape(&analyse(&scratch, "trace")), [3, 0, 1, 1]);
+    let csv = scratch.run(&mut cali("tasks trace --format csv")).stdout;
+    assert_eq!(csv.lines().filter(|row| row.ends_with(",0,")).count(), 2);
+}
+
 /// For each handle, whether a task writes it, reads it or neither; and the task's priority.
 type Planned = (Vec<Option<bool>>, i64);
 const HANDLES: usize = 5;

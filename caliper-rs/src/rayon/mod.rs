@@ -37,8 +37,12 @@ use crate::trace::tasks::{Group, TaskId};
 /// ```
 pub fn install<R: Send>(pool: &rayon::ThreadPool, work: impl FnOnce() -> R + Send) -> R {
     let context = Context::current();
-    let _waiting = context.wait();
-    pool.install(move || context.run(work))
+    let group = Group::new();
+    let _waiting = (group.suspend_caller(), context.wait());
+    pool.install(move || {
+        let _body = group.continue_caller();
+        context.run(work)
+    })
 }
 
 /// [`rayon::join`], with both closures under the caller's path.
