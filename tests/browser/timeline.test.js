@@ -20,7 +20,7 @@ async function valueAt(page, place) {
 
 test("the timeline zooms, pans and finds its way back", () =>
   withReport(browser, "pairs.html", async (page) => {
-    assert.match(await status(page), /; 100 of 2,000 messages drawn$/);
+    assert.match(await status(page), /; 200 of 2,000 messages drawn$/);
     const plain = await painted(page, "--text");
     await page.getByLabel("Critical path").check();
     assert.ok((await painted(page, "--text")) > plain + 300);

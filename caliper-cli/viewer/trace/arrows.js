@@ -12,7 +12,7 @@ const MOST_STROKES = 1000;
 const REACH = 4;
 const HEAD = 5;
 /** Pixels that one message may claim when the reader has not said how many to show. */
-const ROOM = 1400;
+const ROOM = 1000;
 
 /**
  * The part of a message's line that is within the time in view.
@@ -56,7 +56,7 @@ export function messagesInView({ trace: { states, messages }, filter, view, rowO
  * @param {Scene} scene
  */
 export function readableCount({ width, height }) {
-  return Math.max(Math.round((width * height) / ROOM), 100);
+  return Math.max(Math.round((width * height) / ROOM), 200);
 }
 
 /**
