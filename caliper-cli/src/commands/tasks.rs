@@ -206,7 +206,7 @@ fn predictions(report: &TaskReport) -> String {
         let available = row.makespan * f64::from(row.workers);
         Cell::number(ratio(report.work, available), Unit::Share)
     });
-    table.footer("if each task takes as long as here, and scheduling is free");
+    table.footer("if tasks and the code that creates them take as long as here");
     table.aligned()
 }
 

@@ -32,7 +32,7 @@ export function tiles({ tasks, edges, waits, depth, makespan, work, area_bound: 
     ["Makespan", time(makespan), `on ${counted(workers.length, "worker")}`],
     ["Area bound", time(area), `${time(work)} of work`],
     ["Critical path", time(path), `speed-up at most ${show(work / path || 1, "factor")}`],
-    ["Starved", show(starved / makespan || 0, "share"), "of the time, a worker had no task"],
+    ["Starved", show(starved / makespan || 0, "share"), "of the makespan"],
   ]);
 }
 
@@ -44,7 +44,7 @@ export function figures({ types, predictions, work }) {
   const predicted = predictions.map(({ workers, makespan }) => [String(workers), time(makespan), show(work / (workers * makespan) || 0, "share")]);
   return html("div", { class: "halves" }, [
     panel("Types", "Exclusive time", [], table(["Type", "Tasks", "Time", "Median", "Max", "Outliers", "On path"], typeRows)),
-    panel("Prediction", "If each task takes as long as here, and scheduling is free", [], table(["Workers", "Makespan", "Busy"], predicted)),
+    panel("Prediction", "If tasks and the code that creates them take as long as here", [], table(["Workers", "Makespan", "Busy"], predicted)),
   ]);
 }
 
