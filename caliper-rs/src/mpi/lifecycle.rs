@@ -80,9 +80,9 @@ pub unsafe extern "C" fn MPI_Abort(communicator: ffi::MPI_Comm, code: c_int) -> 
 }
 
 fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
-    let call = Call::begin(function);
+    // Our own set-up is part of start-up too. Outside this region it would be the caller's time.
+    let _call = Call::begin(function);
     let status = real();
-    drop(call);
     if status != SUCCESS {
         return status;
     }
