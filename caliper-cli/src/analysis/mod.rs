@@ -17,6 +17,9 @@ use serde::Serialize;
 
 use crate::profile::{caller_text, path_text};
 
+/// The `format_version` of every analysis whose JSON is one object.
+pub const JSON_VERSION: u32 = 1;
+
 /// A call path, spelled out for output.
 #[derive(Clone, Debug, Serialize)]
 pub struct Region {

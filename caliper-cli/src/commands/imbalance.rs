@@ -50,6 +50,12 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let profile = input::load_metric(&self.file, &self.metric.name)?;
         let metric = profile.metric(&self.metric.name)?;
+        anyhow::ensure!(
+            profile.column("Max time/rank").is_none(),
+            "{} is a summary over ranks, with no row for each; record with hatchet-region-profile, or see \
+                 cali top --metric 'Max time/rank'",
+            profile.label
+        );
         if profile.ranks() == 1 {
             output::tell(&format!(
                 "{}: note: with the figures of one rank there is nothing to compare; \

@@ -30,7 +30,7 @@ pub struct Args {
         value_parser = clap::value_parser!(u32).range(1..))]
     workers: Vec<u32>,
     /// The MPI rank to analyse [default: the first that ran a task]
-    #[arg(long, value_name = "RANK")]
+    #[arg(long, short, value_name = "RANK")]
     rank: Option<u32>,
     /// Write the graph for Graphviz instead; - is standard output
     #[arg(long, value_name = "OUT", conflicts_with = "format")]
@@ -47,7 +47,7 @@ impl Args {
         let progress = Progress::new();
         let trace = trace::load(&self.trace, &progress)?;
         progress.stage("Analysing", 1);
-        let graph = self.graph(&trace)?;
+        let graph = self.graph(&trace).inspect_err(|_| trace.tell_notes())?;
         let mut report = TaskReport::new(&graph, &counts::over_time(&graph), &self.workers);
         report.notes.splice(0..0, trace.notes.iter().cloned());
         drop(progress);

@@ -39,14 +39,8 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let progress = Progress::new();
         let whole = trace::load(&self.trace, &progress)?;
-        self.selection.check_ranks(&whole)?;
-        let all_ranks = Selection {
-            ranks: Vec::new(),
-            ..self.selection.clone()
-        };
-        let trace = all_ranks.apply(whole)?;
         progress.stage("Analysing", 1);
-        let report = WaitReport::new(&trace, |rank| self.selection.has_rank(rank));
+        let (report, trace) = WaitReport::of_selection(whole, &self.selection)?;
         drop(progress);
         if self.print.format != Format::Table {
             trace.tell_notes();
@@ -167,7 +161,7 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
     let Some(pop) = &report.efficiency else {
         return vec![(
             "Waiting",
-            "none to be seen: the trace has no MPI calls".to_owned(),
+            "none to be seen: there are no MPI calls between start-up and shutdown in this trace or part".to_owned(),
         )];
     };
     let kinds = report
@@ -259,6 +253,7 @@ fn print_csv(rows: &[WaitRow]) -> Result<()> {
     table.field("time", |row| Cell::number(row.time, Unit::Seconds));
     table.field("count", |row| Cell::integer(row.count));
     table.field("cause_rank", |row| Cell::integer(row.cause_rank));
+    table.field("cause_name", |row| Cell::text(&row.cause.name));
     table.field("cause_path", |row| Cell::text(&row.cause.path));
     table.print(Format::Csv)
 }

@@ -52,6 +52,7 @@ fn speedup(text: &str) -> Result<(String, f64), String> {
 /// Seconds.
 #[derive(Serialize)]
 struct Prediction {
+    format_version: u32,
     recorded: f64,
     predicted: f64,
     speedup: Option<f64>,
@@ -60,6 +61,7 @@ struct Prediction {
     /// By how much the ranks' work gets shorter, in the mean.
     work_saved: f64,
     assumptions: [&'static str; ASSUMPTIONS.len()],
+    notes: Vec<String>,
 }
 
 impl Args {
@@ -89,6 +91,8 @@ impl Args {
             startup: seconds(trace.time.end - (time.end - time.start)),
             work_saved: replayed.saved / trace.ranks.len() as f64,
             assumptions: ASSUMPTIONS,
+            notes: trace.notes.clone(),
+            format_version: crate::analysis::JSON_VERSION,
         };
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&prediction, &trace.label)?)?),

@@ -71,12 +71,20 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Re
     write_file().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Refuses to replace one of a command's own inputs.
+/// Refuses to replace one of a command's own inputs, or a rank's file in a folder among them.
 pub fn protect_inputs(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
     let Ok(target) = output.canonicalize() else {
         return Ok(());
     };
-    let is_target = |input: &Path| input.canonicalize().is_ok_and(|input| input == target);
+    let is_of_a_rank = target
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"rank-"));
+    let folder = target.parent().filter(|_| is_of_a_rank);
+    let is_target = |input: &Path| {
+        input
+            .canonicalize()
+            .is_ok_and(|input| input == target || Some(&*input) == folder)
+    };
     anyhow::ensure!(
         !inputs.iter().any(|input| is_target(input.as_ref())),
         "{} is an input too; choose another name for the output",

@@ -28,7 +28,7 @@ use serde::Serialize;
 pub use communicators::{Communicator, Pattern};
 pub use load::{is_rank_file, is_trace, load};
 pub use profile::profile_of_rank;
-pub use select::Selection;
+pub use select::{Selection, clip};
 
 /// Nanoseconds since the first rank began to record.
 pub type Time = i64;

@@ -16,7 +16,7 @@ pub struct Selection {
     #[arg(long, value_name = "TIME", value_parser = options::amount)]
     pub from: Option<Amount>,
     /// End here
-    #[arg(long, value_name = "TIME", value_parser = options::amount)]
+    #[arg(long, visible_alias = "until", value_name = "TIME", value_parser = options::amount)]
     pub to: Option<Amount>,
     /// Only these ranks, such as 0-3,7
     #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
@@ -52,22 +52,28 @@ impl Selection {
         Ok(())
     }
 
+    /// The selected stretch of `trace`.
+    pub fn window(&self, trace: &Trace) -> Result<Range<Time>> {
+        let length = seconds(trace.time.end);
+        let at = |amount: Amount| (amount.of(length).min(length) * 1e9).round() as Time;
+        let time = self.from.map_or(0, at)..self.to.map_or(trace.time.end, at);
+        ensure!(
+            self.is_everything() || !time.is_empty(),
+            "the start and end times leave nothing of {}, which lasts {}",
+            trace.label,
+            Unit::Seconds.show(length)
+        );
+        Ok(time)
+    }
+
     /// Regions and calls are clipped. A message stays if both its ends do. Times keep their origin.
     pub fn apply(&self, mut trace: Trace) -> Result<Trace> {
         if self.is_everything() {
             return Ok(trace);
         }
         self.check_ranks(&trace)?;
-        let length = seconds(trace.time.end);
-        let at = |amount: Amount| (amount.of(length).min(length) * 1e9).round() as Time;
-        let time = self.from.map_or(0, at)..self.to.map_or(trace.time.end, at);
+        let time = self.window(&trace)?;
         let show = |time| Unit::Seconds.show(seconds(time));
-        ensure!(
-            !time.is_empty(),
-            "the start and end times leave nothing of {}, which lasts {}",
-            trace.label,
-            show(trace.time.end)
-        );
         let all_messages = trace.messages.len();
         let renumbered = self.cut_ranks(&mut trace, &time);
         relink(&mut trace, |call| renumbered[call as usize]);
@@ -86,9 +92,7 @@ impl Selection {
 
     /// Returns the new number of each call.
     fn cut_ranks(&self, trace: &mut Trace, time: &Range<Time>) -> Vec<Option<CallId>> {
-        let clip = |range: Range<Time>| {
-            range.start.clamp(time.start, time.end)..range.end.clamp(time.start, time.end)
-        };
+        let clip = |range| clip(range, time);
         let (threads, calls) = (
             std::mem::take(&mut trace.threads),
             std::mem::take(&mut trace.calls),
@@ -124,6 +128,11 @@ impl Selection {
         }
         renumbered
     }
+}
+
+/// The part of `range` in `window`; empty if there is none.
+pub fn clip(range: Range<Time>, window: &Range<Time>) -> Range<Time> {
+    range.start.clamp(window.start, window.end)..range.end.clamp(window.start, window.end)
 }
 
 fn cut_steps(thread: &Thread, time: &Range<Time>) -> Vec<Step> {

@@ -214,13 +214,13 @@ fn use_fully(files: Vec<Vec<u8>>) {
     let mut speedups = Speedups::none(&trace);
     let _ = speedups.add(&trace, "b", 2.0);
     replay::run(&trace, &causality::Needs::observed(&trace), &speedups);
-    assert!(WaitReport::new(&trace, |_| true).waiting >= 0.0);
+    assert!(WaitReport::within(&trace, &trace.time, |_| true).waiting >= 0.0);
     let later = Selection {
         from: Some(Amount::Share(0.3)),
         ..Selection::default()
     };
     if let Ok(trace) = later.apply(trace) {
-        WaitReport::new(&trace, |_| true);
+        WaitReport::within(&trace, &trace.time, |_| true);
         for thread in &trace.threads {
             assert!(
                 thread

@@ -78,7 +78,7 @@ fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
         add(
             1.0 - pop.parallel,
             cause,
-            &format!("of the run is lost to MPI; {part}"),
+            &format!("of the ranks' time is not spent computing; {part}"),
         );
     } else if let Some((path, saving)) = most_uneven_subtree(profile) {
         let effect = format!("of the run is lost in {}", profile.tree().name(path));
@@ -196,6 +196,12 @@ fn threads(summary: &RunSummary) -> Option<Finding> {
         Share.show(usage.utilisation),
         usage.region.name
     )];
+    if usage.threads < summary.threads {
+        lines.push(format!(
+            "The others of the {} got no work there.",
+            summary.threads
+        ));
+    }
     lines.extend(usage.causes.iter().map(|cause| {
         format!(
             "Each idles for {} during {}, at {} utilisation.",

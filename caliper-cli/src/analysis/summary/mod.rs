@@ -15,7 +15,6 @@ use crate::profile::{Metric, Profile};
 
 pub use findings::Finding;
 
-const FORMAT_VERSION: u32 = 1;
 const TOP_REGIONS: usize = 5;
 
 /// The field names are public interface: they are the output of `cali summary --format json`.
@@ -75,7 +74,7 @@ impl RunSummary {
         let splits = efficiency::splits(profile)?;
         let seconds = Split::mean(&splits);
         let mut summary = Self {
-            format_version: FORMAT_VERSION,
+            format_version: super::JSON_VERSION,
             file: profile.label.clone(),
             command: profile
                 .header()

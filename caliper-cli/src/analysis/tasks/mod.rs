@@ -18,6 +18,7 @@ use counts::Counts;
 /// Times are seconds.
 #[derive(Serialize)]
 pub struct TaskReport {
+    format_version: u32,
     pub rank: u32,
     pub tasks: usize,
     pub edges: usize,
@@ -140,6 +141,7 @@ impl TaskReport {
             outliers: outliers.into_iter().map(|outlier| outlier.1).collect(),
             critical_path: (path.iter().map(|&(task, time)| listed(graph, task, time))).collect(),
             notes: graph.notes.clone(),
+            format_version: super::JSON_VERSION,
         }
     }
 }

@@ -1,20 +1,23 @@
 //! The figures of `cali waits`. All times are seconds.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
+use anyhow::Result;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::critical_path::legs;
+use super::critical_path::{Leg, legs};
 use super::{Cause, Wait, find, of_thread};
 use crate::analysis::replay::{self, Speedups};
-use crate::analysis::{Region, largest_first};
+use crate::analysis::{JSON_VERSION, Region, largest_first};
 use crate::profile::ratio;
 use crate::trace::causality::{Needs, Reason};
-use crate::trace::{Alignment, PathId, Time, Trace, Unmatched, seconds};
+use crate::trace::{Alignment, PathId, Selection, Time, Trace, Unmatched, clip, seconds};
 
 #[derive(Serialize)]
 pub struct WaitReport {
+    format_version: u32,
     pub ranks: usize,
     /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
     pub elapsed: f64,
@@ -111,10 +114,38 @@ pub struct PathRow {
 }
 
 impl WaitReport {
-    /// Only the waiting of ranks that `is_asked_for` is listed, whichever rank caused it.
-    pub fn new(trace: &Trace, is_asked_for: impl Fn(u32) -> bool) -> Self {
+    /// The report, and the trace cut to the selected time. Only the waiting of the selected ranks
+    /// is listed, whichever rank caused it.
+    pub fn of_selection(whole: Trace, selection: &Selection) -> Result<(Self, Trace)> {
+        selection.check_ranks(&whole)?;
+        let all_ranks = Selection {
+            ranks: Vec::new(),
+            ..selection.clone()
+        };
+        let mut report = Self::within(&whole, &all_ranks.window(&whole)?, |rank| {
+            selection.has_rank(rank)
+        });
+        let part = all_ranks.apply(whole)?;
+        if !all_ranks.is_everything() {
+            report.efficiency = Efficiency::new(&part, &Needs::observed(&part));
+            (report.messages, report.collectives) = (part.messages.len(), part.collectives.len());
+            report.notes.clone_from(&part.notes);
+        }
+        Ok((report, part))
+    }
+
+    /// Waits and the critical path are found in the whole trace and then clipped, since what ends
+    /// a wait may lie outside the window.
+    pub fn within(trace: &Trace, window: &Range<Time>, is_asked_for: impl Fn(u32) -> bool) -> Self {
         let needs = Needs::observed(trace);
-        let waits = find(trace, &needs);
+        let mut waits = find(trace, &needs);
+        let mut legs = legs(trace, &waits);
+        legs.iter_mut()
+            .for_each(|leg| leg.time = clip(leg.time.clone(), window));
+        waits.retain_mut(|wait| {
+            wait.time = clip(wait.time.clone(), window);
+            !wait.time.is_empty()
+        });
         let listed = || {
             waits
                 .iter()
@@ -129,8 +160,9 @@ impl WaitReport {
         for wait in listed() {
             *causes.entry(wait.cause).or_default() += seconds(wait.length());
         }
-        let time = trace.parallel_time();
+        let time = clip(trace.parallel_time(), window);
         Self {
+            format_version: JSON_VERSION,
             ranks: trace.ranks.len(),
             elapsed: seconds(time.end - time.start),
             messages: trace.messages.len(),
@@ -143,7 +175,7 @@ impl WaitReport {
             main_cause: main_cause(trace, &causes),
             causes: cause_rows(trace, &causes),
             waits: rows,
-            critical_path: path_rows(trace, &waits),
+            critical_path: path_rows(trace, legs, &working_time(trace, &waits, window)),
             notes: trace.notes.clone(),
         }
     }
@@ -255,9 +287,13 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
     rows
 }
 
-fn path_rows(trace: &Trace, waits: &[Wait]) -> Vec<PathRow> {
+fn path_rows(
+    trace: &Trace,
+    legs: Vec<Leg>,
+    working: &HashMap<Option<PathId>, f64>,
+) -> Vec<PathRow> {
     let mut on_path: BTreeMap<Option<PathId>, (Time, BTreeSet<u32>)> = BTreeMap::new();
-    for leg in legs(trace, waits) {
+    for leg in legs.into_iter().filter(|leg| !leg.time.is_empty()) {
         let thread = &trace.threads[leg.thread];
         for (step, length) in thread.stretches(leg.time).filter(|&(_, length)| length > 0) {
             let (time, ranks) = on_path.entry(step.path()).or_default();
@@ -265,13 +301,12 @@ fn path_rows(trace: &Trace, waits: &[Wait]) -> Vec<PathRow> {
             ranks.insert(thread.rank);
         }
     }
-    let working = working_time(trace, waits);
     let row = |(path, (time, ranks)): (_, (Time, BTreeSet<u32>))| {
         let mean = working.get(&path).unwrap_or(&0.0) / trace.ranks.len() as f64;
         PathRow {
             region: region(trace, path),
             time: seconds(time),
-            imbalance: (seconds(time) - mean.max(0.0)).max(0.0),
+            imbalance: seconds(time.saturating_sub((mean * 1e9).round() as Time)),
             ranks: ranks.into_iter().collect(),
         }
     };
@@ -281,14 +316,18 @@ fn path_rows(trace: &Trace, waits: &[Wait]) -> Vec<PathRow> {
 }
 
 /// By region, over the leading threads of all ranks.
-fn working_time(trace: &Trace, waits: &[Wait]) -> HashMap<Option<PathId>, f64> {
+fn working_time(
+    trace: &Trace,
+    waits: &[Wait],
+    window: &Range<Time>,
+) -> HashMap<Option<PathId>, f64> {
     let mut working: HashMap<_, f64> = HashMap::default();
     for rank in &trace.ranks {
         let Some(index) = trace.leading_thread(rank) else {
             continue;
         };
         let thread = &trace.threads[index];
-        for (step, length) in thread.stretches(rank.parallel.clone()) {
+        for (step, length) in thread.stretches(clip(rank.parallel.clone(), window)) {
             *working.entry(step.path()).or_default() += seconds(length);
         }
         for wait in &waits[of_thread(trace, waits, index)] {

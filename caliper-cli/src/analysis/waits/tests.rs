@@ -3,7 +3,8 @@ use crate::trace::fixture::*;
 use crate::trace::tests::loaded;
 
 fn report(job: &[Script]) -> WaitReport {
-    WaitReport::new(&loaded(job), |_| true)
+    let trace = loaded(job);
+    WaitReport::within(&trace, &trace.time, |_| true)
 }
 
 fn microseconds(seconds: f64) -> u64 {
@@ -175,4 +176,28 @@ fn the_efficiencies_split_into_balance_serialisation_and_transfer() {
     for (found, expected) in found.into_iter().zip([0.75, 0.8, 0.6, 8.0 / 9.0, 0.9]) {
         assert!((found - expected).abs() < 1e-9, "{pop:?}");
     }
+}
+
+#[test]
+fn a_window_inside_a_wait_keeps_the_wait_and_its_cause() {
+    let mut job = Script::job(2);
+    for (rank, length) in job.iter_mut().zip([100, 900]) {
+        rank.work("uneven", length)
+            .call("MPI_Allreduce", 910, &[collective(None)]);
+    }
+    let trace = loaded(&job);
+    let start = trace.calls[0].start + 100_000;
+    let report = WaitReport::within(&trace, &(start..start + 200_000), |_| true);
+    assert_eq!(waits(&report), [(0, Kind::Collective, 200, 1, "uneven")]);
+    let [leg] = &report.critical_path[..] else {
+        panic!("the path has one region")
+    };
+    assert_eq!(
+        (
+            leg.region.name.as_str(),
+            microseconds(leg.time),
+            &leg.ranks[..]
+        ),
+        ("uneven", 200, &[1][..])
+    );
 }

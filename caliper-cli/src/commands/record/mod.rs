@@ -16,7 +16,8 @@ use crate::trace::is_trace;
 /// Run a program that links caliper-rs, and record it
 ///
 /// The command may be an MPI launcher or a script. Its output and exit code are left alone. The
-/// result goes to cali-profile.N.json or cali-trace.N, and never replaces an earlier one.
+/// result goes to cali-profile.N.json or cali-trace.N, and never replaces an earlier one. If a
+/// script runs several programs, each gets a trace, but only the last one's profile is kept.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali record -- ./solver input.dat
@@ -146,7 +147,9 @@ impl Args {
     fn tell_result(&self, output: &Path, has_result: bool, code: i32) {
         let output = output.display();
         tell(&match (has_result, self.trace) {
-            (true, true) => format!("recorded {output}; next: cali waits {output}"),
+            (true, true) => format!(
+                "recorded {output}; next: cali report {output}, or for MPI cali waits {output}"
+            ),
             (true, false) => format!("recorded {output}; next: cali summary {output}"),
             (false, _) if code != 0 => {
                 format!("the program failed with code {code}, and recorded nothing in {output}")

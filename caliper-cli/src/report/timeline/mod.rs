@@ -48,15 +48,11 @@ impl Traced {
     pub fn load(path: &Path, selection: &Selection, sources: &SourceOptions) -> Result<Self> {
         let progress = Progress::new();
         let whole = trace::load(path, &progress)?;
-        selection.check_ranks(&whole)?;
-        // The cause of a wait may be on a rank that is not shown.
-        let all_ranks = Selection {
-            ranks: Vec::new(),
-            ..selection.clone()
-        };
         let mut notes = whole.notes.clone();
+        selection.check_ranks(&whole)?;
         let tasks = Tasks::of(&whole, selection, &mut notes);
-        let trace = all_ranks.apply(whole)?;
+        progress.stage("Analysing", 1);
+        let (analysis, trace) = WaitReport::of_selection(whole, selection)?;
         let shown = trace.threads.iter();
         let shown = shown.filter(|thread| selection.has_rank(thread.rank));
         let events = shown.map(|thread| thread.steps.len() + 2 * thread.calls.len());
@@ -77,9 +73,13 @@ impl Traced {
                     .to_owned(),
             );
         }
-        progress.stage("Analysing", 1);
         let recorded = path.metadata()?.modified().ok();
-        let timeline = Timeline::new(&trace, selection, Code::new(&trace, sources, recorded));
+        let timeline = Timeline::new(
+            &trace,
+            selection,
+            Code::new(&trace, sources, recorded),
+            analysis,
+        );
         let timeline = Some(timeline);
         Ok(Self {
             timeline,
@@ -104,8 +104,7 @@ fn too_large(trace: &Trace, events: usize, selection: &Selection) -> String {
 }
 
 impl Timeline {
-    fn new(trace: &Trace, selection: &Selection, code: Code) -> Self {
-        let mut analysis = WaitReport::new(trace, |rank| selection.has_rank(rank));
+    fn new(trace: &Trace, selection: &Selection, code: Code, mut analysis: WaitReport) -> Self {
         analysis.causes.truncate(LISTED_ROWS);
         analysis.waits.truncate(LISTED_ROWS);
         analysis.critical_path.truncate(LISTED_ROWS);
