@@ -90,7 +90,7 @@ fn stop_timing_hottest(before: &[(&'static Node, u64)], mut affordable: u64) {
 }
 
 fn sample(thread: &mut Running) {
-    let seen = thread.record.position.get();
+    let seen = thread.record.sample();
     let charged = seen.payer.get();
     *thread
         .samples

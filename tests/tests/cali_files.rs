@@ -82,9 +82,20 @@ fn every_sample_of_caliper_works_in_every_command() {
         .collect();
     assert!(samples.len() > 5);
     for sample in samples {
-        fs::copy(sample.unwrap().path(), scratch.path("sample")).unwrap();
+        let sample = sample.unwrap().path();
+        fs::copy(&sample, scratch.path("sample")).unwrap();
         for command in ANALYSES.iter().chain(&["report FILE -o -"]) {
-            let run = scratch.run(&mut cali(&command.replace("FILE", "sample")));
+            let mut call = cali(&command.replace("FILE", "sample"));
+            if sample.ends_with("spot-4ranks.cali") && command.starts_with("imbalance") {
+                assert!(
+                    scratch
+                        .fail(&mut call)
+                        .stderr
+                        .contains("summary over ranks")
+                );
+                continue;
+            }
+            let run = scratch.run(&mut call);
             assert!(run.stdout.contains("kernel"), "{command}: {run:?}");
         }
     }

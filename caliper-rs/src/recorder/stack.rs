@@ -80,6 +80,7 @@ impl Stack {
 
     #[inline(always)]
     pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
+        self.record().answer_sampler();
         if node.token.get() != 0 {
             node.visits.add(1);
             return self.open_again(node, 0);
@@ -94,6 +95,7 @@ impl Stack {
 
     #[inline(always)]
     pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
+        self.record().answer_sampler();
         self.record().switches.add(1);
         if node.token.get() != 0 {
             return self.open_again(node, entry as u64);
@@ -129,6 +131,7 @@ impl Stack {
     /// Returns the ticks that the frame was open, if it was timed.
     #[inline(always)]
     pub fn leave(&mut self, serial: Serial, exit: Exit) -> u64 {
+        self.record().answer_sampler();
         if self.shortcut.is_innermost(serial) {
             self.close_innermost()
         } else {

@@ -40,7 +40,7 @@ impl Traced {
     pub fn leave(self, serial: Serial) -> Result<(), Miss> {
         let Serial { node, token } = serial;
         if token & (token::COUNTED | token::STACKED) != 0
-            || !self.shortcut.is_innermost(serial)
+            || !self.shortcut.can_leave(serial)
             || node.outer.get().payer.get().path != node.path.parent
         {
             return Err(Miss);
