@@ -1,8 +1,8 @@
 //! The one place where a command's argument becomes a profile.
 
+mod bytes;
 mod folder;
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,8 +15,6 @@ use crate::profile::Profile;
 
 pub use folder::merge;
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const MAX_GIB: u64 = 4;
 /// Output spells out whole paths, so it grows with the square of the depth.
 const MAX_DEPTH: usize = 10_000;
 
@@ -91,7 +89,7 @@ fn label(path: &Path) -> String {
 }
 
 fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
-    let parse = |bytes: Vec<u8>| match FileFormat::of(path) {
+    let parse = |bytes: bytes::Bytes| match FileFormat::of(path) {
         _ if crate::trace::is_rank_file(path) => crate::trace::profile_of_rank(&bytes),
         Some(FileFormat::Folded) => convert::folded::read(&bytes),
         Some(FileFormat::Csv) => convert::csv::read(&bytes),
@@ -100,7 +98,7 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         }
         _ => Ok(format::read_columns(&bytes, &columns_for(metric, &bytes))?),
     };
-    read_bytes(path)
+    bytes::read(path)
         .and_then(parse)
         .with_context(|| label(path))
 }
@@ -116,32 +114,4 @@ fn columns_for<'a>(metric: Option<&'a str>, bytes: &[u8]) -> Vec<&'a str> {
         columns.push(column::TIME_ERROR);
     }
     columns
-}
-
-fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let bytes = if path == "-" {
-        read_limited(std::io::stdin(), 0)?
-    } else {
-        let file = std::fs::File::open(path)?;
-        read_limited(&file, file.metadata()?.len())?
-    };
-    if !bytes.starts_with(&GZIP_MAGIC) {
-        return Ok(bytes);
-    }
-    read_limited(flate2::read::MultiGzDecoder::new(&bytes[..]), 0)
-        .context("cannot unpack this gzip file")
-}
-
-fn read_limited(source: impl Read, expected_bytes: u64) -> Result<Vec<u8>> {
-    let limit = MAX_GIB << 30;
-    let mut bytes = Vec::new();
-    if expected_bytes <= limit {
-        bytes.reserve_exact(expected_bytes as usize);
-        source.take(limit + 1).read_to_end(&mut bytes)?;
-    }
-    ensure!(
-        expected_bytes.max(bytes.len() as u64) <= limit,
-        "larger than the limit of {MAX_GIB} GiB; record fewer regions or use per-rank files"
-    );
-    Ok(bytes)
 }
