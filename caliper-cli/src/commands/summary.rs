@@ -8,7 +8,7 @@ use super::{ESTIMATE_LEGEND, named_with_caller};
 use crate::analysis::summary::RunSummary;
 use crate::input;
 use crate::options::{MetricChoice, Print};
-use crate::output::text::{counted, inert_json, printable};
+use crate::output::text::{counted, printable};
 use crate::output::{self, Cell, FAINT, Format, STRONG, Table, Unit, WARNING};
 use crate::profile::Profile;
 
@@ -40,9 +40,7 @@ impl Args {
         }
         match self.print.format {
             Format::Table => output::print(&screen(&summary, &profile)?)?,
-            Format::Json => output::print(&inert_json(
-                &(serde_json::to_string_pretty(&summary)? + "\n"),
-            ))?,
+            Format::Json => output::print_json(&summary)?,
             Format::Csv => print_csv(&summary)?,
         }
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use crate::analysis::tasks::{TaskReport, counts};
 use crate::convert::task_graph;
 use crate::options::Print;
-use crate::output::text::{counted, inert_json, printable, ranges};
+use crate::output::text::{counted, printable, ranges};
 use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit, WARNING};
 use crate::profile::ratio;
 use crate::trace::tasks::TaskGraph;
@@ -62,9 +62,7 @@ impl Args {
         }
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&report, &trace)?)?),
-            Format::Json => Ok(output::print(&inert_json(
-                &(serde_json::to_string_pretty(&report)? + "\n"),
-            ))?),
+            Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&graph),
         }
     }

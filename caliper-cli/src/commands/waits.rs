@@ -8,7 +8,7 @@ use super::named_with_caller;
 use crate::analysis::largest_first;
 use crate::analysis::waits::report::{WaitReport, WaitRow};
 use crate::options::Print;
-use crate::output::text::{counted, inert_json, printable, ranges};
+use crate::output::text::{counted, printable, ranges};
 use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit, WARNING};
 use crate::profile::ratio;
 use crate::trace::{self, Selection, Trace};
@@ -47,9 +47,7 @@ impl Args {
         }
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&report, &trace)?)?),
-            Format::Json => Ok(output::print(&inert_json(
-                &(serde_json::to_string_pretty(&report)? + "\n"),
-            ))?),
+            Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&report.waits),
         }
     }

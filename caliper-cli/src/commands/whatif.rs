@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::replay::{self, Speedups};
 use crate::options::Print;
-use crate::output::text::{inert_json, printable};
+use crate::output::text::printable;
 use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit};
 use crate::profile::ratio;
 use crate::trace::causality::Needs;
@@ -96,9 +96,7 @@ impl Args {
         };
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&prediction, &trace.label)?)?),
-            Format::Json => Ok(output::print(&inert_json(
-                &(serde_json::to_string_pretty(&prediction)? + "\n"),
-            ))?),
+            Format::Json => output::print_json(&prediction),
             Format::Csv => print_csv(prediction),
         }
     }

@@ -71,6 +71,12 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Re
     write_file().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// An analysis whose JSON is one object, not a table of rows.
+pub fn print_json(object: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(object)? + "\n";
+    Ok(print(&text::inert_json(&json))?)
+}
+
 /// Refuses to replace one of a command's own inputs, or a rank's file in a folder among them.
 pub fn protect_inputs(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
     let Ok(target) = output.canonicalize() else {
