@@ -37,6 +37,9 @@ pub const BYTES_RECEIVED: &str = "bytes received";
 /// With an overhead budget: the standard error of `time` in seconds, 0 where it was measured.
 pub const TIME_ERROR: &str = "time error";
 
+/// In a sampled profile, in place of `count`: the samples behind `time` and `wait`.
+pub const SAMPLES: &str = "samples";
+
 /// With `cpu.time`: seconds on a processor.
 pub const CPU_TIME: &str = "cpu time";
 /// With `page.faults`.

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Loop, Metadata, Tree, key};
+use super::{Activity, Loop, Metadata, Tree, key};
 use crate::Value;
 
 /// More notes than this would bury the report, and grow with the number of ranks.
@@ -25,6 +25,8 @@ pub struct Header {
     /// What the reader must know to trust the figures: caps that were hit, misuse, missing ranks.
     pub notes: Vec<String>,
     pub loops: Vec<Loop>,
+    /// Only in a sampled profile.
+    pub activity: Option<Activity>,
 }
 
 impl Header {
@@ -92,6 +94,11 @@ impl Header {
             self.set(key::PARTIAL, true);
         }
         other.notes.iter().for_each(|note| self.note(note));
+        match (&mut self.activity, &other.activity) {
+            (Some(ours), Some(theirs)) => ours.merge(theirs),
+            (ours @ None, theirs) => ours.clone_from(theirs),
+            (Some(_), None) => {}
+        }
         for theirs in &other.loops {
             match self.loops.iter_mut().find(|ours| ours.name == theirs.name) {
                 Some(ours) => ours.merge(theirs),

@@ -4,6 +4,7 @@
 //! rank's numbers. Writers take the header first and then one lane at a time, so that no process
 //! needs all lanes at once.
 
+pub mod activity;
 pub mod column;
 mod header;
 pub mod key;
@@ -13,6 +14,7 @@ mod metadata;
 mod summary;
 mod tree;
 
+pub use activity::Activity;
 pub use header::Header;
 pub use lane::{Lane, Part, Traffic};
 pub use loops::{Block, Loop};

@@ -2,7 +2,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 /// Where a region is annotated.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub file: String,
     pub line: u32,

@@ -65,6 +65,7 @@ impl Assembly {
             ..Self::default()
         };
         assembly.header.tree = assembly.details.tree(&outline.tree)?;
+        assembly.header.activity = assembly.details.take_activity()?;
         assembly.paths = assembly.header.tree.merge(&outline.tree);
         assembly.take_metadata(outline.metadata);
         assembly.route(&outline.fields)?;

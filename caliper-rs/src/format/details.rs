@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DAMAGED, names};
 use crate::Value;
-use crate::data::{Header, Lane, Loop, Source, Traffic, Tree};
+use crate::data::{Activity, Header, Lane, Loop, Source, Traffic, Tree};
 
 /// Raised only when older readers would misread a file; they ignore fields that they do not know.
 pub const VERSION: i64 = 1;
@@ -30,6 +30,8 @@ pub struct Details {
     paths: Vec<Path>,
     pub notes: Vec<String>,
     pub loops: Vec<Loop>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<Activity>,
     /// Sender, receiver, messages and bytes.
     messages: Vec<(u32, u32, u64, u64)>,
 }
@@ -65,6 +67,17 @@ impl Details {
     pub fn add_header(&mut self, header: &Header) {
         self.notes.splice(0..0, header.notes.iter().cloned());
         self.loops.clone_from(&header.loops);
+        self.activity.clone_from(&header.activity);
+    }
+
+    pub fn take_activity(&mut self) -> Result<Option<Activity>, String> {
+        match self.activity.take() {
+            Some(activity) if !activity.is_consistent() => Err(format!(
+                "the activity in {} refers to stacks or times that cannot be; {DAMAGED}",
+                names::DETAILS
+            )),
+            activity => Ok(activity),
+        }
     }
 
     /// The notes as one metadata value, for those who open the file in Hatchet.

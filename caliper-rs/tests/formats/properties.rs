@@ -66,6 +66,7 @@ fn header() -> impl Strategy<Value = Header> {
                 }],
             };
             Header {
+                activity: None,
                 tree,
                 columns: times.into_iter().chain(metrics).collect(),
                 metadata,
