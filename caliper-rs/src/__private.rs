@@ -31,3 +31,4 @@ pub use crate::future::Visit;
 pub use crate::region::Site;
 pub use crate::report::printable;
 pub use crate::session::start_main;
+pub use crate::timing::result::pool_timings;

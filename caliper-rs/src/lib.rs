@@ -25,7 +25,7 @@
 //! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon`; `task::scope` |
 //! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
 //! | `tracing` | The module `tracing`, whose layer turns spans into regions |
-//! | `off` | The same signatures with no code behind them |
+//! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
 // Each group uses only those above it.
 mod clock;
@@ -65,6 +65,7 @@ mod mpi;
 #[cfg(feature = "rayon")]
 pub mod rayon;
 pub mod task;
+pub mod timing;
 #[cfg(feature = "tracing")]
 pub mod tracing;
 
