@@ -8,6 +8,7 @@ mod commands;
 mod convert;
 mod export;
 mod input;
+mod network;
 mod options;
 mod output;
 mod profile;

@@ -16,7 +16,9 @@ const report = JSON.parse(document.getElementById("report")?.textContent ?? "");
 
 /** @param {Run} run */
 const workers = (run) => run.summary.ranks * run.summary.threads;
-let run = report.runs.reduce((largest, other) => (workers(other) >= workers(largest) ? other : largest));
+let run = report.runs.reduce((largest, other) => (workers(other) >= workers(largest) ? other : largest), report.runs[0]);
+/** A report of a network file alone has no run, which every other page needs. */
+const lone = report.runs.length === 0 ? report.network : null;
 
 const heading = html("div", { class: "heading" });
 const tabs = html("nav", { "aria-label": "Pages" });
@@ -38,15 +40,22 @@ function notes() {
   return lines.length ? [html("ul", { class: "notes", role: "note" }, lines.map((line) => html("li", {}, line)))] : [];
 }
 
-function draw() {
+/** @returns {[file: string, ...facts: (string | null)[]]} */
+function subject() {
+  if (lone) return [lone.label, `${counted(lone.ranks, "rank")} on ${counted(lone.hosts.length, "host")}`, lone.library];
   const { file, command, ranks, threads } = run.summary;
+  return [file, `${counted(ranks, "rank")} × ${counted(threads, "thread")}`, command];
+}
+
+function draw() {
+  const [file, ...facts] = subject();
   document.title = report.title ?? file;
-  const facts = [`${counted(ranks, "rank")} × ${counted(threads, "thread")}`, command];
   heading.replaceChildren(html("h1", {}, document.title), html("p", {}, facts.filter(Boolean).join("  ·  ")));
 
   /** @type {Context} */
   const context = { report, run, width: Math.max(page.clientWidth - PANEL_EDGES, NARROWEST_CHART) };
-  const pages = PAGES.map((each) => ({ ...each, views: each.views.filter((view) => view.applies(context)) }));
+  const possible = PAGES.filter(({ id }) => !lone || id === "network");
+  const pages = possible.map((each) => ({ ...each, views: each.views.filter((view) => view.applies(context)) }));
   const offered = pages.filter(({ views }) => views.length > 0);
   const open = offered.find(({ id }) => `#${id}` === location.hash) ?? offered[0];
   tabs.replaceChildren(

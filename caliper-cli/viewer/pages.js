@@ -10,6 +10,7 @@ import { heatMap } from "viewer/views/heat-map.js";
 import { iterations } from "viewer/views/iterations.js";
 import { messages } from "viewer/views/messages.js";
 import { metadata } from "viewer/views/metadata.js";
+import { network } from "viewer/views/network.js";
 import { rankTime } from "viewer/views/rank-time.js";
 import { scaling } from "viewer/views/scaling.js";
 import { source } from "viewer/views/source.js";
@@ -33,5 +34,6 @@ export const PAGES = [
   { id: "iterations", title: "Iterations", views: [iterations] },
   { id: "difference", title: "Difference", views: [difference] },
   { id: "scaling", title: "Scaling", views: [scaling] },
+  { id: "network", title: "Network", views: [network] },
   { id: "metadata", title: "Metadata", views: [metadata] },
 ];

@@ -20,6 +20,7 @@
  * @property {Run[]} runs
  * @property {Difference[]} differences
  * @property {Study | null} scaling
+ * @property {Network | null} network
  *
  * @typedef {object} Run
  * @property {Summary} summary
@@ -90,6 +91,20 @@
  * @property {string[]} labels
  * @property {Series[]} strong
  * @property {Series[]} weak
+ *
+ * @typedef {{from_bytes: number, to_bytes: number, latency: number | null, bandwidth: number | null, error: number}} NetworkPiece
+ * @typedef {{bytes: number, min: number, median: number, spread: number, first: number}} NetworkPoint
+ * @typedef {{operation: string, ranks: number, pieces: NetworkPiece[], points: NetworkPoint[]}} NetworkSeries
+ *
+ * @typedef {object} Network
+ * @property {string} label
+ * @property {string} library
+ * @property {number} ranks
+ * @property {{name: string}[]} hosts
+ * @property {string[]} notes
+ * @property {{resolution: number, cost: number, wtick: number, is_global: boolean}} clock
+ * @property {number} multiply
+ * @property {NetworkSeries[]} series
  */
 
 export {};

@@ -17,7 +17,7 @@ pub fn binary(name: &str) -> PathBuf {
     let path = test.ancestors().nth(2).unwrap().join(name);
     assert!(
         path.exists(),
-        "{} is missing: run `cargo build --workspace --bins --examples`",
+        "{} is missing: run `cargo build --workspace --features caliper-cli/mpi --bins --examples`",
         path.display()
     );
     path

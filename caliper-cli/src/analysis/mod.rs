@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod efficiency;
 pub mod imbalance;
+pub mod network;
 pub mod overhead;
 pub mod replay;
 pub mod scaling;

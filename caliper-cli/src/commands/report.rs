@@ -14,16 +14,17 @@ use crate::{input, output};
 /// matrix and the time per iteration. Several profiles add scaling plots, and the difference of
 /// each from the first. A trace adds the timeline, a chart builder, the waits, and the functions and
 /// source lines that call MPI. Its tasks add the space-time view, the ready counts and the iteration
-/// plot.
+/// plot. The JSON of cali-mpibench adds plots of the network, and may come alone.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali report run.json
   cali report before.json after.json -o change.html
   cali report --weak --title LULESH lulesh-*ranks.json -o report.html
+  cali report network.json -o network.html
   cali report cali-trace.1 -o trace.html
   cali report cali-trace.1 --from 2s --to 3s --ranks 0-7")]
 pub struct Args {
-    /// The profiles or traces
+    /// The profiles or traces, and at most one network file
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// The file to write; - is standard output
@@ -42,9 +43,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         output::protect_inputs(&self.output, &self.files)?;
-        let profiles = input::load_all(&self.files)?;
+        let (profiles, network) = input::load_with_network(&mut self.files)?;
         ensure!(
             self.selection.is_everything() || self.files.iter().any(|file| is_trace(file)),
             "--from, --to and --ranks select a part of a trace, and a profile has only totals; \
@@ -54,7 +55,7 @@ impl Args {
         let traces = traces.map(|(file, profile)| self.trace(file, profile));
         let traces = traces.collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(&profiles, traces, self.title, kind)?;
+        let report = Report::new(&profiles, traces, network, self.title, kind)?;
         output::save(&self.output, |out| report.write(out))?;
         if self.output != *"-" {
             output::tell(&format!(

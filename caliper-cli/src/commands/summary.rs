@@ -5,12 +5,16 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{ESTIMATE_LEGEND, named_with_caller};
+use crate::analysis::network::NetworkUse;
 use crate::analysis::summary::RunSummary;
 use crate::input;
 use crate::options::{MetricChoice, Print};
 use crate::output::text::{counted, printable};
 use crate::output::{self, Cell, FAINT, Format, STRONG, Table, Unit, WARNING};
 use crate::profile::Profile;
+
+/// More would not fit on the screen. CSV and JSON have all.
+const NETWORK_REGIONS: usize = 10;
 
 /// Say on one screen what limits the run
 ///
@@ -21,10 +25,15 @@ use crate::profile::Profile;
 #[command(after_help = "Examples:
   cali summary run.json
   cali summary run.snapshots
+  cali summary run.json --network network.json
   cali summary run.json --format json")]
 pub struct Args {
     /// The profile
     file: PathBuf,
+    /// Split each region's MPI time into latency, bandwidth and waiting, by this JSON from
+    /// cali-mpibench
+    #[arg(long, value_name = "FILE")]
+    network: Option<PathBuf>,
     #[command(flatten)]
     metric: MetricChoice,
     #[command(flatten)]
@@ -34,7 +43,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let profile = input::load_silently(&self.file)?;
-        let summary = RunSummary::new(&profile, &profile.metric(&self.metric.name)?)?;
+        let mut summary = RunSummary::new(&profile, &profile.metric(&self.metric.name)?)?;
+        if let Some(path) = &self.network {
+            let file = input::load_network(path)?;
+            summary.add_network(NetworkUse::new(&profile, &file.network, file.label)?);
+        }
         if self.print.format != Format::Table {
             input::tell_notes(&profile);
         }
@@ -91,7 +104,33 @@ fn screen(summary: &RunSummary, profile: &Profile) -> Result<String> {
     if summary.top.iter().any(|row| row.estimated) {
         table.footer(ESTIMATE_LEGEND);
     }
-    Ok(out + "\n" + &table.aligned())
+    let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
+    let sections: Vec<_> = [out, table.aligned()].into_iter().chain(network).collect();
+    Ok(sections.join("\n"))
+}
+
+fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
+    let mut table = Table::of(&usage.regions[..usage.regions.len().min(NETWORK_REGIONS)]);
+    let seconds = |value| Cell::number(value, Unit::Seconds);
+    table.display("MPI time", move |row| seconds(row.parts.mpi));
+    table.display("Latency", move |row| seconds(row.parts.latency));
+    table.display("Bandwidth", move |row| seconds(row.parts.bandwidth));
+    table.display("Waiting", move |row| seconds(row.parts.waiting));
+    table.display("", |row| Cell::text(if row.capped { "*" } else { "" }));
+    table.display(&format!("Callers of MPI, {}", profile.coverage()), |row| {
+        named_with_caller(&row.region.name, &row.region.caller)
+    });
+    if usage.regions.len() > NETWORK_REGIONS {
+        let all = usage.regions.len();
+        table.footer(format!(
+            "{NETWORK_REGIONS} of {all} rows; --format json has all."
+        ));
+    }
+    table.footer(format!("Estimated from {}:", usage.file));
+    for note in &usage.notes {
+        table.footer(format!("- {note}"));
+    }
+    table.aligned()
 }
 
 /// The JSON object, with one row for each value: `efficiency.load_balance,0.75`.

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod folder;
+mod network;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use crate::output;
 use crate::profile::Profile;
 
 pub use folder::merge;
+pub use network::{NetworkFile, load_network, load_with_network};
 
 /// Output spells out whole paths, so it grows with the square of the depth.
 const MAX_DEPTH: usize = 10_000;
@@ -96,7 +98,8 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         Some(FileFormat::Dot) => {
             anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
         }
-        _ => Ok(format::read_columns(&bytes, &columns_for(metric, &bytes))?),
+        _ => format::read_columns(&bytes, &columns_for(metric, &bytes))
+            .map_err(|cause| network::explain(cause.into(), path, &bytes)),
     };
     bytes::read(path)
         .and_then(parse)

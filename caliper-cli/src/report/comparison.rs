@@ -104,11 +104,7 @@ struct Series {
 impl Study {
     /// `None` if all runs have one size.
     pub fn new(profiles: &[Profile], kind: Kind) -> Result<Option<Self>> {
-        let first = scaling::size_of(&profiles[0]);
-        if profiles
-            .iter()
-            .all(|profile| scaling::size_of(profile) == first)
-        {
+        if (profiles.iter().map(scaling::size_of)).is_sorted_by(|a, b| a == b) {
             return Ok(None);
         }
         let strong = Scaling::new(profiles, None, Kind::Strong, THRESHOLD)?;

@@ -14,6 +14,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use crate::analysis::scaling::Kind;
+use crate::input::NetworkFile;
 use crate::output::text::inert_json;
 use crate::profile::Profile;
 pub use timeline::{SourceOptions, Traced};
@@ -32,6 +33,7 @@ pub struct Report {
     /// Each later run against the first.
     differences: Vec<comparison::Difference>,
     scaling: Option<comparison::Study>,
+    network: Option<NetworkFile>,
 }
 
 impl Report {
@@ -39,6 +41,7 @@ impl Report {
     pub fn new(
         profiles: &[Profile],
         traces: Vec<Traced>,
+        network: Option<NetworkFile>,
         title: Option<String>,
         kind: Kind,
     ) -> Result<Self> {
@@ -49,11 +52,11 @@ impl Report {
             runs: (profiles.iter().zip(traces))
                 .map(|(profile, traced)| run::Run::new(profile, traced))
                 .collect::<Result<_>>()?,
-            differences: profiles[1..]
-                .iter()
+            differences: (profiles.iter().skip(1))
                 .map(difference)
                 .collect::<Result<_>>()?,
             scaling: comparison::Study::new(profiles, kind)?,
+            network,
         })
     }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::RunSummary;
 use crate::analysis::efficiency::ACCEPTABLE;
 use crate::analysis::imbalance::by_saving;
+use crate::analysis::network::NetworkUse;
 use crate::output::Unit::{Count, Factor, Seconds, Share};
 use crate::profile::{Profile, ratio};
 
@@ -241,6 +242,43 @@ fn overhead(summary: &RunSummary) -> Option<Finding> {
         lines.push("Or add overhead=1% to estimate such regions by sampling.".to_owned());
     }
     Some(finding("Overhead", overhead.config.is_some(), lines))
+}
+
+pub fn network(usage: &NetworkUse) -> Finding {
+    let total = usage.total;
+    let parts = [
+        ("latency", total.latency, "send fewer, larger messages"),
+        (
+            "bandwidth",
+            total.bandwidth,
+            "send fewer bytes, or compute meanwhile",
+        ),
+        (
+            "probably waiting",
+            total.waiting,
+            "a faster network would not help",
+        ),
+    ];
+    let share = |seconds| ratio(seconds, total.mpi).unwrap_or(0.0);
+    let shown = parts.map(|(name, seconds, _)| {
+        format!(
+            "{name} {} ({})",
+            Seconds.show(seconds),
+            Share.show(share(seconds))
+        )
+    });
+    let mut lines = vec![shown.join(", ")];
+    let most = parts.iter().find(|part| share(part.1) > 0.5);
+    lines.extend(most.map(|(name, _, advice)| format!("Most MPI time is {name}: {advice}.")));
+    if usage.excess > 0.0 {
+        lines.push(format!(
+            "The network predicts {} more than the regions marked * took, so their parts are cut",
+            Seconds.show(usage.excess)
+        ));
+        lines
+            .push("to fit. Eager sends return early, and transfers overlap other work.".to_owned());
+    }
+    finding("Network", false, lines)
 }
 
 fn build(profile: &Profile) -> Option<Finding> {

@@ -7,6 +7,7 @@ use caliper::__private::data::key;
 use serde::Serialize;
 
 use super::efficiency::{self, Activity, Efficiency, Split};
+use super::network::NetworkUse;
 use super::overhead::Overhead;
 use super::threads::ThreadUse;
 use super::{Region, imbalance, top};
@@ -42,6 +43,8 @@ pub struct RunSummary {
     pub thread_use: Option<ThreadUse>,
     pub overhead: Option<Overhead>,
     pub top: Vec<TopRegion>,
+    /// With `--network`.
+    pub network: Option<NetworkUse>,
     /// The first names the limit of the run.
     pub findings: Vec<Finding>,
 }
@@ -98,10 +101,16 @@ impl RunSummary {
             thread_use: ThreadUse::new(profile),
             overhead: Overhead::new(profile),
             top: top_regions(profile, metric),
+            network: None,
             findings: Vec::new(),
         };
         summary.findings = findings::of(&summary, profile);
         Ok(summary)
+    }
+
+    pub fn add_network(&mut self, network: NetworkUse) {
+        self.findings.push(findings::network(&network));
+        self.network = Some(network);
     }
 }
 
