@@ -18,4 +18,5 @@ pub use scratch::{Run, Scratch};
 #[doc = include_str!("../../docs/annotating.md")]
 #[doc = include_str!("../../docs/threads.md")]
 #[doc = include_str!("../../docs/mpi.md")]
+#[doc = include_str!("../../docs/timing.md")]
 struct Manual;
