@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use caliper_tests::{Scratch, binary, cali_json, mpirun, program, repository};
+use caliper_tests::{Hosts, Scratch, binary, cali_json, mpirun, program, repository};
 use serde_json::Value;
 
 fn benchmark(mut launcher: Command, arguments: &str) -> Command {
@@ -55,6 +55,20 @@ fn five_ranks_on_one_core_measure_one_pair_and_all_pairs() {
     for note in ["rank 4 has no partner", "5 ranks share 1 core", "one host"] {
         assert!(run.stderr.contains(note) && file["notes"].to_string().contains(note));
     }
+}
+
+#[test]
+fn a_pair_on_two_hosts_crosses_the_network() {
+    let hosts = Hosts::new();
+    let arguments = "--max-bytes 8 --operations exchange --format json";
+    let run = Scratch::default().run(&mut benchmark(hosts.mpirun(), arguments));
+    let file: Value = serde_json::from_str(&run.stdout).unwrap();
+    assert_eq!(file["hosts"][1]["name"], "second");
+    let notes = file["notes"].to_string();
+    assert!(
+        !notes.contains("cross") && !notes.contains("oversubscribed"),
+        "{notes}"
+    );
 }
 
 #[test]

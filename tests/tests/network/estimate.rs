@@ -114,6 +114,24 @@ fn a_non_blocking_call_is_paid_for_in_the_nearest_waits() {
 }
 
 #[test]
+fn a_blocking_send_beside_a_posted_receive_is_half_an_exchange() {
+    let scratch = plant(
+        2,
+        &[
+            ("halo/MPI_Irecv", [0.0, 1e5, 0.0, 6e8]),
+            ("halo/MPI_Send", [0.25, 1e5, 6e8, 0.0]),
+            ("halo/MPI_Wait", [1.0, 1e5, 0.0, 0.0]),
+        ],
+    );
+    assert_parts(
+        &cali_json(&scratch, SUMMARY),
+        "halo",
+        [0.4, 0.6, 0.25],
+        false,
+    );
+}
+
+#[test]
 fn a_prediction_above_the_measured_time_is_cut_and_said_to_be() {
     let scratch = plant(
         2,

@@ -6,6 +6,8 @@
 mod caveats;
 mod cost;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, ensure};
 use caliper::__private::data::{Lane, Tree, column};
 use serde::Serialize;
@@ -149,7 +151,19 @@ fn sites(tree: &Tree) -> Vec<Site> {
         caller: position(tree.ancestors(path).find(|path| !is_mpi(path))),
         function: Function::named(tree.name(path)),
     };
-    (0..tree.len()).filter(is_mpi).map(site).collect()
+    let mut sites: Vec<Site> = (0..tree.len()).filter(is_mpi).map(site).collect();
+    // Beside non-blocking calls, a blocking one is a direction of an exchange, as in `MPI_Irecv`,
+    // `MPI_Send`, `MPI_Wait`.
+    let exchanging: HashSet<usize> = (sites.iter())
+        .filter(|site| site.function.kind == Kind::HalfExchange)
+        .map(|site| site.caller)
+        .collect();
+    for site in &mut sites {
+        if site.function.kind == Kind::OneWay && exchanging.contains(&site.caller) {
+            site.function = Function::named("MPI_Isend");
+        }
+    }
+    sites
 }
 
 fn calls(profile: &Profile, lane: &Lane, path: usize) -> Calls {

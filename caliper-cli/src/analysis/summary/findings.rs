@@ -256,7 +256,7 @@ pub fn network(usage: &NetworkUse) -> Finding {
         (
             "probably waiting",
             total.waiting,
-            "a faster network would not help",
+            "look for the rank that comes late",
         ),
     ];
     let share = |seconds| ratio(seconds, total.mpi).unwrap_or(0.0);
