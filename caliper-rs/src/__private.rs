@@ -18,6 +18,11 @@ pub mod gather {
     }
 }
 
+#[cfg(feature = "sampling")]
+pub mod symbols {
+    pub use crate::symbols::*;
+}
+
 pub mod trace {
     pub use crate::trace::format::*;
     pub use crate::trace::mpi;

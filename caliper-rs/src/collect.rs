@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::config::{Plan, table};
 use crate::cost::Cost;
-use crate::data::{Block, Data, Header, Lane, Loop, Part, Source, Spread, Traffic, column, key};
+use crate::data::{Block, Data, Header, Lane, Loop, Part, Spread, Traffic, column, key};
 use crate::intern::{Name, Path};
 use crate::iteration::{self, LoopLog};
 use crate::notes;
@@ -253,13 +253,7 @@ impl Layout {
                 .tree
                 .insert(paths.get(path.parent).copied(), path.name.text);
             if let Some(origin) = path.origin {
-                header.tree.set_source(
-                    index,
-                    Source {
-                        file: origin.file.to_owned(),
-                        line: origin.line,
-                    },
-                );
+                header.tree.set_source(index, origin.source());
             }
             paths.insert(path, index);
             for &(name, _) in &totals.metrics {
@@ -339,6 +333,7 @@ fn add_column(header: &mut Header, metric: &Name) -> usize {
             column::BYTES_SENT,
             column::BYTES_RECEIVED,
             column::TIME_ERROR,
+            column::SAMPLES,
             column::CPU_TIME,
             column::PAGE_FAULTS,
             column::CONTEXT_SWITCHES,

@@ -25,6 +25,7 @@
 //! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon`; `task::scope` |
 //! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
 //! | `tracing` | The module `tracing`, whose layer turns spans into regions |
+//! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 Linux |
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
 // Each group uses only those above it.
@@ -57,8 +58,16 @@ mod report;
 #[cfg(target_os = "linux")]
 mod resources;
 
-mod session;
+#[cfg_attr(
+    not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
+    path = "sampling/absent.rs"
+)]
+mod sampling;
+#[cfg(feature = "sampling")]
+mod symbols;
 mod trace;
+
+mod session;
 
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 mod mpi;

@@ -61,6 +61,8 @@ fn it_builds_without_mpi_survives_an_abort_and_leaves_no_code_when_off() {
     assert!(assembly.contains("7caliper") && assembly.contains("marked_block"));
     let packages = std::fs::read_to_string(folder.join("Cargo.lock")).unwrap();
     assert!(!packages.contains("mpi-sys") && !packages.contains("clang"));
+    let refusal = scratch.fail(standalone().env("CALI_CONFIG", "sample-report"));
+    assert!(refusal.stderr.contains("features = [\"sampling\"]"));
     assert!(
         scratch
             .fail(standalone().arg("panic"))

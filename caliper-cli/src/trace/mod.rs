@@ -157,7 +157,7 @@ pub struct Frame {
     /// The binary or library, and the return address within it.
     pub module: String,
     pub offset: u64,
-    /// Part of rsmpi or of the standard library.
+    /// Part of rsmpi, rayon or the standard library.
     pub is_library: bool,
 }
 

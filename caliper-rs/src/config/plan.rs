@@ -6,7 +6,7 @@ use super::grammar::{Argument, Item, items};
 use super::table::{self, ALWAYS_ON, RECIPES, Recipe, SETTINGS, Setting};
 use super::{Options, Patterns};
 use crate::Value;
-use crate::data::Metadata;
+use crate::data::{Metadata, is_mpi_call};
 
 const MAX_CONFIG_BYTES: usize = 1 << 16;
 
@@ -96,7 +96,7 @@ impl Plan {
             };
             let mut branch = std::iter::once(name).chain(names);
             passes(&include, &exclude)
-                && (!name.starts_with("MPI_") || passes(&mpi_include, &mpi_exclude))
+                && (!is_mpi_call(name) || passes(&mpi_include, &mpi_exclude))
                 && branches
                     .as_ref()
                     .is_none_or(|list| branch.any(|name| list.matches(name)))

@@ -10,9 +10,11 @@ pub enum Recipe {
     LoopReport,
     MpiReport,
     Trace,
+    SampleProfile,
+    SampleReport,
 }
 
-use Recipe::{LoopReport, MpiReport, Profile, Report, Spot, Trace};
+use Recipe::{LoopReport, MpiReport, Profile, Report, SampleProfile, SampleReport, Spot, Trace};
 
 #[rustfmt::skip]
 pub const RECIPES: &[(&str, Recipe, &str)] = &[
@@ -23,6 +25,9 @@ pub const RECIPES: &[(&str, Recipe, &str)] = &[
     ("loop-report", LoopReport, "Time per iteration of marked loops, on stdout"),
     ("mpi-report", MpiReport, "Time and bytes per MPI function and caller, on stdout"),
     ("event-trace", Trace, "Every region and MPI call with its time, in a new folder cali-trace.N"),
+    ("hatchet-sample-profile", SampleProfile, "Sampled call paths, lines and activity, in sample_profile.json"),
+    ("sample-profile", SampleProfile, "The same as hatchet-sample-profile"),
+    ("sample-report", SampleReport, "Sampled call paths, lines and activity as text, on stderr"),
 ];
 
 impl Recipe {
@@ -59,9 +64,26 @@ pub struct Setting {
 }
 
 const RECORDER: &[Recipe] = &[];
-const ALL: &[Recipe] = &[Report, Profile, Spot, LoopReport, MpiReport];
-const WITH_TRACE: &[Recipe] = &[Report, Profile, Spot, LoopReport, MpiReport, Trace];
-const REPORTS: &[Recipe] = &[Report, LoopReport, MpiReport];
+const ALL: &[Recipe] = &[
+    Report,
+    Profile,
+    Spot,
+    LoopReport,
+    MpiReport,
+    SampleProfile,
+    SampleReport,
+];
+const WITH_TRACE: &[Recipe] = &[
+    Report,
+    Profile,
+    Spot,
+    LoopReport,
+    MpiReport,
+    SampleProfile,
+    SampleReport,
+    Trace,
+];
+const REPORTS: &[Recipe] = &[Report, LoopReport, MpiReport, SampleReport];
 const TREES: &[Recipe] = &[Report, Profile, Spot];
 
 macro_rules! settings {
@@ -87,7 +109,7 @@ settings! {
     REGION_COUNT "region.count" Flag, TREES, "With columns=caliper, add visits; otherwise always on";
     ORDER_BY_TIME "order_by_time" Flag, &[Report], "Sort siblings by time, not by first visit";
     SOURCE "source.location" Flag, TREES, "Show each region's file and line; files always have them";
-    FORMAT "output.format" Choice(&["json-split", "cali", "hatchet"]), &[Profile], "By default from the extension; hatchet means cali";
+    FORMAT "output.format" Choice(&["json-split", "cali", "hatchet"]), &[Profile, SampleProfile], "By default from the extension; hatchet means cali";
     COLUMNS "columns" Choice(&["all", "caliper"]), &[Profile], "caliper: only Caliper's columns, to subtract its profiles";
     PER_THREAD "per_thread" Flag, &[Profile], "Also write rows per thread, to NAME.threads.json";
     PER_ITERATION "per_iteration" Flag, &[Profile], "Also write rows per loop iteration, to NAME.iterations.json";
@@ -103,6 +125,9 @@ settings! {
     MPI_EXCLUDE "mpi.exclude" Names, RECORDER, "Leave these MPI functions out";
     RAYON_ADOPT "rayon.adopt" Flag, RECORDER, "false: regions in plain rayon jobs go under <rayon>, not under their caller";
     OVERHEAD "overhead" Percent, RECORDER, "A budget such as 1%: regions too hot for it are counted and sampled";
+    SAMPLE_FREQUENCY "sample.frequency" Count, RECORDER, "Samples of each thread per second (default 100)";
+    SAMPLE_LIMIT "sample.limit" Count, RECORDER, "The most samples that a rank keeps (default 100000); then the rate halves";
+    SAMPLE_PLUMBING "sample.plumbing" Flag, RECORDER, "Keep the frames of rayon and the standard library in sampled stacks";
     SNAPSHOT_INTERVAL "snapshot_interval" Seconds, RECORDER, "How often each rank saves its profile so far (default 60; 0: never)";
     CPU_TIME "cpu.time" Flag, RECORDER, "Record seconds on a processor";
     PAGE_FAULTS "page.faults" Flag, RECORDER, "Record page faults";
@@ -112,17 +137,22 @@ settings! {
 }
 
 /// Caliper options that ask for what we always do.
-pub const ALWAYS_ON: &[&str] = &["calc.inclusive", "node.order", "order_as_visited"];
+pub const ALWAYS_ON: &[&str] = &[
+    "calc.inclusive",
+    "callpath",
+    "node.order",
+    "order_as_visited",
+    "source.function",
+];
 
 /// Recipes and options of Caliper 2.15 that we lack. They get a warning, and the run goes on.
 #[rustfmt::skip]
 pub const ONLY_IN_CALIPER: &[&str] = &[
-    "alloc.stats", "async_events", "callpath", "callpath-sample-report", "comm.stats",
-    "event.timestamps", "hatchet-sample-profile", "level", "load", "loop.stats",
-    "mem.bandwidth", "mem.pages", "mem.read.bandwidth", "mem.write.bandwidth", "mpi.message.count",
-    "mpi.message.size", "nvprof", "nvtx", "profile.cuda", "profile.hip", "profile.kokkos", "roctx",
-    "sample-profile", "sample-report", "sample.frequency", "show_regions", "source.function",
-    "source.module", "summary", "time.variance", "time_interval", "timeseries",
+    "alloc.stats", "async_events", "callpath-sample-report", "comm.stats", "event.timestamps",
+    "level", "load", "loop.stats", "mem.bandwidth", "mem.pages", "mem.read.bandwidth",
+    "mem.write.bandwidth", "mpi.message.count", "mpi.message.size", "nvprof", "nvtx", "profile.cuda",
+    "profile.hip", "profile.kokkos", "roctx", "show_regions", "source.module", "summary",
+    "time.variance", "time_interval", "timeseries",
 ];
 
 /// Whole families of those.

@@ -26,13 +26,44 @@ pub enum Class {
     Idle,
 }
 
+impl Class {
+    pub const ALL: [Self; 5] = [
+        Self::Serial,
+        Self::Parallel,
+        Self::Mpi,
+        Self::Io,
+        Self::Idle,
+    ];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Serial => "Serial",
+            Self::Parallel => "Parallel",
+            Self::Mpi => "MPI",
+            Self::Io => "I/O",
+            Self::Idle => "Idle",
+        }
+    }
+}
+
 /// A function, and the line that it has reached.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     pub function: String,
+    /// Its line is 0 in code that the compiler merged from several lines.
     pub source: Option<Source>,
     /// The program's own code, and not a dependency or a shared library.
     pub is_own: bool,
+}
+
+impl Frame {
+    /// A marker, or a library's function.
+    pub fn named(function: &str) -> Self {
+        Self {
+            function: function.to_owned(),
+            ..Self::default()
+        }
+    }
 }
 
 /// A frame, and the stack that called it.
@@ -53,7 +84,7 @@ pub struct Cell {
     pub seconds: f32,
 }
 
-/// The executable that ran, to notice a rebuild.
+/// An executable or a library as it was when it ran, to notice a rebuild.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Binary {
     pub file: String,
@@ -126,6 +157,12 @@ impl Activity {
     pub fn frames_of(&self, stack: u32) -> impl Iterator<Item = &Frame> {
         std::iter::successors(Some(stack), |&at| self.stacks[at as usize].caller)
             .map(|at| &self.frames[self.stacks[at as usize].frame as usize])
+    }
+
+    /// The innermost line of the program's own code, which a stack's time is charged to.
+    pub fn own_line(&self, stack: u32) -> Option<(&Frame, &Source)> {
+        let mut own = self.frames_of(stack).filter(|frame| frame.is_own);
+        own.find_map(|frame| Some((frame, frame.source.as_ref().filter(|at| at.line > 0)?)))
     }
 
     /// Whether the numbers that a file gave can be relied on.
@@ -212,11 +249,7 @@ mod tests {
     fn rank(leaf: &str, slices: u32, slice_seconds: f64) -> Activity {
         let mut stacks = Stacks::default();
         let stack = ["main", leaf].iter().fold(None, |caller, name| {
-            let frame = Frame {
-                function: name.to_string(),
-                ..Frame::default()
-            };
-            Some(stacks.insert(caller, &frame))
+            Some(stacks.insert(caller, &Frame::named(name)))
         });
         let cell = |slice| (slice, stack.unwrap(), Class::Io, slice_seconds as f32).into();
         Activity {

@@ -20,7 +20,7 @@ pub use lane::{Lane, Part, Traffic};
 pub use loops::{Block, Loop};
 pub use metadata::Metadata;
 pub use summary::{Spread, Summary};
-pub use tree::{Source, Tree};
+pub use tree::{Source, Tree, is_mpi_call};
 
 /// A whole profile in memory.
 #[derive(Clone, Debug, Default, PartialEq)]

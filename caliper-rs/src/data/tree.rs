@@ -1,7 +1,13 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-/// Where a region is annotated.
+/// Whether a node stands for an MPI function. The standard reserves the prefix, and Caliper's
+/// files mark them in no other way.
+pub fn is_mpi_call(name: &str) -> bool {
+    name.starts_with("MPI_")
+}
+
+/// A line of the program, such as that of a region's annotation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub file: String,

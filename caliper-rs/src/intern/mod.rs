@@ -8,5 +8,5 @@ mod table;
 pub use name::{Name, clip};
 pub use path::{Origin, Path};
 
-#[cfg(test)]
+#[cfg(any(test, feature = "sampling"))]
 pub use path::MAX_DEPTH;

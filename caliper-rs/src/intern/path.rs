@@ -2,6 +2,7 @@ use std::hash::{Hash, Hasher};
 
 use super::Name;
 use super::table::Table;
+use crate::data::Source;
 use crate::notes::{self, Kind};
 
 /// Hatchet recurses over the tree, and Python's stack ends near depth 1,000.
@@ -13,6 +14,15 @@ const MAX_PATHS: usize = 100_000;
 pub struct Origin {
     pub file: &'static str,
     pub line: u32,
+}
+
+impl Origin {
+    pub fn source(&self) -> Source {
+        Source {
+            file: self.file.to_owned(),
+            line: self.line,
+        }
+    }
 }
 
 /// A chain of region names.

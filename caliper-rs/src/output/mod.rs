@@ -64,14 +64,17 @@ impl<'a> Outputs<'a> {
         };
         let (shows_notes, shows_tree) = (
             shows(Recipe::is_text),
-            shows(|recipe| recipe == Recipe::Report),
+            shows(|recipe| matches!(recipe, Recipe::Report | Recipe::SampleReport)),
         );
         let failures: Vec<_> = sinks
             .into_iter()
             .filter_map(|sink| sink.finish(&summary).err())
             .collect();
         if !failures.is_empty() && !shows_tree {
-            let report = report::runtime(header, &summary, &Options::default());
+            let report = match header.activity {
+                Some(_) => report::samples(header, &summary, &Options::default()),
+                None => report::runtime(header, &summary, &Options::default()),
+            };
             notes::tell(format!("an output failed, so here is the report\n{report}"));
         } else if !shows_notes {
             header

@@ -66,9 +66,10 @@ impl<'a> Sink<'a> {
                 }
                 sinks
             }
+            Recipe::SampleProfile => vec![rows(path, vec![Part::Whole], Columns::Ours)],
             Recipe::MpiReport => vec![sink(path, Ok(Work::Mpi(Box::new(MpiReport::new(header)))))],
             Recipe::Trace => Vec::new(),
-            Recipe::Report | Recipe::LoopReport | Recipe::Spot => {
+            Recipe::Report | Recipe::LoopReport | Recipe::SampleReport | Recipe::Spot => {
                 vec![sink(path, Ok(Work::AtTheEnd))]
             }
         }
@@ -121,6 +122,7 @@ impl<'a> Sink<'a> {
                 &target.options,
                 target.shows_every_block,
             )),
+            (_, Recipe::SampleReport) => print(report::samples(header, summary, &target.options)),
             _ => print(report::runtime(header, summary, &target.options)),
         });
         match (written.and_then(Destination::commit), &path) {

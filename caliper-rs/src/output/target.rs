@@ -61,9 +61,10 @@ impl Target {
 
     fn new(Output { recipe, options }: &Output, plan: &Plan, folder: &Path, stamp: &str) -> Self {
         let default = match recipe {
-            Recipe::Report => "stderr",
+            Recipe::Report | Recipe::SampleReport => "stderr",
             Recipe::LoopReport | Recipe::MpiReport => "stdout",
             Recipe::Profile => "region_profile",
+            Recipe::SampleProfile => "sample_profile",
             Recipe::Spot | Recipe::Trace => stamp,
         };
         let place = match options.text(table::OUTPUT).unwrap_or(default) {
@@ -94,6 +95,10 @@ impl Target {
             place,
             shows_every_block,
         }
+    }
+
+    pub fn is_sampled(&self) -> bool {
+        matches!(self.recipe, Recipe::SampleProfile | Recipe::SampleReport)
     }
 
     /// Whether every rank writes its own, with no gather.

@@ -30,7 +30,8 @@ pub use settings::Settings;
 pub use shortcut::{Miss, Serial};
 pub use stack::Exit;
 pub use thread::{
-    enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,
+    enter_known, enter_traced, is_recording, leave_region, system_thread_id, with_attached,
+    with_recorder,
 };
 pub use totals::{PathTotals, Totals};
 

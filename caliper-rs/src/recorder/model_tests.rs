@@ -102,6 +102,7 @@ impl Model {
 
 fn profile(recorder: &Recorder) -> Data {
     let thread = Running {
+        system_id: 0,
         record: recorder.record,
         samples: Default::default(),
         number: 0,

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
 use super::totals::Samples;
-use super::{Record, Recorder, Settings, Totals, pools};
+use super::{Record, Recorder, Settings, Totals, pools, system_thread_id};
 use crate::reentry::{lock, this_thread};
 
 /// Threads that end after this many share one set of totals.
@@ -41,6 +41,8 @@ pub struct Running {
     pub record: &'static Record,
     pub samples: Samples,
     pub number: u32,
+    #[cfg_attr(not(feature = "sampling"), allow(dead_code))]
+    pub system_id: u32,
     pub is_worker: bool,
 }
 
@@ -130,6 +132,7 @@ pub(super) fn attach(slot: &mut Option<Recorder>) -> Option<u32> {
         record,
         samples: Samples::default(),
         number,
+        system_id: system_thread_id(),
         is_worker,
     });
     Some(registry.session)

@@ -24,6 +24,15 @@ pub fn is_recording() -> bool {
     registry::session() != 0
 }
 
+/// The number by which Linux knows this thread.
+pub fn system_thread_id() -> u32 {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call has no arguments and cannot fail.
+    return unsafe { libc::syscall(libc::SYS_gettid) as u32 };
+    #[cfg(not(target_os = "linux"))]
+    0
+}
+
 /// Enters the name with this number, if this thread has done so here before.
 #[inline(always)]
 pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {

@@ -3,11 +3,13 @@
 mod loops;
 mod mpi;
 mod runtime;
+mod samples;
 mod table;
 
 pub use loops::loops;
 pub use mpi::MpiReport;
 pub use runtime::runtime;
+pub use samples::samples;
 pub use table::printable;
 
 use crate::config::{Options, table as settings};

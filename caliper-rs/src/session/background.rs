@@ -41,14 +41,26 @@ impl Background {
         interval: Duration,
         mut job: impl FnMut() + Send + 'static,
     ) -> Option<Self> {
+        Self::paced(name, interval, move || {
+            job();
+            interval
+        })
+    }
+
+    /// The same for a job that returns how long to pause after it.
+    pub fn paced(
+        name: &str,
+        first_pause: Duration,
+        mut job: impl FnMut() -> Duration + Send + 'static,
+    ) -> Option<Self> {
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = stop.clone();
         let repeat = move || {
             let _inside = Inside::new();
-            thread::park_timeout(interval);
+            crate::sampling::exclude_this_thread();
+            thread::park_timeout(first_pause);
             while !is_stopped.load(Relaxed) {
-                job();
-                thread::park_timeout(interval);
+                thread::park_timeout(job());
             }
         };
         match with_signals_blocked(|| Builder::new().name(name.to_owned()).spawn(repeat)) {

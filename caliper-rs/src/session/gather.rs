@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::delivery::Subject;
 use super::run::{Ending, Run};
 use crate::data::{Data, Header, Lane, key};
 use crate::error::{Error, error};
@@ -44,19 +45,13 @@ pub fn gather_all(network: &impl Network) {
     for round in 0..rounds {
         let run = runs.get(round);
         agree_on_strides(network, run.map(|run| &**run));
-        let own = run.map(|run| {
-            (
-                run.data(),
-                run.targets
-                    .iter()
-                    .filter(|target| !target.is_per_rank())
-                    .cloned()
-                    .collect(),
-            )
-        });
-        let outcome = gather(network, own);
+        let [regions, samples] = [Subject::Regions, Subject::Samples]
+            .map(|subject| gather(network, run.and_then(|run| run.contribution(subject))));
         if let Some(run) = run {
-            run.gathered(outcome);
+            run.gathered(|subject| match subject {
+                Subject::Regions => regions.clone(),
+                Subject::Samples => samples.clone(),
+            });
         }
     }
 }

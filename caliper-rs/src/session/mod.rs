@@ -1,6 +1,7 @@
 //! Starting a recording and seeing its profile out, however the program ends.
 
 mod background;
+mod delivery;
 pub mod exits;
 mod facts;
 pub mod gather;

@@ -1,25 +1,26 @@
 //! One recording, from its start until its profile is written.
 
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::background::Background;
+use super::delivery::{Delivery, Subject};
 use super::facts;
 use super::job::{self, Job};
-use super::snapshot::Snapshot;
 use crate::budget::{Budget, SAMPLE_INTERVAL};
 use crate::clock::{self, Moment};
 use crate::collect::Collected;
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
 use crate::cost::Cost;
-use crate::data::{Data, Metadata, key};
+use crate::data::{Data, Header, Metadata, key};
 use crate::error::{Error, error};
 use crate::iteration::{self, Detail};
 use crate::notes;
-use crate::output::{self, Target};
+use crate::output::Target;
 use crate::recorder::{Recorder, Settings, is_recording, registry, with_attached};
 use crate::reentry::lock;
+use crate::sampling::Sampler;
 use crate::trace::{FLUSH_INTERVAL, Trace};
 use crate::traffic;
 
@@ -54,22 +55,28 @@ impl Ending {
 
 pub struct Run {
     pub plan: Plan,
-    pub(super) targets: Vec<Target>,
     start: Moment,
     facts: Metadata,
     trace: OnceLock<Arc<Trace>>,
+    sampler: Option<Arc<Sampler>>,
     threads: Mutex<Vec<Background>>,
     progress: Mutex<Progress>,
 }
 
 struct Progress {
     /// The final figures, once they are fixed.
-    frozen: Option<Collected>,
+    frozen: Option<Frozen>,
     /// The result of writing the outputs.
     outcome: Option<Result<(), Error>>,
     has_stopped: bool,
-    snapshot: Snapshot,
+    deliveries: Vec<Delivery>,
     last_panic: Option<Instant>,
+}
+
+struct Frozen {
+    regions: Collected,
+    ending: Ending,
+    elapsed: Duration,
 }
 
 impl Run {
@@ -82,21 +89,23 @@ impl Run {
             .filter(|target| job.rank == 0 || target.is_per_rank())
             .try_for_each(Target::check)?;
         clock::choose();
-        let snapshot = Snapshot::beside(&targets);
+        let has_outputs = !targets.is_empty();
+        let samples = targets.iter().any(Target::is_sampled);
+        let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
         let progress = Progress {
             frozen: None,
             outcome: None,
             has_stopped: false,
-            snapshot,
+            deliveries: Delivery::all(targets),
             last_panic: None,
         };
         let (start, facts) = (Moment::now(), facts::at_start(config));
         let run = Arc::new(Self {
             plan,
-            targets,
             start,
             facts,
             trace: OnceLock::new(),
+            sampler,
             threads: Mutex::default(),
             progress: Mutex::new(progress),
         });
@@ -106,7 +115,7 @@ impl Run {
             .iter()
             .filter(|_| job.rank == 0)
             .for_each(notes::tell);
-        run.start_threads();
+        run.start_threads(has_outputs);
         Ok(run)
     }
 
@@ -123,7 +132,8 @@ impl Run {
         }
         self.conclude(|progress| {
             let traced = self.close_trace(progress);
-            self.write_alone(progress, &job, ending).and(traced)
+            let write = |delivery: &mut Delivery, data| delivery.alone(data, &job, ending);
+            self.deliver(progress, write).and(traced)
         })
     }
 
@@ -139,7 +149,17 @@ impl Run {
 
     /// This rank's profile: final if it is fixed, and otherwise as it stands.
     pub fn data(&self) -> Data {
-        self.data_of(&lock(&self.progress))
+        self.data_of(lock(&self.progress).frozen.as_ref(), Subject::Regions)
+    }
+
+    /// What this rank brings to the gather: a profile, and the outputs that it asks for.
+    pub(super) fn contribution(&self, subject: Subject) -> Option<(Data, Vec<Target>)> {
+        let progress = lock(&self.progress);
+        let delivery = progress.deliveries.iter().find(|it| it.subject == subject);
+        let targets = delivery.map(|delivery| delivery.shared.clone());
+        // Another rank may ask for the regions, which every run records.
+        let targets = targets.or((subject == Subject::Regions).then(Vec::new))?;
+        Some((self.data_of(progress.frozen.as_ref(), subject), targets))
     }
 
     pub fn snapshot_after_panic(&self) {
@@ -159,21 +179,23 @@ impl Run {
         // A transition, so that observers charge this thread's open interval too.
         with_attached(Recorder::pause);
         self.trace.get().map(|trace| trace.mark_end());
-        work(
-            lock(&self.progress)
-                .frozen
-                .get_or_insert_with(|| self.collect(Some(ending))),
-        )
+        self.sampler.iter().for_each(|sampler| sampler.stop());
+        let mut progress = lock(&self.progress);
+        let frozen = progress.frozen.get_or_insert_with(|| Frozen {
+            regions: self.collect(),
+            ending,
+            elapsed: self.start.instant.elapsed(),
+        });
+        work(&mut frozen.regions)
     }
 
-    /// The gather is over. `outcome` is what became of the outputs that all ranks share.
-    pub(super) fn gathered(&self, outcome: Result<(), Error>) {
+    /// The gather is over. `outcome` tells what became of the outputs that all ranks share.
+    pub(super) fn gathered(&self, outcome: impl Fn(Subject) -> Result<(), Error>) {
         let _ = self.conclude(|progress| {
-            let own = self
-                .write_own(progress)
-                .and(self.close_trace(progress))
-                .inspect_err(|cause| notes::tell(cause));
-            outcome.and(own).inspect(|()| progress.snapshot.remove())
+            let traced = self.close_trace(progress);
+            let write = |it: &mut Delivery, data| it.after_gather(&data, outcome(it.subject));
+            self.deliver(progress, write)
+                .and(traced.inspect_err(|cause| notes::tell(cause)))
         });
     }
 
@@ -210,16 +232,18 @@ impl Run {
         Ok(())
     }
 
-    fn start_threads(self: &Arc<Self>) {
+    fn start_threads(self: &Arc<Self>, has_outputs: bool) {
         let options = &self.plan.options;
         let mut threads = lock(&self.threads);
         let seconds = options
             .number(table::SNAPSHOT_INTERVAL)
             .unwrap_or(DEFAULT_SNAPSHOT_SECONDS);
-        if seconds > 0.0 && !self.targets.is_empty() {
+        if seconds > 0.0 && has_outputs {
             let run = Arc::downgrade(self);
-            let save =
-                move || drop(Weak::upgrade(&run).map(|run| run.save(&mut lock(&run.progress))));
+            let save = move || {
+                run.upgrade()
+                    .map_or((), |run| run.save(&mut lock(&run.progress)))
+            };
             threads.extend(Background::start(
                 "cali-snapshots",
                 Duration::from_secs_f64(seconds),
@@ -230,6 +254,13 @@ impl Run {
             let flushed = trace.clone();
             let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || flushed.flush());
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.waker()))));
+        }
+        if let Some(sampler) = self.sampler.clone() {
+            threads.extend(Background::paced(
+                "cali-sampler",
+                Duration::ZERO,
+                move || sampler.tick(),
+            ));
         }
         if let Some(percent) = options.number(table::OVERHEAD) {
             let (mut budget, session) = (
@@ -251,7 +282,7 @@ impl Run {
         }
         let was_gathered = lock(&self.progress).outcome.is_some();
         let visits = self.freeze(ending, |frozen| frozen.visits());
-        if was_gathered && Job::current().rank == 0 && self.collect(None).visits() > visits {
+        if was_gathered && Job::current().rank == 0 && self.collect().visits() > visits {
             notes::tell(
                 "regions entered after MPI was finalized are not in the profile; drop the Universe later",
             );
@@ -278,106 +309,86 @@ impl Run {
         outcome
     }
 
-    fn write_alone(&self, progress: &mut Progress, job: &Job, ending: Ending) -> Result<(), Error> {
-        if job.size == 1 {
-            return output::write(&self.targets, &self.data_of(progress))
-                .inspect(|()| progress.snapshot.remove());
+    /// One failure does not stop the other deliveries.
+    fn deliver(
+        &self,
+        progress: &mut Progress,
+        write: impl Fn(&mut Delivery, Data) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        for delivery in &mut progress.deliveries {
+            let data = self.data_of(progress.frozen.as_ref(), delivery.subject);
+            outcome = outcome.and(write(delivery, data));
         }
-        let own = self.write_own(progress);
-        if self.targets.iter().all(Target::is_per_rank) {
-            return own.inspect(|()| progress.snapshot.remove());
-        }
-        let folder = self
-            .save(progress)
-            .ok_or_else(|| error(format!("the profile of rank {} is lost", job.rank)))?;
-        let folder = folder.display();
-        let advice = format!("To get one profile, run: cali merge {folder} -o profile.json");
-        if job.will_gather || ending != Ending::Normal {
-            notes::tell(format!(
-                "rank {} ended without finalizing MPI, and saved its profile by itself. {advice}",
-                job.rank
-            ));
-        } else if job.rank == 0 {
-            notes::tell(format!(
-                "the {} ranks saved their profiles one by one, since a gather needs the feature `mpi` and a \
-                 session that is open while MPI runs. {advice}",
-                job.size
-            ));
-        }
-        own
+        outcome
     }
 
     fn close_trace(&self, progress: &Progress) -> Result<(), Error> {
-        let trace = self.trace.get();
-        trace.map_or(Ok(()), |trace| trace.close(self.data_of(progress)))
+        let data = || self.data_of(progress.frozen.as_ref(), Subject::Regions);
+        self.trace.get().map_or(Ok(()), |trace| trace.close(data()))
     }
 
-    fn write_own(&self, progress: &Progress) -> Result<(), Error> {
-        let targets: Vec<_> = self
-            .targets
-            .iter()
-            .filter(|target| target.is_per_rank())
-            .cloned()
-            .collect();
-        output::write(&targets, &self.data_of(progress))
+    fn save(&self, progress: &mut Progress) {
+        for delivery in &mut progress.deliveries {
+            delivery.save(self.data_of(progress.frozen.as_ref(), delivery.subject));
+        }
     }
 
-    fn save(&self, progress: &mut Progress) -> Option<std::path::PathBuf> {
-        let data = self.data_of(progress);
-        progress.snapshot.write(data, &Job::current())
-    }
-
-    fn data_of(&self, progress: &Progress) -> Data {
+    fn data_of(&self, frozen: Option<&Frozen>, subject: Subject) -> Data {
         let job = Job::current();
-        let mut data = match &progress.frozen {
-            Some(frozen) => frozen.data(job.rank),
-            None => self.collect(None).data(job.rank),
+        let elapsed = frozen.map_or_else(|| self.start.instant.elapsed(), |it| it.elapsed);
+        let mut data = match (&self.sampler, subject, frozen) {
+            (Some(sampler), Subject::Samples, _) => sampler.data(job.rank),
+            (_, _, Some(frozen)) => frozen.regions.data(job.rank),
+            (_, _, None) => self.collect().data(job.rank),
         };
+        let header = &mut data.header;
+        header.metadata.extend(self.facts.clone());
+        header.set(key::WORLD_SIZE, job.size);
+        header.set(key::ELAPSED, elapsed.as_secs_f64());
+        facts::add_users_keys(header, &self.plan.metadata);
+        note_ending(header, frozen.map(|frozen| frozen.ending), &job);
         if job.size > 1 {
-            data.header.set(key::RANK, job.rank);
+            header.set(key::RANK, job.rank);
         }
         data
     }
 
-    /// `ending` is `None` while the run goes on.
-    fn collect(&self, ending: Option<Ending>) -> Collected {
-        let job = Job::current();
-        let mut collected = Collected::now(&self.plan, self.start.seconds_per_tick());
-        let header = &mut collected.header;
-        header.metadata.extend(self.facts.clone());
-        header.set(key::WORLD_SIZE, job.size);
-        header.set(key::ELAPSED, self.start.instant.elapsed().as_secs_f64());
-        facts::add_users_keys(header, &self.plan.metadata);
-        let who = if job.size > 1 {
-            format!("rank {}", job.rank)
-        } else {
-            "the program".to_owned()
-        };
-        let (note, is_partial) = match ending {
-            Some(Ending::Normal) => return collected,
-            Some(Ending::Exit) => (
-                format!("{who} called exit; open regions count up to then"),
-                false,
-            ),
-            Some(Ending::MpiAbort) => (
-                format!("{who} called MPI_Abort; this is its profile up to then"),
-                true,
-            ),
-            Some(Ending::Panic | Ending::Abort) => (
-                format!("{who} panicked; this is its profile up to then"),
-                true,
-            ),
-            None => (
-                "this is a snapshot of a run that had not ended; open regions count up to then"
-                    .to_owned(),
-                true,
-            ),
-        };
-        header.note(&note);
-        if is_partial {
-            header.set(key::PARTIAL, true);
-        }
-        collected
+    fn collect(&self) -> Collected {
+        Collected::now(&self.plan, self.start.seconds_per_tick())
+    }
+}
+
+/// `ending` is `None` while the run goes on.
+fn note_ending(header: &mut Header, ending: Option<Ending>, job: &Job) {
+    let who = if job.size > 1 {
+        format!("rank {}", job.rank)
+    } else {
+        "the program".to_owned()
+    };
+    let (note, is_partial) = match ending {
+        Some(Ending::Normal) => return,
+        Some(Ending::Exit) => (
+            format!("{who} called exit; open regions count up to then"),
+            false,
+        ),
+        Some(Ending::MpiAbort) => (
+            format!("{who} called MPI_Abort; this is its profile up to then"),
+            true,
+        ),
+        Some(Ending::Panic | Ending::Abort) => (
+            format!("{who} panicked; this is its profile up to then"),
+            true,
+        ),
+        None => (
+            "this is a snapshot of a run that had not ended; open regions count up to then"
+                .to_owned(),
+            true,
+        ),
+    };
+    header.note(&note);
+    if is_partial {
+        header.set(key::PARTIAL, true);
     }
 }
 

@@ -17,14 +17,15 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn beside(targets: &[Target]) -> Self {
-        let in_working_folder = || std::env::current_dir().unwrap_or_default().join("cali");
+    /// `name` serves where no output is a file.
+    pub fn beside(targets: &[Target], name: &str) -> Self {
+        let in_working_folder = || std::env::current_dir().unwrap_or_default().join(name);
         let mut prefix = targets
             .iter()
             .find_map(Target::fixed_prefix)
             .unwrap_or_else(in_working_folder);
         if prefix.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            prefix.push("cali");
+            prefix.push(name);
         }
         Self {
             prefix,

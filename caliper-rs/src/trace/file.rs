@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use super::folder::Place;
 use super::format::{self, Block, Events, Module};
 use super::{clocks, modules};
-use crate::data::Source;
 use crate::intern::Path;
 use crate::recorder::Ring;
 
@@ -79,17 +78,10 @@ impl RankFile {
     }
 
     /// `loaded` comes from [`modules::loaded`], which must not be called under our lock.
-    pub fn add_modules(&mut self, mut loaded: Vec<Module>) {
-        loaded.retain(|module| {
-            !self
-                .modules
-                .iter()
-                .any(|known| modules::is_same(known, module))
-        });
-        if !loaded.is_empty() {
-            loaded.iter_mut().for_each(modules::add_date);
-            self.modules.extend_from_slice(&loaded);
-            self.add(&Block::Modules(loaded));
+    pub fn add_modules(&mut self, loaded: Vec<Module>) {
+        let new = modules::add_new(&mut self.modules, loaded).to_vec();
+        if !new.is_empty() {
+            self.add(&Block::Modules(new));
         }
     }
 
@@ -128,10 +120,7 @@ impl RankFile {
         let describe = |path: &&Path| format::Path {
             parent: path.parent.number,
             name: path.name.text.to_owned(),
-            source: path.origin.map(|origin| Source {
-                file: origin.file.to_owned(),
-                line: origin.line,
-            }),
+            source: path.origin.map(|origin| origin.source()),
         };
         self.add(&Block::Paths(paths.iter().map(describe).collect()));
     }

@@ -9,7 +9,7 @@ mod clocks;
 mod file;
 mod folder;
 pub mod format;
-mod modules;
+pub mod modules;
 pub mod mpi;
 mod sites;
 pub mod tasks;

@@ -1,16 +1,28 @@
-//! Which files the addresses of this process belong to, so that `cali` can resolve them later.
+//! Which files the addresses of this process belong to, so that they can be resolved later.
 #![allow(unsafe_code)]
 
 use super::format::Module;
 
-pub fn is_same(a: &Module, b: &Module) -> bool {
-    (a.start, &a.file) == (b.start, &b.file)
+/// Appends those of `loaded` that are not `known` yet, and returns them.
+pub fn add_new(known: &mut Vec<Module>, loaded: Vec<Module>) -> &[Module] {
+    let before = known.len();
+    for mut module in loaded {
+        if !known
+            .iter()
+            .any(|it| (it.start, &it.binary.build_id) == (module.start, &module.binary.build_id))
+        {
+            module.binary.modified = modified(&module.binary.file);
+            known.push(module);
+        }
+    }
+    &known[before..]
 }
 
-pub fn add_date(module: &mut Module) {
-    let modified = std::fs::metadata(&module.file).and_then(|file| file.modified());
+/// Seconds since 1970, or 0.
+pub fn modified(file: &str) -> u64 {
+    let modified = std::fs::metadata(file).and_then(|file| file.modified());
     let since = |time: std::time::SystemTime| time.duration_since(std::time::UNIX_EPOCH).ok();
-    module.modified = modified.ok().and_then(since).map_or(0, |age| age.as_secs());
+    modified.ok().and_then(since).map_or(0, |age| age.as_secs())
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -26,7 +38,7 @@ pub fn loaded() -> Vec<Module> {
     unsafe { libc::dl_iterate_phdr(Some(linux::add), (&raw mut modules).cast()) };
     // The program comes first, and has no name.
     if let (Some(program), Ok(file)) = (modules.first_mut(), std::env::current_exe()) {
-        program.file = file.to_string_lossy().into_owned();
+        program.binary.file = file.to_string_lossy().into_owned();
     }
     modules
 }
@@ -37,6 +49,7 @@ mod linux {
     use std::slice;
 
     use super::Module;
+    use crate::data::activity::Binary;
 
     /// # Safety
     /// `info` comes from the loader, and `modules` points to a `Vec<Module>`.
@@ -70,12 +83,14 @@ mod linux {
             // SAFETY: the notes lie in a loaded segment.
             .find_map(|at| build_id(unsafe { slice::from_raw_parts(at.start as _, at.len()) }));
         modules.push(Module {
-            file: name.to_string_lossy().into_owned(),
+            binary: Binary {
+                file: name.to_string_lossy().into_owned(),
+                build_id: build_id.unwrap_or_default().to_vec(),
+                modified: 0,
+            },
             bias: bias as u64,
             start: ranges(libc::PT_LOAD).map(|at| at.start).min().unwrap_or(0) as u64,
             end: ranges(libc::PT_LOAD).map(|at| at.end).max().unwrap_or(0) as u64,
-            build_id: build_id.unwrap_or_default().to_vec(),
-            modified: 0,
         });
         0
     }

@@ -73,12 +73,12 @@ impl Rank {
     /// The text of the innermost line of the call's stack that is in `file`, a path in this package.
     pub fn source_line(&self, call: &Call, file: &str) -> String {
         let line = call.stack.iter().find_map(|address| {
-            let holds = |module: &&Module| (module.start..module.end).contains(address);
+            let holds = |module: &&Module| module.holds(*address);
             let module = self.modules.iter().find(holds)?;
             // A return address belongs to what follows the call.
             let address = format!("{:#x}", address - module.bias - 1);
             let mut addr2line = Command::new("addr2line");
-            let places = addr2line.args(["-i", "-e", &module.file, &address]);
+            let places = addr2line.args(["-i", "-e", &module.binary.file, &address]);
             let places = String::from_utf8(places.output().unwrap().stdout).unwrap();
             let (_, rest) = places.split_once(&format!("tests/{file}:"))?;
             rest.split_whitespace().next()?.parse::<usize>().ok()

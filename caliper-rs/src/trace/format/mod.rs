@@ -14,6 +14,7 @@ pub use tasks::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
 use serde::{Deserialize, Serialize};
 
 use crate::data::Source;
+use crate::data::activity::Binary;
 use crate::error::{Error, error};
 
 pub const MAGIC: &[u8; 8] = b"CALITRC\n";
@@ -78,14 +79,17 @@ pub struct Path {
 /// The program or a shared library, as it lay in memory.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Module {
-    pub file: String,
+    pub binary: Binary,
     /// Added to the file's addresses when it was loaded.
     pub bias: u64,
     pub start: u64,
     pub end: u64,
-    pub build_id: Vec<u8>,
-    /// Seconds since 1970, to notice a rebuild where the linker wrote no build id.
-    pub modified: u64,
+}
+
+impl Module {
+    pub fn holds(&self, address: u64) -> bool {
+        (self.start..self.end).contains(&address)
+    }
 }
 
 /// What a handle means from `ticks` on.

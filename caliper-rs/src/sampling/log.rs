@@ -1,0 +1,206 @@
+//! The samples of a run, thinned to stay within a limit.
+
+use std::ffi::c_long;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::unwind::Stack;
+use crate::intern::Path;
+use crate::trace::format::Module;
+
+/// Signals that one tick of the kernel raised on several processors lie within this.
+const SIMULTANEOUS_NANOSECONDS: u64 = 500_000;
+/// The number of the thread that started the session.
+pub const MAIN: u32 = 0;
+
+/// Where a thread was, and what it was doing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Sighting {
+    pub stack: Stack,
+    pub region: &'static Path,
+    pub state: State,
+    /// For other threads: the main one's region, and its stack if it was blocked.
+    pub main_region: &'static Path,
+    pub main: Option<Arc<Sighting>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    Running,
+    /// At a `pause` instruction.
+    Spinning,
+    /// In this system call.
+    Blocked(c_long),
+}
+
+#[derive(Clone)]
+pub struct Sample {
+    pub thread: u32,
+    /// `None` until a running thread has answered.
+    pub sighting: Option<Arc<Sighting>>,
+    /// When it did, in nanoseconds; 0 for a blocked thread.
+    answered: u64,
+}
+
+/// One look at all threads. It stands for the time since the one before.
+#[derive(Clone)]
+pub struct Tick {
+    /// Seconds since the start.
+    pub end: f64,
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone)]
+pub struct Log {
+    pub ticks: Vec<Tick>,
+    pub modules: Vec<Module>,
+    pub notes: Vec<String>,
+    pub cores: usize,
+    sightings: HashSet<Arc<Sighting>>,
+    interval: f64,
+    samples: usize,
+    limit: usize,
+    /// A fraction that varies the intervals.
+    phase: f64,
+}
+
+impl Sample {
+    pub fn new(thread: u32, sighting: Option<Arc<Sighting>>) -> Self {
+        Self {
+            thread,
+            sighting,
+            answered: 0,
+        }
+    }
+}
+
+impl Tick {
+    /// Whether a running thread had no processor when the first of the others answered.
+    pub fn lateness(&self) -> impl Iterator<Item = bool> {
+        let times = self.samples.iter().map(|sample| sample.answered);
+        let first = times.clone().filter(|&time| time > 0).min().unwrap_or(0);
+        times.map(move |time| time > first.saturating_add(SIMULTANEOUS_NANOSECONDS))
+    }
+}
+
+impl Log {
+    pub fn new(interval: f64, limit: usize) -> Self {
+        Self {
+            ticks: Vec::new(),
+            modules: Vec::new(),
+            notes: Vec::new(),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            sightings: HashSet::default(),
+            interval,
+            samples: 0,
+            limit,
+            phase: 0.0,
+        }
+    }
+
+    /// Varies by a quarter each way, so that no loop of the program keeps step with the ticks.
+    pub fn next_interval(&mut self) -> f64 {
+        const GOLDEN_FRACTION: f64 = 0.618_033_988_749_895;
+        self.phase = (self.phase + GOLDEN_FRACTION).fract();
+        self.interval * (0.75 + self.phase / 2.0)
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.ticks.iter().flat_map(|tick| &tick.samples)
+    }
+
+    /// Each tick, with the start of the time that it stands for.
+    pub fn intervals(&self) -> impl Iterator<Item = (f64, &Tick)> {
+        let ends = self.ticks.iter().map(|tick| tick.end);
+        std::iter::once(0.0).chain(ends).zip(&self.ticks)
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Equal sightings share their memory.
+    pub fn share(&mut self, sighting: Sighting) -> Arc<Sighting> {
+        self.sightings.get(&sighting).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(sighting);
+            self.sightings.insert(shared.clone());
+            shared
+        })
+    }
+
+    pub fn push(&mut self, tick: Tick) {
+        self.samples += tick.samples.len();
+        self.ticks.push(tick);
+        if self.samples > self.limit && self.ticks.len() > 2 {
+            self.thin();
+        }
+    }
+
+    /// Fills in the thread's open samples from the time `since` on.
+    pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, answered: u64) {
+        let recent = (self.ticks.iter_mut().rev()).take_while(|tick| tick.end >= since);
+        for sample in recent.flat_map(|tick| &mut tick.samples) {
+            if sample.thread == thread && sample.sighting.is_none() {
+                (sample.sighting, sample.answered) = (Some(sighting.clone()), answered);
+            }
+        }
+    }
+
+    /// The last tick stands for the rest of the run too.
+    pub fn end_at(&mut self, end: f64) {
+        let last = self.ticks.pop().map(|tick| tick.samples);
+        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, None)]);
+        self.ticks.push(Tick { end, samples });
+    }
+
+    /// Keeps every second tick, the last among them, and halves the rate from now on.
+    fn thin(&mut self) {
+        let mut keep = self.ticks.len().is_multiple_of(2);
+        self.ticks.retain(|_| {
+            keep = !keep;
+            keep
+        });
+        self.samples = self.ticks.iter().map(|tick| tick.samples.len()).sum();
+        self.interval *= 2.0;
+        // Twice, since a worker's sighting holds one of the main thread.
+        for _ in 0..2 {
+            self.sightings
+                .retain(|shared| Arc::strong_count(shared) > 1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_bounds_the_memory_and_keeps_the_ticks_even() {
+        let (mut log, mut now) = (Log::new(0.01, 100), 0.0);
+        for address in 0.. {
+            now += log.next_interval();
+            let sighting = log.share(Sighting {
+                stack: Stack {
+                    addresses: vec![address],
+                    is_complete: true,
+                },
+                region: Path::root(),
+                state: State::Running,
+                main_region: Path::root(),
+                main: None,
+            });
+            let samples = vec![Sample::new(MAIN, Some(sighting))];
+            log.push(Tick { end: now, samples });
+            assert!(log.ticks.len() <= 100 && log.sightings.len() <= 100);
+            if now > 3600.0 {
+                break;
+            }
+        }
+        assert_eq!(log.ticks.last().unwrap().end, now);
+        let early = log.ticks.iter().filter(|tick| tick.end < now / 2.0).count();
+        assert!(log.ticks.len() >= 50 && early.abs_diff(log.ticks.len() / 2) <= 2);
+    }
+}

@@ -1,0 +1,161 @@
+//! What a thread is doing, told from its state and the innermost frames of its stack.
+
+use std::ffi::c_long;
+use std::rc::Rc;
+
+use super::code::Call;
+use super::log::State;
+use crate::symbols::Owner;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Doing {
+    Compute,
+    Mpi,
+    Io,
+    /// Running, but only to spin, steal, or wake other threads.
+    Scheduling,
+    /// Blocked on another thread.
+    Waiting,
+    /// Blocked on the clock, an event or another process.
+    Sleeping,
+}
+
+/// Whether more threads could share the work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// Any thread's own code, and the body of rayon's `install` or `scope`.
+    Alone,
+    /// Part of a parallel iterator or a `join`, whose caller does nothing else meanwhile.
+    Joined,
+    /// A job that runs beside the code that spawned it.
+    Spawned,
+}
+
+/// The C library's functions for files and sockets, with their system calls.
+#[rustfmt::skip]
+const IO: &[(&str, c_long)] = {
+    use libc::*;
+    &[
+        ("read", SYS_read), ("pread", SYS_pread64), ("readv", SYS_readv), ("preadv", SYS_preadv),
+        ("write", SYS_write), ("pwrite", SYS_pwrite64), ("writev", SYS_writev),
+        ("pwritev", SYS_pwritev), ("open", SYS_open), ("openat", SYS_openat), ("close", SYS_close),
+        ("lseek", SYS_lseek), ("stat", SYS_newfstatat), ("fstat", SYS_fstat), ("statx", SYS_statx),
+        ("fsync", SYS_fsync), ("fdatasync", SYS_fdatasync), ("msync", SYS_msync), ("sync", SYS_sync),
+        ("ftruncate", SYS_ftruncate), ("fallocate", SYS_fallocate), ("flock", SYS_flock),
+        ("rename", SYS_rename), ("unlink", SYS_unlink), ("unlinkat", SYS_unlinkat),
+        ("mkdir", SYS_mkdir), ("getdents", SYS_getdents64), ("sendfile", SYS_sendfile),
+        ("copy_file_range", SYS_copy_file_range), ("splice", SYS_splice), ("connect", SYS_connect),
+        ("send", SYS_sendto), ("sendto", SYS_sendto), ("sendmsg", SYS_sendmsg),
+        ("recv", SYS_recvfrom), ("recvfrom", SYS_recvfrom), ("recvmsg", SYS_recvmsg),
+        ("io_getevents", SYS_io_getevents), ("io_uring_enter", SYS_io_uring_enter),
+    ]
+};
+const PAGE_FAULT: c_long = -1;
+/// A thread that blocks in these is allocating, which is part of its work.
+#[rustfmt::skip]
+const MEMORY: &[c_long] = &[
+    libc::SYS_mmap, libc::SYS_munmap, libc::SYS_mremap, libc::SYS_mprotect, libc::SYS_madvise,
+    libc::SYS_brk,
+];
+
+/// The calls inside the program's innermost frame.
+pub fn tail(calls: &[Rc<Call>]) -> &[Rc<Call>] {
+    let innermost = calls.iter().rposition(|call| call.is_programs());
+    &calls[innermost.map_or(0, |at| at + 1)..]
+}
+
+pub fn doing(calls: &[Rc<Call>], state: State) -> Doing {
+    let tail = tail(calls);
+    if tail.iter().any(|call| call.mpi_name().is_some()) {
+        return Doing::Mpi;
+    }
+    match state {
+        State::Blocked(libc::SYS_futex) => Doing::Waiting,
+        State::Blocked(PAGE_FAULT) => Doing::Io,
+        State::Blocked(call) if IO.iter().any(|io| io.1 == call) => Doing::Io,
+        State::Blocked(call) if MEMORY.contains(&call) => Doing::Compute,
+        State::Blocked(_) => Doing::Sleeping,
+        State::Spinning => Doing::Scheduling,
+        State::Running if tail.iter().any(|call| is_io(call)) => Doing::Io,
+        State::Running if is_scheduling(tail) => Doing::Scheduling,
+        State::Running => Doing::Compute,
+    }
+}
+
+pub fn place(calls: &[Rc<Call>]) -> Place {
+    let Some(job) = calls.iter().find(|call| call.starts_job()) else {
+        return Place::Alone;
+    };
+    if !job.is_named("StackJob") || calls.iter().any(|call| call.is_in(&["broadcast"])) {
+        Place::Spawned
+    // Without debug information, the stolen half of a `join` looks like the body of an `install`.
+    } else if job.symbol.source.is_none() || calls.iter().any(|call| is_joined(call)) {
+        Place::Joined
+    } else {
+        Place::Alone
+    }
+}
+
+/// On a worker that started a parallel loop itself, the calls that led to it.
+pub fn before_fork(calls: &[Rc<Call>]) -> Option<&[Rc<Call>]> {
+    let before = &calls[..calls.iter().position(|call| is_joined(call))?];
+    (before.iter().any(|call| call.is_programs())).then_some(before)
+}
+
+/// Whether rayon or a wrapper is among the calls.
+pub fn has_plumbing(calls: &[Rc<Call>]) -> bool {
+    calls.iter().any(|call| is_library(call))
+}
+
+fn is_library(call: &Call) -> bool {
+    call.owner.is_some_and(|owner| owner != Owner::Standard)
+}
+
+fn is_joined(call: &Call) -> bool {
+    call.owner == Some(Owner::Rayon) || call.is_in(&["join"])
+}
+
+pub fn is_worker(calls: &[Rc<Call>]) -> bool {
+    let is_pools = |call: &Rc<Call>| call.is_named("ThreadBuilder::run") || call.starts_job();
+    calls.iter().any(is_pools)
+}
+
+/// A thread outside the pool that waits for it.
+pub fn is_caller(calls: &[Rc<Call>]) -> bool {
+    !is_worker(calls) && tail(calls).iter().any(|call| call.is_in(&["latch"]))
+}
+
+fn is_io(call: &Call) -> bool {
+    let name = call.symbol.function.trim_end_matches("64");
+    call.owner.is_none() && IO.iter().any(|io| io.0 == name)
+}
+
+fn is_scheduling(tail: &[Rc<Call>]) -> bool {
+    const NAMES: [&str; 7] = [
+        "sched_yield",
+        "pthread_create",
+        "pthread_mutex_",
+        "pthread_cond_",
+        "pthread_spin_",
+        "futex",
+        "_contended",
+    ];
+    let is_about_threads =
+        |call: &Rc<Call>| NAMES.iter().any(|it| call.symbol.function.contains(it));
+
+    let innermost = tail.iter().rfind(|call| is_library(call));
+    // Without debug information, a job's frame may hold the program's inlined code.
+    let may_be_programs = |call: &Call| {
+        call.symbol.source.is_none()
+            && (call.is_in(&["job", "join", "scope", "unwind"]) || call.is_named("in_worker"))
+    };
+    let splits_work = |call: &Call| {
+        let name = call.symbol.function.split('<').next().unwrap_or_default();
+        call.file()
+            .is_some_and(|file| file.ends_with("/iter/plumbing/mod.rs"))
+            && (name.ends_with("helper") || name.ends_with("try_split"))
+    };
+    tail.iter().any(is_about_threads)
+        || innermost.is_some_and(|at| splits_work(at))
+        || innermost.is_some_and(|at| at.owner == Some(Owner::Scheduler) && !may_be_programs(at))
+}

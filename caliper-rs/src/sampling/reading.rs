@@ -1,0 +1,217 @@
+//! What each sample comes to: a kind of work, a stack in the activity and a path in the call tree.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::code::{Call, Code};
+use super::folding::{self, Ancestry};
+use super::log::{Log, MAIN, Sample, Sighting, State};
+use super::meaning::{self, Doing, Place};
+use crate::data::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
+use crate::data::{Tree, is_mpi_call};
+use crate::intern::{MAX_DEPTH, Name, Path};
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub keeps_plumbing: bool,
+    /// Whether a plain rayon job may be put under the main thread's place.
+    pub adopts: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub doing: Doing,
+    pub place: Place,
+    pub is_blocked: bool,
+    pub is_in_program: bool,
+    pub stack: u32,
+    /// Where this worker started the parallel loop that it is in, and `<scheduling>` under that.
+    pub fork: Option<(u32, u32)>,
+    /// `None` for a thread that sleeps outside the program's code.
+    pub path: Option<usize>,
+}
+
+/// What is known once the symbols of all samples are.
+#[derive(Default)]
+pub struct Resolved<'a> {
+    pub calls: HashMap<&'a Sighting, Vec<Rc<Call>>>,
+    pub workers: HashSet<u32>,
+    pub problems: Vec<String>,
+    ancestry: Ancestry,
+    /// Threads other than the main one gave rayon work, so a job's caller is not known.
+    has_several_callers: bool,
+}
+
+pub struct Reader<'a> {
+    style: Style,
+    pub resolved: &'a Resolved<'a>,
+    pub tree: Tree,
+    pub stacks: Stacks,
+    readings: HashMap<Option<*const Sighting>, Reading>,
+}
+
+impl<'a> Resolved<'a> {
+    pub fn of(log: &'a Log) -> Self {
+        let (mut resolved, mut code) = (Self::default(), Code::new(&log.modules));
+        let mut known = HashSet::default();
+        for Sample {
+            thread, sighting, ..
+        } in log.samples()
+        {
+            let Some(sighting) = sighting
+                .as_ref()
+                .filter(|it| known.insert((thread, Arc::as_ptr(it))))
+            else {
+                continue;
+            };
+            for each in sighting.main.iter().chain([sighting]) {
+                resolved
+                    .calls
+                    .entry(each)
+                    .or_insert_with(|| code.calls(&each.stack));
+            }
+            let calls = &resolved.calls[&**sighting];
+            if meaning::is_worker(calls) {
+                resolved.workers.insert(*thread);
+                resolved.ancestry.learn(&folding::own_calls(calls));
+            }
+            resolved.has_several_callers |= *thread != MAIN && meaning::is_caller(calls);
+        }
+        resolved.problems = code.problems().collect();
+        resolved
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(resolved: &'a Resolved<'a>, mut style: Style) -> Self {
+        style.adopts &= !resolved.has_several_callers;
+        Self {
+            style,
+            resolved,
+            tree: Tree::default(),
+            stacks: Stacks::default(),
+            readings: HashMap::default(),
+        }
+    }
+
+    pub fn read(&mut self, sample: &Sample) -> Reading {
+        let key = sample.sighting.as_ref().map(Arc::as_ptr);
+        self.readings.get(&key).copied().unwrap_or_else(|| {
+            let reading = match &sample.sighting {
+                Some(seen) => self.interpret(seen, self.resolved.workers.contains(&sample.thread)),
+                None => Reading {
+                    doing: Doing::Compute,
+                    place: Place::Alone,
+                    is_blocked: false,
+                    is_in_program: true,
+                    stack: self.add_stack(&[]),
+                    fork: None,
+                    path: Some(self.add_path(Path::root(), &[])),
+                },
+            };
+            *self.readings.entry(key).or_insert(reading)
+        })
+    }
+
+    fn interpret(&mut self, sighting: &Sighting, is_worker: bool) -> Reading {
+        let calls = &self.resolved.calls[sighting];
+        let doing = meaning::doing(calls, sighting.state);
+        let (mut region, mut callers) = (sighting.region.without_wait(), Vec::new());
+        let mut fork = None;
+        if is_worker {
+            (region, callers) = (self.region_of_job(sighting), self.callers_of_job(sighting));
+            let before = meaning::before_fork(calls).filter(|_| !self.style.keeps_plumbing);
+            fork = before.map(|before| {
+                let stack = self.add_stack(&self.folded(&callers, before));
+                (
+                    stack,
+                    self.stacks.insert(Some(stack), &Frame::named(SCHEDULING)),
+                )
+            });
+        }
+        let frames = if self.style.keeps_plumbing {
+            folding::unfolded(calls)
+        } else {
+            let mut frames = self.folded(&callers, calls);
+            frames.extend(folding::leaf(calls, doing));
+            frames
+        };
+        let is_blocked = matches!(sighting.state, State::Blocked(_));
+        let is_in_program = calls.iter().any(|call| call.is_programs());
+        let is_shown = is_in_program || !is_blocked || !sighting.stack.is_complete;
+        Reading {
+            doing,
+            place: meaning::place(calls),
+            is_blocked,
+            is_in_program,
+            stack: self.add_stack(&frames),
+            fork,
+            path: is_shown.then(|| self.add_path(region, &frames)),
+        }
+    }
+
+    fn folded(&self, callers: &[Rc<Call>], calls: &[Rc<Call>]) -> Vec<Frame> {
+        let own = folding::own_calls(calls);
+        folding::frames(&[callers, self.resolved.ancestry.of(&own), &own].concat())
+    }
+
+    /// As the recorder has it: a plain job, which brings no region, goes under its sole caller's.
+    fn region_of_job(&self, sighting: &Sighting) -> &'static Path {
+        let tail = meaning::tail(&self.resolved.calls[sighting]);
+        let works_while_waiting = sighting.region.is_wait() && !meaning::has_plumbing(tail);
+        match (
+            sighting.region.is_root() || works_while_waiting,
+            self.style.adopts,
+        ) {
+            (false, _) => sighting.region.without_wait(),
+            (true, true) => sighting.main_region.without_wait(),
+            (true, false) => Path::root()
+                .child(Name::rayon(), None)
+                .unwrap_or(Path::root()),
+        }
+    }
+
+    /// The main thread's frames, if it was waiting for the pool.
+    fn callers_of_job(&self, sighting: &Sighting) -> Vec<Rc<Call>> {
+        let main = sighting
+            .main
+            .as_deref()
+            .map(|main| &self.resolved.calls[main]);
+        let main = main.filter(|calls| self.style.adopts && meaning::is_caller(calls));
+        main.map_or_else(Vec::new, |calls| folding::own_calls(calls))
+    }
+
+    fn add_stack(&mut self, frames: &[Frame]) -> u32 {
+        let insert = |caller, frame| Some(self.stacks.insert(caller, frame));
+        let stack = frames.iter().fold(None, insert);
+        stack.unwrap_or_else(|| self.stacks.insert(None, &Frame::named(UNSAMPLED)))
+    }
+
+    fn add_path(&mut self, mut region: &'static Path, frames: &[Frame]) -> usize {
+        // With `profile.mpi` the call is a region too, and the stack ends in it already.
+        if is_mpi_call(region.name.text) {
+            region = region.parent;
+        }
+        let (tree, mut path) = (&mut self.tree, None);
+        let regions: Vec<_> = region.ancestors().collect();
+        for region in regions.iter().rev() {
+            let inner = tree.insert(path, region.name.text);
+            region
+                .origin
+                .inspect(|origin| tree.set_source(inner, origin.source()));
+            path = Some(inner);
+        }
+        let functions = match self.style.keeps_plumbing {
+            true => frames,
+            false => folding::below(region, frames),
+        };
+        // Direct recursion is one node, or its depths would scatter a function's time.
+        let functions = functions.chunk_by(|a, b| a.function == b.function);
+        for same in functions.take((MAX_DEPTH as usize).saturating_sub(regions.len())) {
+            path = Some(tree.insert(path, &same[0].function));
+        }
+        path.unwrap_or_else(|| tree.insert(None, UNSAMPLED))
+    }
+}

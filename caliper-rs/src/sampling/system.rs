@@ -1,0 +1,98 @@
+//! What Linux tells about the threads of this process. All but `thread_ids` is safe in a signal
+//! handler.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_long};
+use std::io::{self, Write};
+
+pub type ThreadId = u32;
+
+/// Where a thread sleeps in the kernel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Blocked {
+    /// -1 in a page fault.
+    pub system_call: c_long,
+    pub sp: u64,
+    pub pc: u64,
+}
+
+pub fn thread_ids() -> io::Result<Vec<ThreadId>> {
+    let entries = std::fs::read_dir("/proc/self/task")?.flatten();
+    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    Ok(ids.collect())
+}
+
+/// The kernel's number for a thread's processor clock, as `pthread_getcpuclockid` makes it.
+pub fn processor_clock(thread: ThreadId) -> libc::clockid_t {
+    const OF_ONE_THREAD_BY_THE_SCHEDULER: c_int = 6;
+    (!(thread as c_int) << 3) | OF_ONE_THREAD_BY_THE_SCHEDULER
+}
+
+/// Nanoseconds; `None` for the clock of a thread that has ended.
+pub fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the call writes to `time` only.
+    let has_failed = unsafe { libc::clock_gettime(clock, &raw mut time) } != 0;
+    (!has_failed).then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// `None` if the thread runs, or waits for a processor.
+pub fn blocked(thread: ThreadId) -> io::Result<Option<Blocked>> {
+    let (mut path, mut text) = ([0_u8; 48], [0_u8; 256]);
+    write!(&mut path[..], "/proc/self/task/{thread}/syscall")?;
+    // Opened each time, since a program may count on its descriptors or close them all.
+    // SAFETY: the path ends in zeros, and the read stays within `text`.
+    let length = unsafe {
+        let file = libc::open(path.as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC);
+        if file < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        let length = libc::read(file, text.as_mut_ptr().cast(), text.len());
+        libc::close(file);
+        length
+    };
+    let length = usize::try_from(length).map_err(|_| io::Error::last_os_error())?;
+    Ok(parse(&text[..length]))
+}
+
+/// `running`, or the call's number, its arguments, the stack pointer and the program counter.
+fn parse(text: &[u8]) -> Option<Blocked> {
+    let mut words = str::from_utf8(text).ok()?.split_ascii_whitespace();
+    let system_call = words.next()?.parse().ok()?;
+    let mut last = || u64::from_str_radix(words.next_back()?.strip_prefix("0x")?, 16).ok();
+    let (pc, sp) = (last()?, last()?);
+    Some(Blocked {
+        system_call,
+        sp,
+        pc,
+    })
+}
+
+/// Copies our own memory up to the first page that cannot be read, and never faults.
+pub fn read_memory(address: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let part = |start, iov_len| libc::iovec {
+        iov_base: start,
+        iov_len,
+    };
+    let to = part(buffer.as_mut_ptr().cast(), buffer.len());
+    let from = part(address as _, buffer.len());
+    // SAFETY: the kernel writes within `buffer`, and checks the source itself.
+    let length = unsafe { libc::process_vm_readv(libc::gettid(), &to, 1, &from, 1, 0) };
+    usize::try_from(length).map_err(|_| io::Error::last_os_error())
+}
+
+/// An address just above the calling thread's stack, if that is where the C library put it.
+pub fn stack_top() -> u64 {
+    // SAFETY: these calls only return numbers.
+    unsafe {
+        match libc::gettid() == libc::getpid() {
+            // The kernel leaves these bytes above the first frame.
+            true => libc::getauxval(libc::AT_RANDOM),
+            // A thread's descriptor lies at the top of its stack.
+            false => libc::pthread_self() as u64,
+        }
+    }
+}
