@@ -1,5 +1,7 @@
 //! Flags and kinds of value that several commands share.
 
+use std::ops::RangeInclusive;
+
 use clap::Args;
 
 use crate::output::Format;
@@ -37,6 +39,23 @@ impl Limit {
             limit => &rows[..limit.min(rows.len())],
         }
     }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Part of the run")]
+pub struct TimeRange {
+    /// Start here: a time since the run began (1.5s, 20ms), or a share of it (25%)
+    #[arg(long, value_name = "TIME", value_parser = amount)]
+    pub from: Option<Amount>,
+    /// End here
+    #[arg(long, visible_alias = "until", value_name = "TIME", value_parser = amount)]
+    pub to: Option<Amount>,
+}
+
+/// `3` or `3-7`.
+pub fn numbers(text: &str) -> Option<RangeInclusive<u32>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    Some(first.trim().parse().ok()?..=last.trim().parse().ok()?).filter(|range| !range.is_empty())
 }
 
 /// `5%` as 0.05. The sign is required, since a bare 0.05 could mean either.

@@ -61,6 +61,10 @@ impl Profile {
         }
         self.data.lanes.retain(|lane| lane.rank == rank);
         self.data.header.set(key::RANK, rank);
+        if known.len() > 1 {
+            // It is a sum over all ranks.
+            self.data.header.activity = None;
+        }
         Ok(Self::new(self.label, self.data))
     }
 
@@ -187,7 +191,13 @@ impl Profile {
     /// Whether the time of `path` was estimated by sampling.
     pub fn is_estimated(&self, path: usize) -> bool {
         let error = self.header().column(column::TIME_ERROR);
-        error.is_some_and(|error| self.summary.spread(path, error).max > 0.0)
+        self.is_sampled() || error.is_some_and(|error| self.summary.spread(path, error).max > 0.0)
+    }
+
+    /// A copy in CSV, or of one rank, has lost its activity, but not its columns.
+    pub fn is_sampled(&self) -> bool {
+        let has = |name| self.header().column(name).is_some();
+        self.header().activity.is_some() || (has(column::SAMPLES) && !has(column::COUNT))
     }
 
     /// What the reader must know to trust the figures.

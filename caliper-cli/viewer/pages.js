@@ -1,6 +1,7 @@
 // The registry of views. A page gets a tab if one of its views applies.
 
 /** @import { View } from "viewer/types.js" */
+import { activity } from "viewer/views/activity.js";
 import { callTree } from "viewer/views/call-tree.js";
 import { chartBuilder } from "viewer/views/chart-builder.js";
 import { difference } from "viewer/views/difference.js";
@@ -27,6 +28,7 @@ export const PAGES = [
   { id: "waits", title: "Waits", views: [waits] },
   { id: "functions", title: "Functions", views: [functions] },
   { id: "source", title: "Source", views: [source] },
+  { id: "activity", title: "Activity", views: [activity] },
   { id: "overview", title: "Overview", views: [summary, flameGraph] },
   { id: "tree", title: "Call tree", views: [callTree] },
   { id: "ranks", title: "Ranks", views: [heatMap, rankTime] },

@@ -34,6 +34,7 @@
  * @property {Loop[]} loops
  * @property {import("viewer/trace/types.js").Timeline | null} timeline
  * @property {import("viewer/tasks/types.js").Tasks | null} tasks
+ * @property {import("viewer/sampled/types.js").Samples | null} samples
  *
  * @typedef {object} Summary
  * @property {string} file
@@ -77,7 +78,9 @@
  * @typedef {{name: string, stride: number, blocks: Block[]}} Loop
  *
  * @typedef {{before: number | null, after: number | null, difference: number, relative: number | null}} Change
- * @typedef {{before: string, after: string, total: Change, rows: (Change & {name: string, phrase: string, path: string})[]}} Difference
+ * @typedef {Change & {name: string, phrase: string, path: string}} NamedChange
+ * @typedef {{total: Change, activities: NamedChange[], functions: NamedChange[]}} Elapsed
+ * @typedef {{before: string, after: string, total: Change, rows: NamedChange[], sampled: Elapsed | null}} Difference
  *
  * @typedef {{value: number, speedup: number | null, efficiency: number | null}} Point
  * @typedef {{name: string, depth: number, points: Point[], stops_at: number | null, plotted: boolean}} Series

@@ -36,7 +36,7 @@ impl Hosts {
         }
         // Stands in for ssh, and like it passes no configuration on.
         let shell = format!(
-            "#!/bin/sh\nshift\nunset CALI_CONFIG OMPI_CALI_CONFIG\n\
+            "#!/bin/sh\nshift\nunset CALI_CONFIG OMPI_CALI_CONFIG RAYON_NUM_THREADS\n\
              exec ip netns exec {second} unshare --uts sh -c \"hostname second; $*\"\n"
         );
         let path = hosts.scratch.path("remote-shell");

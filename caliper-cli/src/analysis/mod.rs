@@ -6,6 +6,7 @@ pub mod imbalance;
 pub mod network;
 pub mod overhead;
 pub mod replay;
+pub mod sampled;
 pub mod scaling;
 pub mod summary;
 pub mod tasks;

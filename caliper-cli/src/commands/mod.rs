@@ -1,9 +1,11 @@
 //! One module for each command: its flags, its help and its output.
 
+mod activity;
 mod convert;
 mod diff;
 mod export;
 mod imbalance;
+mod lines;
 mod merge;
 mod record;
 mod report;
@@ -31,6 +33,8 @@ pub enum Command {
     Tree(tree::Args),
     Top(top::Args),
     Imbalance(imbalance::Args),
+    Activity(activity::Args),
+    Lines(lines::Args),
     Diff(diff::Args),
     Scaling(scaling::Args),
     Waits(waits::Args),
@@ -50,6 +54,8 @@ impl Command {
             Self::Tree(args) => args.run(),
             Self::Top(args) => args.run(),
             Self::Imbalance(args) => args.run(),
+            Self::Activity(args) => args.run(),
+            Self::Lines(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Scaling(args) => args.run(),
             Self::Waits(args) => args.run(),

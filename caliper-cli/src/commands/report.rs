@@ -3,8 +3,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::analysis::scaling::Kind;
+use crate::input::source::SourceOptions;
 use crate::profile::Profile;
-use crate::report::{Report, SourceOptions, Traced};
+use crate::report::{Report, Traced};
 use crate::trace::{Selection, is_trace};
 use crate::{input, output};
 
@@ -15,6 +16,7 @@ use crate::{input, output};
 /// each from the first. A trace adds the timeline, a chart builder, the waits, and the functions and
 /// source lines that call MPI. Its tasks add the space-time view, the ready counts and the iteration
 /// plot. The JSON of cali-mpibench adds plots of the network, and may come alone.
+/// A sampled profile adds the activity over time, and the source with time per line.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali report run.json
@@ -46,8 +48,15 @@ impl Args {
     pub fn run(mut self) -> Result<()> {
         output::protect_inputs(&self.output, &self.files)?;
         let (profiles, network) = input::load_with_network(&mut self.files)?;
+        let can_select =
+            self.selection.is_everything() || self.files.iter().any(|file| is_trace(file));
         ensure!(
-            self.selection.is_everything() || self.files.iter().any(|file| is_trace(file)),
+            can_select || !profiles.iter().any(Profile::is_sampled),
+            "--from, --to and --ranks select a part of a trace; in the report of a sampled run, \
+             drag over the activity chart"
+        );
+        ensure!(
+            can_select,
             "--from, --to and --ranks select a part of a trace, and a profile has only totals; \
              record with `cali record --trace`"
         );
@@ -55,7 +64,7 @@ impl Args {
         let traces = traces.map(|(file, profile)| self.trace(file, profile));
         let traces = traces.collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(&profiles, traces, network, self.title, kind)?;
+        let report = Report::new(&profiles, traces, network, &self.sources, self.title, kind)?;
         output::save(&self.output, |out| report.write(out))?;
         if self.output != *"-" {
             output::tell(&format!(

@@ -134,7 +134,7 @@ fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
 }
 
 /// The JSON object, with one row for each value: `efficiency.load_balance,0.75`.
-fn print_csv(summary: &RunSummary) -> Result<()> {
+pub fn print_csv(summary: &impl serde::Serialize) -> Result<()> {
     let mut rows = Vec::new();
     flatten("", serde_json::to_value(summary)?, &mut rows);
     let mut table = Table::of(&rows);

@@ -3,6 +3,7 @@
 mod bytes;
 mod folder;
 mod network;
+pub mod source;
 
 use std::path::{Path, PathBuf};
 

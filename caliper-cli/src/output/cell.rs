@@ -28,6 +28,11 @@ impl Cell {
         Self::numeric(value.into(), |value| unit.show(value))
     }
 
+    /// Blank for 0, so that the shares which matter stand out.
+    pub fn share_if_any(share: f64) -> Self {
+        Self::number((share > 0.0).then_some(share), Unit::Share)
+    }
+
     pub fn signed(value: impl Into<Option<f64>>, unit: Unit) -> Self {
         Self::numeric(value.into(), |value| unit.show_signed(value))
     }

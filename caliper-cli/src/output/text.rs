@@ -24,6 +24,14 @@ pub fn printable(text: &str) -> String {
     escape_where(text, is_unprintable)
 }
 
+/// At most `width` characters, the last an ellipsis if some are cut.
+pub fn shortened(text: &str, width: usize) -> String {
+    match text.chars().nth(width) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(width - 1).chain(['…']).collect(),
+    }
+}
+
 /// Joins names with `/`. A backslash goes before each `/` and `\` of a name.
 pub fn join_path(names: &[&str]) -> String {
     let escape = |name: &&str| printable(&name.replace('\\', r"\\").replace('/', r"\/"));

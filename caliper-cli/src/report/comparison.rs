@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::analysis::diff::{Change, Diff};
 use crate::analysis::efficiency::ACCEPTABLE;
+use crate::analysis::sampled::Sampled;
+use crate::analysis::sampled::diff::{Compared, SampledDiff};
 use crate::analysis::scaling::{self, Kind, Point, Scaling};
 use crate::analysis::{Region, largest_first};
 use crate::output::text::printable;
@@ -23,6 +25,39 @@ pub struct Difference {
     total: Figures,
     /// The largest changes of exclusive time, from increase to decrease.
     rows: Vec<Row>,
+    sampled: Option<Elapsed>,
+}
+
+/// Of two sampled runs.
+#[derive(Serialize)]
+struct Elapsed {
+    total: Figures,
+    activities: Vec<Row>,
+    functions: Vec<Row>,
+}
+
+impl Elapsed {
+    fn new(before: &Profile, after: &Profile) -> Option<Self> {
+        let mut diff = SampledDiff::new(&Sampled::of(before)?, &Sampled::of(after)?);
+        diff.sort_by_size();
+        diff.functions.truncate(CHANGES);
+        largest_first(&mut diff.functions, |row| row.change.difference());
+        let row = |row: &Compared| {
+            let file = row.file.as_deref().map(printable);
+            let name = printable(&row.label);
+            Row {
+                phrase: (file.as_ref()).map_or(name.clone(), |file| format!("{name} (in {file})")),
+                name,
+                path: file.unwrap_or_default(),
+                change: Figures::new(row.change),
+            }
+        };
+        Some(Self {
+            total: Figures::new(diff.total),
+            activities: diff.activities.iter().map(row).collect(),
+            functions: diff.functions.iter().map(row).collect(),
+        })
+    }
 }
 
 #[derive(Serialize)]
@@ -74,6 +109,7 @@ impl Difference {
             after: after.label.clone(),
             total: Figures::new(diff.total),
             rows,
+            sampled: Elapsed::new(before, after),
         })
     }
 }

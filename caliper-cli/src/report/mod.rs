@@ -3,6 +3,7 @@
 mod columns;
 mod comparison;
 mod run;
+mod sampled;
 mod tasks;
 mod timeline;
 
@@ -15,9 +16,10 @@ use serde::Serialize;
 
 use crate::analysis::scaling::Kind;
 use crate::input::NetworkFile;
+use crate::input::source::SourceOptions;
 use crate::output::text::inert_json;
 use crate::profile::Profile;
-pub use timeline::{SourceOptions, Traced};
+pub use timeline::Traced;
 
 /// Each module's import name and source.
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
@@ -42,6 +44,7 @@ impl Report {
         profiles: &[Profile],
         traces: Vec<Traced>,
         network: Option<NetworkFile>,
+        sources: &SourceOptions,
         title: Option<String>,
         kind: Kind,
     ) -> Result<Self> {
@@ -50,7 +53,7 @@ impl Report {
             title,
             version: env!("CARGO_PKG_VERSION"),
             runs: (profiles.iter().zip(traces))
-                .map(|(profile, traced)| run::Run::new(profile, traced))
+                .map(|(profile, traced)| run::Run::new(profile, traced, sources))
                 .collect::<Result<_>>()?,
             differences: (profiles.iter().skip(1))
                 .map(difference)

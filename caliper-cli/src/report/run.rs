@@ -6,12 +6,15 @@ use anyhow::Result;
 use caliper::__private::data::{Lane, Loop, column};
 use serde::Serialize;
 
+use super::sampled::Samples;
 use super::tasks::Tasks;
 use super::timeline::{Timeline, Traced};
 use crate::analysis::efficiency::{self, Activity, Split};
 use crate::analysis::imbalance::Imbalance;
+use crate::analysis::sampled::Sampled;
 use crate::analysis::summary::RunSummary;
 use crate::analysis::{hot_path, largest_first, threads};
+use crate::input::source::SourceOptions;
 use crate::output::Unit;
 use crate::output::text::printable;
 use crate::profile::{Metric, Profile};
@@ -38,6 +41,7 @@ pub struct Run {
     loops: Vec<Loop>,
     timeline: Option<Timeline>,
     tasks: Option<Tasks>,
+    samples: Option<Samples>,
 }
 
 /// Times are means over ranks, except for `min` and `max` of the inclusive time.
@@ -92,7 +96,7 @@ struct HeatRow {
 }
 
 impl Run {
-    pub fn new(profile: &Profile, traced: Traced) -> Result<Self> {
+    pub fn new(profile: &Profile, mut traced: Traced, sources: &SourceOptions) -> Result<Self> {
         let (time, inclusive) = (
             profile.metric(column::TIME)?,
             profile.metric(column::INCLUSIVE)?,
@@ -107,6 +111,8 @@ impl Run {
                 .map(|sent| (sent.to, sent.messages, sent.bytes))
                 .collect(),
         };
+        let samples =
+            Sampled::of(profile).map(|run| Samples::new(&run, sources, &mut traced.notes));
         let mut summary = RunSummary::new(profile, &time)?;
         summary
             .notes
@@ -132,6 +138,7 @@ impl Run {
             loops: header.loops.clone(),
             timeline: traced.timeline,
             tasks: traced.tasks,
+            samples,
         })
     }
 }

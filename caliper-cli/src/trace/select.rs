@@ -24,11 +24,7 @@ pub struct Selection {
 }
 
 fn rank_range(text: &str) -> Result<RangeInclusive<u32>, String> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.trim().parse(), last.trim().parse()) {
-        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err("expected ranks such as 0-3,7".to_owned()),
-    }
+    options::numbers(text).ok_or_else(|| "expected ranks such as 0-3,7".to_owned())
 }
 
 impl Selection {

@@ -16,6 +16,7 @@ import { hideTooltip, showTooltip } from "viewer/tooltip.js";
  * @property {(at: Point) => Tip | null} describe
  * @property {() => boolean} [pans] Whether dragging moves the view. If given, Shift pans too, and Ctrl with the wheel zooms.
  * @property {(area: Area) => Area} [snap] Adjusts a box that was dragged.
+ * @property {(area: Area) => void} [onSelect] Takes such a box, in place of zooming to it.
  * @property {boolean} [upwards] Whether y grows upwards.
  * @property {Direction} [only] The one direction that zooms.
  */
@@ -29,7 +30,7 @@ const SLACK = 6;
  * @param {Zoom} zoom
  * @param {Gestures} gestures
  */
-export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) => area, upwards, only }) {
+export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) => area, onSelect = (area) => zoom.show(area), upwards, only }) {
   const sheet = rect(box, "transparent", { class: "surface" });
   const band = svg("rect", { class: "band", visibility: "hidden" });
   /** @type {{from: Point, view: Area, isPan: boolean, hasMoved: boolean} | null} */
@@ -89,7 +90,7 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
     if (!drag.hasMoved) onClick(values(drag.from));
     else if (!drag.isPan) {
       const [near, far] = corners(drag.from, shares(event)).map((corner) => values(corner));
-      zoom.show(snap({ x: [near.x, far.x], y: upwards ? [far.y, near.y] : [near.y, far.y] }));
+      onSelect(snap({ x: [near.x, far.x], y: upwards ? [far.y, near.y] : [near.y, far.y] }));
     }
   });
   sheet.addEventListener("lostpointercapture", () => {

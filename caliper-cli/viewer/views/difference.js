@@ -2,7 +2,7 @@
 import { linear } from "viewer/chart/axes.js";
 import { chart, fit, label, largest, rect, textWidth } from "viewer/chart/marks.js";
 import { chartPanel, select } from "viewer/controls.js";
-import { svg } from "viewer/dom.js";
+import { html, svg } from "viewer/dom.js";
 import { show, showSigned } from "viewer/format.js";
 import { withTooltip } from "viewer/tooltip.js";
 
@@ -19,18 +19,23 @@ function relative({ before, after, relative }) {
 /**
  * @param {Context} context
  * @param {Difference} difference
+ * @param {string} title
+ * @param {boolean} hasShares Whether each value is also given as a share of its total.
  */
-function draw({ width }, { before, after, rows, total }) {
+function draw({ width }, { before, after, rows, total }, title, hasShares) {
+  const column = hasShares ? 116 : 84;
   const names = rows.map((row) => (rows.some((other) => other !== row && other.name === row.name) ? row.phrase : row.name));
   const left = Math.min(largest(names.map(textWidth)), width / 3.5) + 12;
   const [down, up] = [-1, 1].map((sign) => largest(rows.map((row) => sign * row.difference)));
-  const x = linear([-down, up], [left + (down > 0 ? FIGURE : 0), width - 250 - FIGURE]);
+  const x = linear([-down, up], [left + (down > 0 ? FIGURE : 0), width - 82 - 2 * column - FIGURE]);
   const top = 50;
   const bottom = top + rows.length * ROW;
   /** @param {number} y @param {string[]} texts @param {"" | "faint" | "strong"} tone */
-  const figures = (y, texts, tone) => texts.map((text, at) => label(width - 2 - (2 - at) * 84, y, text, "end", tone));
+  const figures = (y, texts, tone) => texts.map((text, at) => label(width - 2 - [84 + column, 84, 0][at], y, text, "end", tone));
+  /** @param {number | null} seconds @param {number | null} whole */
+  const value = (seconds, whole) => show(seconds, "seconds") + (hasShares && seconds && whole ? ` (${show(seconds / whole, "share")})` : "");
   /** @param {Change} change */
-  const values = (change) => [show(change.before, "seconds"), show(change.after, "seconds"), relative(change)];
+  const values = (change) => [value(change.before, total.before), value(change.after, total.after), relative(change)];
 
   const marks = rows.map((row, at) => {
     const y = top + (at + 0.5) * ROW;
@@ -46,7 +51,7 @@ function draw({ width }, { before, after, rows, total }) {
     ]);
     return withTooltip(group, () => ({ title: row.name, detail: row.path, facts: [["B − A", showSigned(row.difference, "seconds")]] }));
   });
-  return chart("Largest changes in exclusive time", width, bottom + 34, [
+  return chart(title, width, bottom + 34, [
     label(0, 9, fit(`A: ${before}    B: ${after}`, width), "start", "faint"),
     ...figures(top - 12, ["A", "B", "Change"], "faint"),
     ...marks,
@@ -64,14 +69,25 @@ export const difference = {
   render(context) {
     const { differences, runs } = context.report;
     let shown = differences[Math.max(runs.indexOf(context.run) - 1, 0)];
-    return chartPanel(
-      "Difference",
-      "The largest changes in exclusive time, B minus A: mean over ranks, summed over threads.",
-      (redraw) => [
-        differences.length > 1 &&
-          select("Compared run", differences, ({ after }) => `B: ${after}`, (picked) => { shown = picked; redraw(); }, shown),
-      ],
-      () => draw(context, shown),
-    );
+    const view = html("div", { class: "stack" });
+    function redraw() {
+      const { sampled } = shown;
+      const choice = differences.length > 1 && select("Compared run", differences, ({ after }) => `B: ${after}`, (picked) => {
+        shown = picked;
+        redraw();
+        view.querySelector("select")?.focus();
+      }, shown);
+      const elapsed = "elapsed time, B minus A: mean over ranks.";
+      const regions = { title: "Difference", caption: "The largest changes in exclusive time, B minus A: mean over ranks, summed over threads.", figures: shown };
+      const parts = !sampled ? [regions] : [
+        { title: "By activity", caption: `The changes in ${elapsed}`, figures: { ...shown, total: sampled.total, rows: sampled.activities } },
+        { title: "By function", caption: `The largest changes in own ${elapsed}`, figures: { ...shown, total: sampled.total, rows: sampled.functions } },
+        regions,
+      ];
+      view.replaceChildren(...parts.map(({ title, caption, figures }, at) =>
+        chartPanel(title, caption, () => [at === 0 && choice], () => draw(context, figures, caption, figures !== shown))));
+    }
+    redraw();
+    return view;
   },
 };

@@ -85,6 +85,11 @@ impl NetworkUse {
         let tree = profile.tree();
         let sites = sites(tree);
         ensure!(
+            !profile.is_sampled(),
+            "{}: --network needs the counts of MPI calls, which samples lack; record without --sample",
+            profile.label
+        );
+        ensure!(
             !sites.is_empty() && profile.column(column::COUNT).is_some(),
             "{}: --network needs MPI calls with their counts; add profile.mpi to CALI_CONFIG",
             profile.label

@@ -3,10 +3,11 @@
 use caliper::__private::data::{column, key};
 use serde::Serialize;
 
-use super::RunSummary;
+use super::{RunSummary, sampled};
 use crate::analysis::efficiency::ACCEPTABLE;
 use crate::analysis::imbalance::by_saving;
 use crate::analysis::network::NetworkUse;
+use crate::analysis::sampled::Sampled;
 use crate::output::Unit::{Count, Factor, Seconds, Share};
 use crate::profile::{Profile, ratio};
 
@@ -24,18 +25,22 @@ pub struct Finding {
 
 pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
     let findings = [
-        Some(limit(summary, profile)),
-        time(summary),
+        time(summary, profile),
         efficiency(summary),
         imbalance(summary, profile),
         threads(summary),
         overhead(summary),
         build(profile),
     ];
-    findings.into_iter().flatten().collect()
+    let mut all = vec![limit(summary, profile)];
+    if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
+        all.extend(sampled::findings(split, &run));
+    }
+    all.extend(findings.into_iter().flatten());
+    all
 }
 
-fn finding(topic: &'static str, needs_attention: bool, lines: Vec<String>) -> Finding {
+pub fn finding(topic: &'static str, needs_attention: bool, lines: Vec<String>) -> Finding {
     Finding {
         topic,
         needs_attention,
@@ -115,9 +120,18 @@ fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
             "of the recorded time is the cost of recording",
         );
     }
+    if let Some(split) = &summary.activity {
+        for (share, cause, effect) in sampled::losses(split, summary.threads) {
+            add(share, cause, effect);
+        }
+    }
     let worst = losses.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
     match worst.filter(|(share, _)| *share > 1.0 - ACCEPTABLE) {
         Some((_, text)) => finding("Limit", true, vec![text]),
+        None if summary.activity.is_some() => {
+            let text = "Computation: to go faster, start with the hottest lines.";
+            finding("Limit", false, vec![text.to_owned()])
+        }
         None if summary.ranks > 1 && summary.seconds.mpi == 0.0 => {
             let text = "Computation, as far as a profile without MPI calls can tell.";
             finding("Limit", false, vec![text.to_owned()])
@@ -129,12 +143,16 @@ fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
     }
 }
 
-fn time(summary: &RunSummary) -> Option<Finding> {
+fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
     let split = summary.seconds;
+    if summary.activity.is_some() && split.startup == 0.0 {
+        return None;
+    }
     if split.mpi + split.startup == 0.0 {
         let text = "No MPI calls were recorded, so waiting counts as computing. \
                     Add profile.mpi to CALI_CONFIG.";
-        return (summary.ranks > 1).then(|| finding("Time", false, vec![text.to_owned()]));
+        return (summary.ranks > 1 && !profile.is_sampled())
+            .then(|| finding("Time", false, vec![text.to_owned()]));
     }
     let mut line = format!(
         "compute {} ({}), MPI {} ({})",

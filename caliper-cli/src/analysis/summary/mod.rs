@@ -1,6 +1,7 @@
 //! What limits a run: the other analyses, gathered and put into words.
 
 mod findings;
+mod sampled;
 
 use anyhow::Result;
 use caliper::__private::data::key;
@@ -9,6 +10,8 @@ use serde::Serialize;
 use super::efficiency::{self, Activity, Efficiency, Split};
 use super::network::NetworkUse;
 use super::overhead::Overhead;
+use super::sampled::Sampled;
+use super::sampled::shares::Shares;
 use super::threads::ThreadUse;
 use super::{Region, imbalance, top};
 use crate::output::Unit;
@@ -17,6 +20,8 @@ use crate::profile::{Metric, Profile};
 pub use findings::Finding;
 
 const TOP_REGIONS: usize = 5;
+/// Among hundreds of sampled paths, chance makes one uneven by nearly this many standard errors.
+const CHANCE: f64 = 4.0;
 
 /// The field names are public interface: they are the output of `cali summary --format json`.
 #[derive(Serialize)]
@@ -35,6 +40,8 @@ pub struct RunSummary {
     /// Of the time after start-up.
     pub mpi_share: f64,
     pub efficiency: Option<Efficiency>,
+    /// Of a sampled run.
+    pub activity: Option<Shares>,
     /// What `imbalance` and `top` measure.
     pub metric: String,
     #[serde(skip)]
@@ -95,6 +102,7 @@ impl RunSummary {
             seconds,
             mpi_share: seconds.mpi_share(),
             efficiency: Efficiency::new(&splits),
+            activity: Sampled::of(profile).as_ref().map(Shares::new),
             metric: metric.name.clone(),
             unit: metric.unit,
             imbalance: worst_imbalance(profile, metric),
@@ -116,9 +124,14 @@ impl RunSummary {
 
 fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance> {
     let activities = efficiency::activities(profile.tree());
+    let period = Sampled::of(profile).filter(|_| metric.unit == Unit::Seconds);
+    let period = period.map_or(0.0, |run| run.period());
+    let noise = |seconds: f64| CHANCE * (seconds.max(period) * period).sqrt();
     let worst = imbalance::by_saving(profile, metric)
         .into_iter()
-        .find(|row| activities[row.path] == Activity::Compute && row.saving() > 0.0)?;
+        .find(|row| {
+            activities[row.path] == Activity::Compute && row.saving() > noise(row.spread.mean())
+        })?;
     Some(WorstImbalance {
         region: Region::at(profile.tree(), worst.path),
         value: worst.factor,

@@ -1,4 +1,6 @@
 mod child;
+mod names;
+mod threads;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -16,17 +18,28 @@ use crate::trace::is_trace;
 /// Run a program that links caliper-rs, and record it
 ///
 /// The command may be an MPI launcher or a script. Its output and exit code are left alone. The
-/// result goes to cali-profile.N.json or cali-trace.N, and never replaces an earlier one. If a
-/// script runs several programs, each gets a trace, but only the last one's profile is kept.
+/// result goes to cali-profile.N.json or cali-trace.N, or with --sample to a file named by program,
+/// processes, nodes, threads and date. It never replaces an earlier one. If a script runs several
+/// programs, each gets a trace, but only the last one's profile is kept.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali record -- ./solver input.dat
+  cali record --sample --threads 8 -- mpirun -np 4 ./solver
   cali record --trace -- mpirun -np 25 --hostfile hosts ./ring
   cali record --trace -o run --config 'exclude_regions(tiny),trace.limit=5GB' -- srun ./solver")]
 pub struct Args {
     /// Record every region and MPI call with its time, not only their totals
     #[arg(long)]
     trace: bool,
+    /// Sample the call stacks of all threads; the program needs the feature `sampling`
+    #[arg(long, conflicts_with = "trace")]
+    sample: bool,
+    /// Samples a second, as the option sample.frequency
+    #[arg(long, value_name = "HZ", requires = "sample", conflicts_with = "trace")]
+    frequency: Option<u32>,
+    /// Threads of each process, as RAYON_NUM_THREADS
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    threads: Option<u32>,
     /// The profile's file, or the trace's folder
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -41,10 +54,14 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let output = self.reserve_output()?;
+        let earlier_snapshots = names::snapshots_beside(&output);
         let outcome = self.config(&output).map(|config| {
             let mut command = Command::new(&self.command[0]);
             command.args(&self.command[1..]);
             command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
+            if let Some(count) = self.threads {
+                threads::set(&mut command, count);
+            }
             child::run(&mut command)
         });
         let has_result = is_trace(&output) || (output.is_file() && output.metadata()?.len() > 0);
@@ -57,7 +74,15 @@ impl Args {
         }
         let code = match outcome? {
             Ok(code) => {
-                self.tell_result(&output, has_result, code);
+                let snapshots = &names::snapshots_beside(&output) - &earlier_snapshots;
+                match snapshots.last().filter(|_| !has_result) {
+                    Some(folder) => tell(&format!(
+                        "the job ended early, and left snapshots in {0}; next: cali summary {0}",
+                        folder.display()
+                    )),
+                    None if has_result => self.tell_result(output),
+                    None => tell_failure(&output, code),
+                }
                 code
             }
             Err(cause) => {
@@ -84,6 +109,7 @@ impl Args {
         };
         let numbered = |number| match self.trace {
             true => PathBuf::from(format!("cali-trace.{number}")),
+            false if self.sample => PathBuf::from(format!("cali-sample.{number}.json")),
             false => PathBuf::from(format!("cali-profile.{number}.json")),
         };
         for number in 1_u64.. {
@@ -128,6 +154,8 @@ impl Args {
         );
         let recipe = if self.trace {
             "event-trace"
+        } else if self.sample {
+            "hatchet-sample-profile"
         } else {
             "profile.mpi,hatchet-region-profile"
         };
@@ -141,24 +169,42 @@ impl Args {
             .filter(|text| !["", "off"].contains(text));
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
         let config = config.and_then(|config| config.with(&format!("{recipe}(output={output})")));
-        Ok(config.context("--config or CALI_CONFIG")?.to_string())
+        let config = config.context("--config or CALI_CONFIG")?;
+        let config = match self.frequency {
+            Some(hertz) => config.with_option("sample.frequency", hertz),
+            None => Ok(config),
+        };
+        Ok(config.context("--frequency")?.to_string())
     }
 
-    fn tell_result(&self, output: &Path, has_result: bool, code: i32) {
+    fn tell_result(&self, mut output: PathBuf) {
+        if self.sample && self.output.is_none() {
+            match names::name_by_run(&output) {
+                Ok(named) => output = named,
+                Err(cause) => tell(&format!("the result keeps its working name: {cause:#}")),
+            }
+        }
         let output = output.display();
-        tell(&match (has_result, self.trace) {
-            (true, true) => format!(
-                "recorded {output}; next: cali report {output}, or for MPI cali waits {output}"
-            ),
-            (true, false) => format!("recorded {output}; next: cali summary {output}"),
-            (false, _) if code != 0 => {
-                format!("the program failed with code {code}, and recorded nothing in {output}")
-            }
-            (false, _) => {
-                "the program recorded nothing; it needs #[caliper::main], or a Session from \
-                           Config::from_env, and a build without the feature `off`"
-                    .to_owned()
-            }
-        });
+        let next = if self.trace {
+            format!("cali report {output}, or for MPI cali waits {output}")
+        } else if self.sample {
+            format!("cali activity {output}, then cali lines or cali report")
+        } else {
+            format!("cali summary {output}")
+        };
+        tell(&format!("recorded {output}; next: {next}"));
+    }
+}
+
+fn tell_failure(output: &Path, code: i32) {
+    match code {
+        0 => tell(
+            "the program recorded nothing; it needs #[caliper::main], or a Session from \
+             Config::from_env, and a build without the feature `off`",
+        ),
+        _ => tell(&format!(
+            "the program failed with code {code}, and recorded nothing in {}",
+            output.display()
+        )),
     }
 }

@@ -10,11 +10,11 @@ use serde::Serialize;
 
 use super::tasks::Tasks;
 use crate::analysis::waits::report::WaitReport;
+use crate::input::source::{Build, SourceOptions};
 use crate::output::Progress;
 use crate::output::text::counted;
 use crate::trace::{self, Selection, Time, Trace};
 use code::Code;
-pub use code::SourceOptions;
 use events::Events;
 
 /// Beyond this, the viewer no longer follows the mouse.
@@ -77,7 +77,7 @@ impl Traced {
         let timeline = Timeline::new(
             &trace,
             selection,
-            Code::new(&trace, sources, recorded),
+            Code::new(&trace, sources, Build::run_at(recorded)),
             analysis,
         );
         let timeline = Some(timeline);

@@ -1,3 +1,5 @@
+mod sampled;
+
 use std::fmt;
 use std::path::PathBuf;
 
@@ -7,9 +9,11 @@ use caliper::__private::data::column;
 
 use super::{region_cell, region_table};
 use crate::analysis::diff::{Change, Diff};
+use crate::analysis::sampled::Sampled;
+use crate::analysis::sampled::diff::SampledDiff;
 use crate::input;
 use crate::options::{self, Amount, Limit, MetricChoice, Print};
-use crate::output::{self, BAD, Cell, GOOD, Unit, text};
+use crate::output::{self, BAD, Cell, Format, GOOD, Table, Unit, text};
 use crate::profile::{Profile, path_text};
 
 const NAMED_REGRESSIONS: usize = 10;
@@ -17,11 +21,13 @@ const NAMED_REGRESSIONS: usize = 10;
 /// Compare two profiles, or fail on a regression
 ///
 /// The value is B minus A, of the means over ranks, with the largest increase first. A region
-/// that one profile lacks counts as 0 there.
+/// that one profile lacks counts as 0 there. Two sampled profiles are also compared by activity and by
+/// function, in elapsed time.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali diff before.json after.json
   cali diff 1-thread.json 8-threads.json --metric wall --abs
+  cali diff sampled-1.json sampled-2.json --by function --format csv
   cali diff main.json branch.json --fail-above 5% --noise-floor 20ms
 
 Exit code: 0, or 1 for a regression, or 2 for an error.")]
@@ -32,6 +38,9 @@ pub struct Args {
     b: PathBuf,
     #[command(flatten)]
     limit: Limit,
+    /// What to compare [default: regions; in a table of sampled profiles, all three]
+    #[arg(long, value_enum)]
+    by: Option<By>,
     /// Sort by the size of the change, up or down
     #[arg(long)]
     abs: bool,
@@ -45,6 +54,13 @@ pub struct Args {
     metric: MetricChoice,
     #[command(flatten)]
     print: Print,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum By {
+    Activity,
+    Function,
+    Region,
 }
 
 /// The comparison worked, and B is too slow.
@@ -66,9 +82,11 @@ impl Args {
         if self.abs {
             diff.sort_by_size();
         }
+        let tables = self.tables(&before, &after)?;
         let summed_over_threads =
             [column::TIME, column::INCLUSIVE].contains(&diff.metric.name.as_str());
         if summed_over_threads
+            && tables.contains(&By::Region)
             && before.threads() != after.threads()
             && after.column(column::WALL).is_some()
         {
@@ -76,7 +94,12 @@ impl Args {
                 "note: time is summed over threads, and their number differs; --metric wall compares elapsed time",
             );
         }
-        let printed = self.print(&diff, &before, &after);
+        if before.is_sampled() != after.is_sampled() {
+            output::tell(
+                "note: only one profile is sampled, and its functions take their time from the regions around them; --metric wall compares regions",
+            );
+        }
+        let printed = self.print(&tables, &diff, &before, &after);
         // The verdict counts even if nobody reads the table to its end.
         if let Some(share) = self.fail_above {
             for profile in [&before, &after] {
@@ -91,36 +114,59 @@ impl Args {
         printed
     }
 
-    fn print(&self, diff: &Diff, before: &Profile, after: &Profile) -> Result<()> {
-        let rows = self.limit.first(&diff.changes);
-        let unit = diff.metric.unit;
-        let style = |change: &Change| match change.difference() {
-            0.0 => Style::new(),
-            ..0.0 => GOOD,
-            _ => BAD,
-        };
-        let mut table = region_table(rows, &diff.tree, |&(path, _)| path);
-        table.title(format!(
-            "{}: B = {} ({}) minus A = {} ({})",
-            diff.metric.name,
+    fn tables(&self, before: &Profile, after: &Profile) -> Result<Vec<By>> {
+        let are_sampled = Sampled::required(before).and(Sampled::required(after));
+        let is_of_time = self.metric.name == column::TIME;
+        Ok(match self.by {
+            None if are_sampled.is_ok() && is_of_time && self.print.format == Format::Table => {
+                vec![By::Activity, By::Function, By::Region]
+            }
+            None | Some(By::Region) => vec![By::Region],
+            Some(by) => {
+                are_sampled?;
+                ensure!(
+                    is_of_time && self.fail_above.is_none(),
+                    "--metric and --fail-above apply to regions; leave them out, or --by"
+                );
+                vec![by]
+            }
+        })
+    }
+
+    fn print(&self, tables: &[By], diff: &Diff, before: &Profile, after: &Profile) -> Result<()> {
+        let runs = format!(
+            "B = {} ({}) minus A = {} ({})",
             after.label,
             after.coverage(),
             before.label,
             before.coverage()
-        ));
-        table.column("value", "B - A", |(_, change)| {
-            Cell::signed(change.difference(), unit).styled(style(change))
-        });
-        table.column("change", "Change", |(_, change)| {
-            let remark = match (change.before, change.after) {
-                (None, _) => "new",
-                (_, None) => " gone",
-                _ => "",
-            };
-            Cell::signed(change.relative(), Unit::Share).then(Style::new(), remark)
-        });
-        table.column("a", "A", |(_, change)| Cell::number(change.before, unit));
-        table.column("b", "B", |(_, change)| Cell::number(change.after, unit));
+        );
+        let both = Sampled::of(before).zip(Sampled::of(after));
+        let mut elapsed = both.map(|(before, after)| SampledDiff::new(&before, &after));
+        if self.abs {
+            elapsed.iter_mut().for_each(SampledDiff::sort_by_size);
+        }
+        let format = self.print.format;
+        for (position, by) in tables.iter().enumerate() {
+            let runs = if position == 0 { &runs } else { "B minus A" };
+            output::print(if position == 0 { "" } else { "\n" })?;
+            match (by, &elapsed) {
+                (By::Activity, Some(diff)) => sampled::print_activities(diff, runs, format)?,
+                (By::Function, Some(diff)) => {
+                    sampled::print_functions(diff, runs, &self.limit, format)?;
+                }
+                _ => self.print_regions(diff, runs)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn print_regions(&self, diff: &Diff, runs: &str) -> Result<()> {
+        let rows = self.limit.first(&diff.changes);
+        let unit = diff.metric.unit;
+        let mut table = region_table(rows, &diff.tree, |&(path, _)| path);
+        table.title(format!("{}: {runs}", diff.metric.name));
+        add_change(&mut table, unit, |&(_, change)| change);
         table.display("Region", |&(path, _)| region_cell(&diff.tree, path));
         if diff.metric.is_additive() {
             table.footer(format!("Total: {}.", describe(&diff.total, unit)));
@@ -128,6 +174,27 @@ impl Args {
         table.first_of(diff.changes.len());
         table.print(self.print.format)
     }
+}
+
+fn add_change<'a, Row: 'a>(table: &mut Table<'a, Row>, unit: Unit, change: fn(&Row) -> Change) {
+    table.column("value", "B - A", move |row| {
+        let style = match change(row).difference() {
+            0.0 => Style::new(),
+            ..0.0 => GOOD,
+            _ => BAD,
+        };
+        Cell::signed(change(row).difference(), unit).styled(style)
+    });
+    table.column("change", "Change", move |row| {
+        let remark = match (change(row).before, change(row).after) {
+            (None, _) => "new",
+            (_, None) => " gone",
+            _ => "",
+        };
+        Cell::signed(change(row).relative(), Unit::Share).then(Style::new(), remark)
+    });
+    table.column("a", "A", move |row| Cell::number(change(row).before, unit));
+    table.column("b", "B", move |row| Cell::number(change(row).after, unit));
 }
 
 fn describe(change: &Change, unit: Unit) -> String {

@@ -1,0 +1,62 @@
+//! The split of elapsed time by activity, and what it says about more threads.
+
+use caliper::__private::data::activity::Class;
+use serde::Serialize;
+
+use super::{ByClass, Sampled};
+use crate::output::Unit::{Factor, Seconds, Share};
+use crate::output::text::counted;
+
+/// The field names are public interface.
+#[derive(Serialize)]
+pub struct Shares {
+    pub seconds: ByClass,
+    pub shares: ByClass,
+    /// The standard error of each share.
+    pub errors: ByClass,
+    /// The share of the time that would go if the parallel work took none. It is unknown after a
+    /// run on one thread, for which a program may skip its parallel loops.
+    pub thread_gain: Option<f64>,
+}
+
+impl Shares {
+    pub fn new(run: &Sampled) -> Self {
+        let (seconds, time) = (run.seconds(), run.time());
+        let shares = seconds.shares();
+        let ticks = (run.ticks_per_second() * (time.end - time.start)).max(1.0);
+        Self {
+            seconds,
+            shares,
+            errors: shares.map(|share| (share * (1.0 - share) / ticks).sqrt()),
+            thread_gain: Some(shares[Class::Parallel])
+                .filter(|&gain| gain > 0.0 || run.profile.threads() > 1),
+        }
+    }
+
+    /// Amdahl's bound, in words.
+    pub fn thread_verdict(&self, run: &Sampled) -> Vec<String> {
+        let (threads, cores) = (run.profile.threads(), run.activity.cores);
+        let mut lines = vec![match self.thread_gain {
+            None => "One thread did all the work; record with more to see what they can gain."
+                .to_owned(),
+            Some(0.0) => "No parallel work was seen, so more threads gain nothing.".to_owned(),
+            Some(gain) => {
+                let speedup = format!(": a speed-up of {}", Factor.show(1.0 / (1.0 - gain)));
+                format!(
+                    "More threads can save at most the parallel share, {} or {}{}.",
+                    Share.show(gain),
+                    Seconds.show(self.seconds[Class::Parallel]),
+                    if gain < 0.99 { &speedup } else { "" }
+                )
+            }
+        }];
+        if self.thread_gain > Some(0.0) && self.seconds[Class::Mpi] > 0.0 {
+            lines.push("Ranks that wait in MPI for such work would gain that wait too.".to_owned());
+        }
+        if (1..threads).contains(&cores) {
+            let cores = counted(cores, "core");
+            lines.push(format!("The {threads} threads had to share {cores}."));
+        }
+        lines
+    }
+}

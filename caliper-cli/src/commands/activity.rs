@@ -1,0 +1,125 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use caliper::__private::data::activity::Class;
+use serde::Serialize;
+
+use crate::analysis::JSON_VERSION;
+use crate::analysis::sampled::code::Code;
+use crate::analysis::sampled::phases::{self, Phase};
+use crate::analysis::sampled::shares::Shares;
+use crate::analysis::sampled::{ByClass, Sampled};
+use crate::input;
+use crate::options::{Print, TimeRange};
+use crate::output::{self, BAR, Cell, Format, Table, Unit};
+
+/// Characters across the chart.
+const COLUMNS: usize = 64;
+
+/// Split a sampled run into serial, parallel, MPI, I/O and idle time
+///
+/// Shows each kind's share of the elapsed time and its course over the run, the phases of the run,
+/// and the most that more threads can gain. Idle time includes threading overhead.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cali record --sample -o run.json -- ./solver
+  cali activity run.json
+  cali activity run.json --from 2s --to 50% --format json")]
+pub struct Args {
+    /// The sampled profile
+    file: PathBuf,
+    #[command(flatten)]
+    print: Print,
+    #[command(flatten)]
+    range: TimeRange,
+}
+
+/// The field names are public interface.
+#[derive(Serialize)]
+struct Report<'a> {
+    format_version: u32,
+    file: &'a str,
+    from: f64,
+    to: f64,
+    #[serde(flatten)]
+    split: Shares,
+    phases: Vec<Phase>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let profile = input::load(&self.file)?;
+        let run = Sampled::required(&profile)?.between(self.range.from, self.range.to)?;
+        let report = Report {
+            format_version: JSON_VERSION,
+            file: &profile.label,
+            from: run.time().start,
+            to: run.time().end,
+            split: Shares::new(&run),
+            phases: phases::of(&run, &Code::new(run.activity)),
+        };
+        match self.print.format {
+            Format::Json => output::print_json(&report),
+            Format::Csv => super::summary::print_csv(&report),
+            Format::Table => {
+                let verdict = report.split.thread_verdict(&run).join("\n") + "\n";
+                let parts = [shares(&report, &run), verdict, phase_table(&report.phases)];
+                Ok(output::print(&parts.join("\n"))?)
+            }
+        }
+    }
+}
+
+fn shares(report: &Report, run: &Sampled) -> String {
+    let Shares {
+        seconds,
+        shares,
+        errors,
+        ..
+    } = report.split;
+    let slices = run.by_slice();
+    let mut table = Table::of(&Class::ALL);
+    table.title(format!("{}: {}", report.file, run.coverage()));
+    table.display("Activity", |class| Cell::text(class.title()));
+    table.display("Time", |&class| Cell::number(seconds[class], Unit::Seconds));
+    table.display("Share", |&class| Cell::number(shares[class], Unit::Share));
+    table.display("±", |&class| Cell::number(errors[class], Unit::Share));
+    let [from, to] = [report.from, report.to].map(|time| Unit::Seconds.show(time));
+    let axis = format!("{from}{to:>0$}", COLUMNS - from.chars().count());
+    table.display(&axis, |&class| {
+        Cell::text(course(&slices, class)).styled(BAR)
+    });
+    table.footer("± is the standard error of sampling. Idle includes threading overhead.");
+    table.aligned()
+}
+
+/// The share of `class` over time, as the heights of blocks.
+fn course(slices: &[ByClass], class: Class) -> String {
+    const HEIGHTS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let height = |column: usize| {
+        let [first, end] = [column, column + 1].map(|edge| edge * slices.len() / COLUMNS);
+        let mut sum = ByClass::default();
+        for &slice in &slices[first..end.max(first + 1)] {
+            sum += slice;
+        }
+        HEIGHTS[(sum.shares()[class] * 8.0).round() as usize]
+    };
+    let blocks: String = (0..COLUMNS).map(height).collect();
+    blocks.trim_end().to_owned()
+}
+
+fn phase_table(phases: &[Phase]) -> String {
+    let mut table = Table::of(phases);
+    table.display("Phase from", |row| Cell::number(row.from, Unit::Seconds));
+    table.display("To", |row| Cell::number(row.to, Unit::Seconds));
+    for class in Class::ALL {
+        table.display(class.title(), move |row| {
+            Cell::share_if_any(row.shares[class])
+        });
+    }
+    table.display("Largest function", |row| {
+        Cell::text(row.function.as_deref().unwrap_or_default())
+    });
+    table.footer("cali lines, with --from and --to, ranks the lines of a phase.");
+    table.aligned()
+}

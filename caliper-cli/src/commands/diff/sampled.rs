@@ -1,0 +1,55 @@
+//! The tables by activity and by function.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{add_change, describe};
+use crate::analysis::sampled::diff::{Compared, SampledDiff};
+use crate::options::Limit;
+use crate::output::text::shortened;
+use crate::output::{Cell, FAINT, Format, Table, Unit};
+use crate::profile::ratio;
+
+const NAME_WIDTH: usize = 72;
+
+pub fn print_activities(diff: &SampledDiff, runs: &str, format: Format) -> Result<()> {
+    let mut table = table(&diff.activities, diff);
+    table.title(format!("elapsed time by activity: {runs}"));
+    table.display("Activity", |row| Cell::text(&row.label));
+    table.footer(format!("Total: {}.", describe(&diff.total, Unit::Seconds)));
+    table.print(format)
+}
+
+pub fn print_functions(
+    diff: &SampledDiff,
+    runs: &str,
+    limit: &Limit,
+    format: Format,
+) -> Result<()> {
+    let mut table = table(limit.first(&diff.functions), diff);
+    table.title(format!("own elapsed time by function: {runs}"));
+    table.field("file", |row| Cell::exact(json!(row.file)));
+    table.display("Function", |row| {
+        let file = row.file.as_ref().map(|file| format!("  in {file}"));
+        Cell::text(shortened(&row.label, NAME_WIDTH)).then(FAINT, &file.unwrap_or_default())
+    });
+    table.first_of(diff.functions.len());
+    table.print(format)
+}
+
+fn table<'a>(rows: &'a [Compared], diff: &'a SampledDiff) -> Table<'a, Compared> {
+    let share = |part: Option<f64>, whole: Option<f64>| {
+        let share = part.zip(whole).and_then(|(part, whole)| ratio(part, whole));
+        Cell::number(share, Unit::Share)
+    };
+    let mut table = Table::of(rows);
+    table.field("name", |row| Cell::text(&row.name));
+    add_change(&mut table, Unit::Seconds, |row| row.change);
+    table.column("share_a", "Of A", move |row| {
+        share(row.change.before, diff.total.before)
+    });
+    table.column("share_b", "Of B", move |row| {
+        share(row.change.after, diff.total.after)
+    });
+    table
+}
