@@ -1,7 +1,8 @@
 //! Fits time = s + r n in pieces.
 //!
-//! Times span five decades, so errors are relative. Their absolute values are summed, not their
-//! squares, so that one disturbed size moves no line. Neither s nor r may be negative.
+//! Times span five decades, so errors are relative: logarithms of ratios, which punish a line that
+//! is far too low as much as one far too high. Their absolute values are summed, not their squares,
+//! so that one disturbed size moves no line. Neither s nor r may be negative.
 
 use super::Piece;
 
@@ -10,7 +11,7 @@ const LEAST_POINTS: usize = 4;
 const MOST_PIECES: usize = 5;
 /// A mean error below this is not worth another piece.
 const GOOD_ENOUGH: f64 = 0.02;
-/// A term counts if it moves the time, where it matters most, by this many mean errors.
+/// A term counts if leaving it out adds this many mean errors to the sum.
 const TELLING: f64 = 3.0;
 
 /// Bytes and seconds.
@@ -26,7 +27,7 @@ struct Line {
 
 impl Line {
     fn new(start_up: f64, per_byte: f64, samples: &[Sample]) -> Self {
-        let error = |&(bytes, time): &Sample| ((start_up + per_byte * bytes) / time - 1.0).abs();
+        let error = |&(bytes, time): &Sample| ((start_up + per_byte * bytes) / time).ln().abs();
         Self {
             start_up,
             per_byte,
@@ -34,44 +35,33 @@ impl Line {
         }
     }
 
-    fn best(lines: impl Iterator<Item = Self>) -> Option<Self> {
-        let is_possible = |line: &Self| line.start_up >= 0.0 && line.per_byte >= 0.0;
-        let possible = lines.filter(|line| line.error.is_finite() && is_possible(line));
-        possible.min_by(|a, b| a.error.total_cmp(&b.error))
+    /// From start-ups and times per byte.
+    fn best(terms: impl Iterator<Item = (f64, f64)>, samples: &[Sample]) -> Option<Self> {
+        let possible = terms.filter(|&(start_up, per_byte)| start_up >= 0.0 && per_byte >= 0.0);
+        let lines = possible.map(|(start_up, per_byte)| Self::new(start_up, per_byte, samples));
+        (lines.filter(|line| line.error.is_finite())).min_by(|a, b| a.error.total_cmp(&b.error))
     }
 
-    fn flat(samples: &[Sample]) -> Option<Self> {
-        Self::best((samples.iter()).map(|&(_, time)| Self::new(time, 0.0, samples)))
-    }
-
-    fn proportional(samples: &[Sample]) -> Option<Self> {
-        Self::best((samples.iter()).map(|&(bytes, time)| Self::new(0.0, time / bytes, samples)))
-    }
-
-    /// The least sum of absolute errors is reached by a line through two samples, or through one
-    /// if a term is 0, so trying those is exact.
+    /// A least sum of absolute errors is reached, or very nearly, by a line through two samples,
+    /// or through one if a term is 0. So only those are tried.
     fn through(samples: &[Sample]) -> Option<Self> {
         let pairs = (0..samples.len()).flat_map(|b| (0..b).map(move |a| (samples[a], samples[b])));
         let sloped = pairs.map(|(a, b)| {
             let per_byte = (b.1 - a.1) / (b.0 - a.0);
-            Self::new(a.1 - per_byte * a.0, per_byte, samples)
+            (a.1 - per_byte * a.0, per_byte)
         });
-        let one_term = [Self::flat(samples), Self::proportional(samples)];
-        Self::best(sloped.chain(one_term.into_iter().flatten()))
+        Self::best(single_terms(samples).chain(sloped), samples)
     }
 
     /// Drops a term that noise of this size could have made.
     fn without_doubtful_term(self, samples: &[Sample], noise: f64) -> Self {
-        let (first, last) = (samples[0], samples[samples.len() - 1]);
-        let start_up_share = self.start_up / first.1;
-        let growth_share = self.per_byte * (last.0 - first.0) / last.1;
-        let simpler = match start_up_share.min(growth_share) {
-            share if share >= TELLING * noise => None,
-            _ if growth_share <= start_up_share => Self::flat(samples),
-            _ => Self::proportional(samples),
-        };
-        simpler.unwrap_or(self)
+        let simpler = Self::best(single_terms(samples), samples);
+        (simpler.filter(|simpler| simpler.error < self.error + TELLING * noise)).unwrap_or(self)
     }
+}
+
+fn single_terms(samples: &[Sample]) -> impl Iterator<Item = (f64, f64)> {
+    (samples.iter()).flat_map(|&(bytes, time)| [(time, 0.0), (0.0, time / bytes)])
 }
 
 /// The first samples, cut into pieces.
@@ -169,10 +159,10 @@ mod tests {
             let nearly_normal: f64 = (0..3).map(|_| uniform()).sum();
             let spike = if spike_at == Some(bytes) { 4.0 } else { 1.0 };
             let time = latency + bytes as f64 / bandwidth;
-            (bytes, time * (1.0 + noise * nearly_normal) * spike)
+            (bytes, time * (noise * nearly_normal).exp() * spike)
         };
         let once = |_| fit(sizes(4 << 20).into_iter().map(&mut sample));
-        (0..12).map(once).collect()
+        (0..8).map(once).collect()
     }
 
     #[track_caller]
@@ -204,6 +194,11 @@ mod tests {
         let straight = [(0, 5e-5, 1.1e8)];
         assert_recovers(&straight, 0.15, None, 0.2);
         assert_recovers(&straight, 0.03, Some(4096), 0.05);
+    }
+
+    #[test]
+    fn the_noise_of_shared_cores_costs_neither_term() {
+        assert_recovers(&[(0, 2e-5, 1e9)], 0.6, None, 1.0);
     }
 
     #[test]

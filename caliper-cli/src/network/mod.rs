@@ -66,7 +66,7 @@ pub struct Piece {
     pub to_bytes: u64,
     pub latency: Option<f64>,
     pub bandwidth: Option<f64>,
-    /// The mean distance of the medians from the line, as a share of them.
+    /// The mean of |ln(line / median)|: nearly a share, when small.
     pub error: f64,
 }
 

@@ -155,11 +155,12 @@ export const network = {
       }),
     ];
     const shown = () => all.filter(({ operation }) => [EVERY, operation].includes(chosen));
+    const origin = report.runs.length > 0 ? `From ${file.label}, on ${counted(file.ranks, "rank")}. ` : "";
     const several = file.ranks > 2 ? " Solid is one pair, and dashed is all ranks at once." : "";
     return html("div", { class: "stack" }, [
       file.notes.length > 0 && html("ul", { class: "notes", role: "note" }, file.notes.map((note) => html("li", {}, note))),
       tiles(file),
-      chartPanel("Network", `Dots are medians, with a stroke to the minimum. Lines are the fit.${several}`, controls, () => draw(shown(), width)),
+      chartPanel("Network", `${origin}Dots are medians, with a stroke to the minimum. Lines are the fit.${several}`, controls, () => draw(shown(), width)),
       panel("Fit", "Time = latency + bytes / bandwidth, for one pair in one direction. A dash is a term too small to tell.", [], fits(all)),
     ]);
   },

@@ -40,8 +40,8 @@ const MOST_CHOSEN_REPEATS: u64 = 1 << 28;
 /// How to time a closure: several trials, each a loop between two readings of the clock.
 ///
 /// The first run is timed apart. Further runs warm up, and find how many repeats make a trial
-/// 10,000 times as long as the clock's resolution plus its cost, which is about half a
-/// millisecond. The clock's cost is never subtracted.
+/// 10,000 times as long as the clock's resolution plus its cost, which is under a
+/// millisecond on most machines. The clock's cost is never subtracted.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Harness {

@@ -32,9 +32,9 @@ pub(super) struct Run {
 /// It prints as a few lines for people, whose wording may change:
 ///
 /// ```text
-/// min 912 ns, median 918 ns, spread 0.7% (21 trials of 650 runs)
-/// first run 1.31 µs with 0 page faults; the trials had 0, and 1 context switch
-/// clock resolution 20.0 ns, cost 27.4 ns, not subtracted
+/// min 869 ns, median 889 ns, spread 3.3% (21 trials of 848 runs)
+/// first run 1.10 µs with 0 page faults; the trials had 0, and 5 context switches
+/// clock resolution 29.0 ns, cost 32.5 ns, not subtracted
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

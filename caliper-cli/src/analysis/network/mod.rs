@@ -56,7 +56,9 @@ impl Parts {
         self.mpi += mpi;
         self.latency += explained.latency;
         self.bandwidth += explained.bandwidth;
-        self.waiting += (mpi - explained.total()).max(0.0);
+        // Parts that were cut to fit leave only rounding.
+        let rest = mpi - explained.total();
+        self.waiting += if rest > 1e-12 * mpi { rest } else { 0.0 };
     }
 }
 
