@@ -166,8 +166,12 @@ fn ranks_are_gathered_into_a_profile_that_both_hatchets_load() {
     scratch.run(mpirun(2).args([SAMPLED, "ranks"]).env("CALI_CONFIG", DENSE));
     assert_eq!(scratch.files(), [PROFILE]);
     let rows = Rows::parse(&scratch.read(PROFILE));
-    let of = |name| rows.values(&format!("main/sampled::uneven_ranks/{name}"), "time (inc)");
-    let (compute, barrier) = (of("sampled::compute_for"), of("MPI_Barrier"));
+    // On a busy machine, a rank that only yields is known by its region alone.
+    let of = |name| {
+        let path = rows.paths().into_iter().find(|path| path.ends_with(name));
+        rows.values(path.unwrap(), "time (inc)")
+    };
+    let (compute, barrier) = (of("ranks/sampled::compute_for"), of("MPI_Barrier"));
     assert!(
         compute[0] > 1.7 * compute[1] && barrier[1] > 5.0 * barrier[0],
         "{compute:?} {barrier:?}"

@@ -9,6 +9,7 @@ use crate::Value;
 use crate::data::{Metadata, is_mpi_call};
 
 const MAX_CONFIG_BYTES: usize = 1 << 16;
+const IMPLY_MPI: [Recipe; 3] = [Recipe::Trace, Recipe::SampleProfile, Recipe::SampleReport];
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -73,7 +74,8 @@ impl Plan {
     pub fn records_mpi(&self) -> bool {
         self.options.is_on(table::PROFILE_MPI)
             || self.has(Recipe::MpiReport)
-            || (self.has(Recipe::Trace) && !self.options.is_off(table::PROFILE_MPI))
+            || (IMPLY_MPI.iter().any(|&recipe| self.has(recipe))
+                && !self.options.is_off(table::PROFILE_MPI))
     }
 
     /// Tells from a path's names, innermost first, whether the filters keep it.

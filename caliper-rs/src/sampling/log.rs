@@ -37,10 +37,14 @@ pub enum State {
 #[derive(Clone)]
 pub struct Sample {
     pub thread: u32,
+    /// That at the tick. An answer comes a little later.
+    pub region: &'static Path,
+    /// The thread was ready to run, but had no processor.
+    pub was_held_up: bool,
     /// `None` until a running thread has answered.
     pub sighting: Option<Arc<Sighting>>,
-    /// When it did, in nanoseconds; 0 for a blocked thread.
-    answered: u64,
+    /// When it did, in nanoseconds; 0 if it did not.
+    pub answered: u64,
 }
 
 /// One look at all threads. It stands for the time since the one before.
@@ -65,11 +69,29 @@ pub struct Log {
     phase: f64,
 }
 
+impl Sighting {
+    pub fn without_stack(region: &'static Path, state: State) -> Self {
+        Self {
+            stack: Stack::default(),
+            region,
+            state,
+            main_region: Path::root(),
+            main: None,
+        }
+    }
+
+    pub fn has_stack(&self) -> bool {
+        !self.stack.addresses.is_empty()
+    }
+}
+
 impl Sample {
-    pub fn new(thread: u32, sighting: Option<Arc<Sighting>>) -> Self {
+    pub fn new(thread: u32, region: &'static Path) -> Self {
         Self {
             thread,
-            sighting,
+            region,
+            was_held_up: false,
+            sighting: None,
             answered: 0,
         }
     }
@@ -106,7 +128,7 @@ impl Log {
         self.interval * (0.75 + self.phase / 2.0)
     }
 
-    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+    pub fn samples(&self) -> impl DoubleEndedIterator<Item = &Sample> {
         self.ticks.iter().flat_map(|tick| &tick.samples)
     }
 
@@ -152,7 +174,7 @@ impl Log {
     /// The last tick stands for the rest of the run too.
     pub fn end_at(&mut self, end: f64) {
         let last = self.ticks.pop().map(|tick| tick.samples);
-        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, None)]);
+        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, Path::root())]);
         self.ticks.push(Tick { end, samples });
     }
 
@@ -182,17 +204,12 @@ mod tests {
         let (mut log, mut now) = (Log::new(0.01, 100), 0.0);
         for address in 0.. {
             now += log.next_interval();
-            let sighting = log.share(Sighting {
-                stack: Stack {
-                    addresses: vec![address],
-                    is_complete: true,
-                },
-                region: Path::root(),
-                state: State::Running,
-                main_region: Path::root(),
-                main: None,
-            });
-            let samples = vec![Sample::new(MAIN, Some(sighting))];
+            let mut sighting = Sighting::without_stack(Path::root(), State::Running);
+            sighting.stack.addresses.push(address);
+            let samples = vec![Sample {
+                sighting: Some(log.share(sighting)),
+                ..Sample::new(MAIN, Path::root())
+            }];
             log.push(Tick { end: now, samples });
             assert!(log.ticks.len() <= 100 && log.sightings.len() <= 100);
             if now > 3600.0 {

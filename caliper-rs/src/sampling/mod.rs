@@ -12,6 +12,7 @@ mod meaning;
 mod profile;
 mod reading;
 mod signal;
+mod stand_ins;
 mod system;
 mod threads;
 mod unwind;
@@ -96,18 +97,20 @@ impl Sampler {
         let mut state = lock(&self.state);
         if let Some(mut threads) = state.threads.take() {
             let now = state.start.elapsed().as_secs_f64();
-            threads.settle(&mut state.log);
+            threads.finish(&mut state.log);
             state.log.end_at(now);
         }
     }
 
     /// The profile so far, without the run's metadata.
     pub fn data(&self, rank: u32) -> Data {
-        let (log, has_stopped) = {
-            let state = lock(&self.state);
-            (state.log.clone(), state.threads.is_none())
+        let has_stopped = lock(&self.state).threads.is_none();
+        let resolve = || {
+            // A copy, so that the ticks go on meanwhile.
+            let mut log = lock(&self.state).log.clone();
+            stand_ins::fill_in(&mut log);
+            profile::of(&log, self.style)
         };
-        let resolve = || profile::of(&log, self.style);
         let mut data = match has_stopped {
             true => self.last.get_or_init(resolve).clone(),
             false => resolve(),

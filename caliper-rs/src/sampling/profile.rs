@@ -3,12 +3,13 @@
 use foldhash::HashMap;
 
 use super::elapsed::{self, Seen};
-use super::log::{Log, MAIN, Sample, Sighting, Tick};
+use super::log::{Log, MAIN, Sample, Sighting, State, Tick};
 use super::meaning::Doing;
 use super::reading::{Reader, Resolved, Style};
 use super::signal::STACK_BYTES;
 use crate::data::activity::{Activity, Cell, Class, UNSAMPLED};
 use crate::data::{Data, Header, Lane, column, key};
+use crate::intern::Path;
 use crate::symbols::ADD_LINE_TABLES;
 
 const COLUMNS: [&str; 5] = [
@@ -149,7 +150,7 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
     // that is where the main thread waits, which comes first.
     let fork = readings.iter().find_map(|reading| reading.fork);
     let main = readings.first().copied();
-    let main = main.unwrap_or_else(|| reader.read(&Sample::new(MAIN, None)));
+    let main = main.unwrap_or_else(|| reader.read(&Sample::new(MAIN, Path::root())));
     let stack = |thread: Option<usize>, class| match (thread.map(|at| readings[at]), fork) {
         (None, Some((fork, _))) => fork,
         (None, None) => main.stack,
@@ -176,11 +177,9 @@ fn slices(start: f64, end: f64, length: f64) -> impl Iterator<Item = (u32, f64)>
 
 /// What the reader must know to trust the profile.
 fn doubts(log: &Log, resolved: &Resolved) -> Vec<String> {
-    let is_common = |test: &dyn Fn(Option<&Sighting>) -> bool| {
-        let count = log
-            .samples()
-            .filter(|at| test(at.sighting.as_deref()))
-            .count();
+    let is_common = |test: &dyn Fn(&Sighting) -> bool| {
+        let sightings = log.samples().filter_map(|at| at.sighting.as_deref());
+        let count = sightings.filter(|it| test(it)).count();
         count as f64 > NOTICEABLE_SHARE * log.ticks.len() as f64
     };
     let mut own = resolved
@@ -204,13 +203,13 @@ fn doubts(log: &Log, resolved: &Resolved) -> Vec<String> {
             ),
         ),
         (
-            is_common(&|sighting| sighting.is_none()),
+            is_common(&|seen| !seen.has_stack() && seen.state == State::Running),
             format!(
-                "{UNSAMPLED} is the time of threads that ended within milliseconds or blocked SIGURG; it counts as compute"
+                "some samples have a region but no stack: their threads were short-lived, starved of a processor, or blocked SIGURG. Outside MPI they are {UNSAMPLED}, and count as compute"
             ),
         ),
         (
-            is_common(&|sighting| sighting.is_some_and(|seen| !seen.stack.is_complete)),
+            is_common(&|seen| seen.has_stack() && !seen.stack.is_complete),
             format!(
                 "some stacks lack their outer frames: they are over {} KiB deep, or pass through code without unwind tables",
                 STACK_BYTES >> 10

@@ -99,20 +99,39 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, sample: &Sample) -> Reading {
         let key = sample.sighting.as_ref().map(Arc::as_ptr);
         self.readings.get(&key).copied().unwrap_or_else(|| {
-            let reading = match &sample.sighting {
+            let reading = match sample.sighting.as_ref().filter(|it| it.has_stack()) {
                 Some(seen) => self.interpret(seen, self.resolved.workers.contains(&sample.thread)),
-                None => Reading {
-                    doing: Doing::Compute,
-                    place: Place::Alone,
-                    is_blocked: false,
-                    is_in_program: true,
-                    stack: self.add_stack(&[]),
-                    fork: None,
-                    path: Some(self.add_path(Path::root(), &[])),
-                },
+                None => self.by_region(sample),
             };
             *self.readings.entry(key).or_insert(reading)
         })
+    }
+
+    /// For a sample without a stack.
+    fn by_region(&mut self, sample: &Sample) -> Reading {
+        let Sample {
+            region, sighting, ..
+        } = sample;
+        let (doing, name) = match sighting.as_ref().map(|it| it.state) {
+            _ if is_mpi_call(region.name.text) => (Doing::Mpi, region.name.text),
+            Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
+            _ => (Doing::Compute, UNSAMPLED),
+        };
+        let frames = [Frame::named(name)];
+        let is_worker = self.resolved.workers.contains(&sample.thread);
+        Reading {
+            doing,
+            place: if is_worker {
+                Place::Joined
+            } else {
+                Place::Alone
+            },
+            is_blocked: false,
+            is_in_program: false,
+            stack: self.add_stack(&frames),
+            fork: None,
+            path: Some(self.add_path(region.without_wait(), &frames)),
+        }
     }
 
     fn interpret(&mut self, sighting: &Sighting, is_worker: bool) -> Reading {

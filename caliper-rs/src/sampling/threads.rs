@@ -37,7 +37,6 @@ struct Watched {
     probe: Option<Probe>,
     /// The time of the first tick that waits for an answer.
     asked_since: Option<f64>,
-    last_answer: Option<Arc<Sighting>>,
     /// With the thread's processor time, which stands still until it moves.
     blocked: Option<(u64, Arc<Sighting>)>,
 }
@@ -88,30 +87,33 @@ impl Threads {
                     &mut live_memory(),
                 )
             };
-            let Ok(sighting) = watched.if_blocked(thread.id, describe, log) else {
+            let Ok(mut sample) = watched.sample(thread, describe, log) else {
                 continue;
             };
-            if sighting.is_none() && may_ask {
+            if watched.number == MAIN {
+                blocked_main.clone_from(&sample.sighting);
+            }
+            if sample.sighting.is_none() {
                 let request = Request {
                     thread,
                     main,
                     main_stack_top: self.main_stack_top,
                 };
-                watched.ask(request, now, log);
+                if !(may_ask && watched.ask(request, now, log)) {
+                    let unknown = Sighting::without_stack(sample.region, State::Running);
+                    sample.sighting = Some(log.share(unknown));
+                }
             }
-            if watched.number == MAIN {
-                blocked_main.clone_from(&sighting);
-            }
-            samples.push(Sample::new(watched.number, sighting));
+            samples.push(sample);
         }
         log.push(Tick { end: now, samples });
         self.share_modules(log);
     }
 
-    /// No more answers will come.
-    pub fn settle(&mut self, log: &mut Log) {
+    /// Takes the last answers.
+    pub fn finish(&mut self, log: &mut Log) {
         for watched in self.watched.values_mut() {
-            watched.settle(&mut self.unwinder, log);
+            watched.collect(false, &mut self.unwinder, log);
         }
         self.share_modules(log);
     }
@@ -130,7 +132,7 @@ impl Threads {
         self.watched.retain(|id, watched| {
             let is_alive = ids.binary_search(id).is_ok();
             if !is_alive {
-                watched.settle(&mut self.unwinder, log);
+                watched.collect(false, &mut self.unwinder, log);
             }
             is_alive
         });
@@ -163,18 +165,18 @@ impl Watched {
             number,
             probe: None,
             asked_since: None,
-            last_answer: None,
             blocked: None,
         }
     }
 
-    /// Fails if the thread has ended.
-    fn if_blocked(
+    /// The sample has a sighting if the thread is blocked. Fails if the thread has ended.
+    fn sample(
         &mut self,
-        id: ThreadId,
+        thread: Known,
         describe: impl FnOnce(Blocked) -> Sighting,
         log: &mut Log,
-    ) -> Result<Option<Arc<Sighting>>, ()> {
+    ) -> Result<Sample, ()> {
+        let (id, mut sample) = (thread.id, Sample::new(self.number, thread.region()));
         let time = processor_time(id).ok_or(())?;
         if self.blocked.as_ref().is_none_or(|(then, _)| *then != time) {
             self.blocked = None;
@@ -187,12 +189,16 @@ impl Watched {
                 if !has_moved || sighting.stack.is_complete {
                     self.blocked = Some((time, log.share(sighting)));
                 }
+            } else {
+                sample.was_held_up = processor_time(id) == Some(time);
             }
         }
-        Ok(self.blocked.as_ref().map(|(_, sighting)| sighting.clone()))
+        sample.sighting = self.blocked.as_ref().map(|(_, sighting)| sighting.clone());
+        Ok(sample)
     }
 
-    fn ask(&mut self, request: Request, now: f64, log: &mut Log) {
+    /// Returns whether the thread can be asked.
+    fn ask(&mut self, request: Request, now: f64, log: &mut Log) -> bool {
         self.asked_since.get_or_insert(now);
         if self.probe.is_none() {
             match Probe::new(request.thread.id) {
@@ -201,9 +207,10 @@ impl Watched {
                 Err(cause) => log.note(format!("some threads went unsampled: {cause}")),
             }
         }
-        if let Some(probe) = &mut self.probe {
-            probe.ask(request);
-        }
+        self.probe
+            .as_mut()
+            .map(|probe| probe.ask(request))
+            .is_some()
     }
 
     /// The answer of a thread that has entered its first region since it was asked lacks the
@@ -213,21 +220,10 @@ impl Watched {
             (capture.request.thread.record.is_some() || !has_regions)
                 .then(|| (unwind_running(unwinder, capture, log), capture.time))
         };
-        if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?) {
-            if let Some(since) = self.asked_since.take() {
-                log.answer(self.number, since, &sighting, time);
-            }
-            self.last_answer = Some(sighting);
-        }
-    }
-
-    /// A thread that ends before it answers most likely went on with what it did.
-    fn settle(&mut self, unwinder: &mut Unwinder, log: &mut Log) {
-        self.collect(false, unwinder, log);
-        if let (Some(since), Some(sighting)) = (self.asked_since, &self.last_answer)
-            && signal::is_installed()
+        if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
+            && let Some(since) = self.asked_since.take()
         {
-            log.answer(self.number, since, sighting, u64::MAX);
+            log.answer(self.number, since, &sighting, time);
         }
     }
 }
