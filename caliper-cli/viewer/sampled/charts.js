@@ -5,7 +5,7 @@
 /** @import { Mix } from "viewer/sampled/types.js" */
 import { frame, linear } from "viewer/chart/axes.js";
 import { zoomSurface } from "viewer/chart/gestures.js";
-import { bins, chart, legend, rect } from "viewer/chart/marks.js";
+import { bins, chart, largest, legend, rect } from "viewer/chart/marks.js";
 import { showTimes, timeAxis } from "viewer/chart/time-axis.js";
 import { Zoom } from "viewer/chart/zoom.js";
 import { html, svg } from "viewer/dom.js";
@@ -34,6 +34,7 @@ function columns({ samples }, [first, end], most) {
 
 /**
  * A shape for each activity, stacked to the part's share of all that the run did at that time.
+ * The largest such share fills the height.
  * @param {Selection} selection
  * @param {Box} box
  * @param {number[][]} spans
@@ -43,13 +44,17 @@ function stacked(selection, box, spans, part) {
   const ends = [spans[0][0], spans[spans.length - 1][1]].map((slice) => selection.timeOf(slice));
   const x = linear([ends[0], ends[1]], [box.x, box.x + box.width]);
   const outlines = KINDS.map(() => "");
-  for (const [first, end] of spans) {
+  const shares = spans.map(([first, end]) => {
     const whole = total(sum(selection.bySlice.slice(first, end)));
-    const [left, right] = [first, end].map((slice) => x(selection.timeOf(slice)).toFixed(1));
+    return part(first, end).map((seconds) => seconds / whole || 0);
+  });
+  const peak = largest(shares.map(total));
+  for (const [column, span] of spans.entries()) {
+    const [left, right] = span.map((slice) => x(selection.timeOf(slice)).toFixed(1));
     let y = box.y + box.height;
-    part(first, end).forEach((seconds, kind) => {
-      if (seconds === 0) return;
-      const top = y - (box.height * seconds) / whole;
+    shares[column].forEach((share, kind) => {
+      if (share === 0) return;
+      const top = y - (box.height * share) / peak;
       outlines[kind] += `M${left} ${y.toFixed(1)}V${top.toFixed(1)}H${right}V${y.toFixed(1)}Z`;
       y = top;
     });
