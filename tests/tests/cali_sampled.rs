@@ -61,10 +61,11 @@ fn save_run(scratch: &Scratch, name: &str, serial: u32) {
     });
     let (serial, elapsed) = (f64::from(serial) / 8.0, f64::from(slices) / 8.0);
     let mut planted = Planted::new(&["time", "wall (inc)", "samples"]);
-    for rank in 0..2 {
+    // The ranks differ by ten samples, as chance would have it.
+    for (rank, load) in [(0, 0.95), (1, 1.05)] {
         planted = planted
             .row(rank, &["main"], &[0.0, elapsed, 0.0])
-            .row(rank, &["main", "load"], &[1.0, 1.0, 100.0])
+            .row(rank, &["main", "load"], &[load, load, 100.0])
             .row(rank, &["main", "prepare"], &[serial, serial, 700.0])
             .row(rank, &["main", "step"], &[3.6, 1.4, 360.0])
             .row(rank, &["main", "MPI_Allreduce"], &[0.6, 0.6, 60.0]);
@@ -210,6 +211,7 @@ fn other_commands_say_nothing_false() {
     ] {
         assert!(summary.contains(fact), "{summary}");
     }
+    assert!(!summary.contains("Imbalance"), "{summary}");
     for command in ["summary", "tree", "top", "imbalance", "diff b.json"] {
         let screen = scratch.run(cali(command).arg("a.json")).stdout;
         assert!(!screen.to_lowercase().contains("visit"), "{screen}");

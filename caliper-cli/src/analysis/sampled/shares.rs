@@ -37,7 +37,7 @@ impl Shares {
     pub fn thread_verdict(&self, run: &Sampled) -> Vec<String> {
         let (threads, cores) = (run.profile.threads(), run.activity.cores);
         let mut lines = vec![match self.thread_gain {
-            None => "One thread did all the work; record with more to see what they can gain."
+            None => "With one thread a rank, no parallel work was seen; record with more to see what they gain."
                 .to_owned(),
             Some(0.0) => "No parallel work was seen, so more threads gain nothing.".to_owned(),
             Some(gain) => {
