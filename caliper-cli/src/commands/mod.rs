@@ -1,6 +1,7 @@
 //! One module for each command: its flags, its help and its output.
 
 mod activity;
+mod completions;
 mod convert;
 mod diff;
 mod export;
@@ -44,6 +45,7 @@ pub enum Command {
     Merge(merge::Args),
     Convert(convert::Args),
     Export(export::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -65,6 +67,7 @@ impl Command {
             Self::Merge(args) => args.run(),
             Self::Convert(args) => args.run(),
             Self::Export(args) => args.run(),
+            Self::Completions(args) => args.run(),
         }
     }
 }
