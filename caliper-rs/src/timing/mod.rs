@@ -99,14 +99,10 @@ impl Harness {
     /// communicator and are in no profile. While MPI is not running, the process is timed alone.
     ///
     /// ```no_run
-    /// use mpi::traits::*;
-    ///
-    /// let universe = mpi::initialize().unwrap();
-    /// let world = universe.world();
-    /// let timing = caliper::timing::Harness::new().all_ranks().measure(|| world.barrier());
-    /// if world.rank() == 0 {
-    ///     println!("barrier: {timing}");
-    /// }
+    /// # fn exchange_halo() {}
+    /// // On every rank, between MPI_Init and MPI_Finalize:
+    /// let timing = caliper::timing::Harness::new().all_ranks().measure(exchange_halo);
+    /// println!("halo: {timing}");
     /// ```
     #[cfg(feature = "mpi")]
     pub fn all_ranks(mut self) -> Self {

@@ -128,7 +128,7 @@ fn the_ring_has_its_messages_and_the_slow_one_points_forward() {
     let is_receive = |slice: &&Slice| slice.thread == late.to && slice.end == late.arrived;
     assert!(listing.slices.iter().find(is_receive).unwrap().start < late.left);
 
-    let source = "caliper-rs/examples/ring.rs";
+    let source = "examples/ring.rs";
     assert!(scratch.read("out.json").contains(source));
     assert!(scratch.read("out.paje").contains(source));
     assert!(otf2::print(&scratch, "-G").contains(source));

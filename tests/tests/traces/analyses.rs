@@ -26,7 +26,7 @@ fn the_ring_has_275_messages_and_its_slow_one_is_explained() {
     let cause = row(&report["causes"], "name", "dawdle");
     assert_eq!(cause["rank"], 12);
     assert_within(&cause["time"], 2.0, 25.0);
-    let line = line_of("caliper-rs/examples/ring.rs", "previous.receive_with_tag");
+    let line = line_of("examples/ring.rs", "previous.receive_with_tag");
     let mut waits = report["waits"].as_array().unwrap().iter();
     let wait = waits
         .find(|wait| wait["cause"]["name"] == "dawdle")
