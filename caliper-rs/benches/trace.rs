@@ -1,29 +1,17 @@
 //! What a traced region costs, beside its floor in the same run: `cargo bench -p caliper-rs --bench trace`.
 
-use std::hint::black_box;
+mod common;
+
 use std::time::Instant;
 
-use caliper::__private::clock_ticks;
-use caliper::{Config, Session, region};
+use caliper::{Config, Session};
+use common::{annotated, two_reads};
 
 const ROUNDS: u32 = 41;
 /// Enough to fill the thread's buffer several times, so that no batch is free of writes.
 const CALLS: u32 = 400_000;
 const TARGET_RATIO: f64 = 1.6;
 const TARGET_BYTES: f64 = 16.0;
-
-#[inline(never)]
-fn two_reads(value: u32) {
-    let start = clock_ticks();
-    black_box(value);
-    black_box(clock_ticks() - start);
-}
-
-#[region]
-#[inline(never)]
-fn annotated(value: u32) {
-    black_box(value);
-}
 
 fn nanoseconds_per_call(call: impl Fn(u32)) -> f64 {
     let start = Instant::now();

@@ -10,6 +10,7 @@ pub mod format {
 
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {
+    pub use crate::network::{Network, children, decode, encode};
     use crate::output::Target;
     pub use crate::session::gather::*;
 
@@ -24,8 +25,8 @@ pub mod symbols {
 }
 
 pub mod trace {
-    pub use crate::trace::format::*;
     pub use crate::trace::mpi;
+    pub use crate::trace_format::*;
 }
 
 pub use crate::config::{CONFIG_VARIABLES, quote};

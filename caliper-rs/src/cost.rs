@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::clock;
 use crate::config::Plan;
 use crate::config::table::Recipe;
+use crate::data::is_mpi_call;
 use crate::intern::Name;
 use crate::recorder::{Exit, Miss, Mode, Node, Observer, Recorder, Settings, Totals};
 use crate::reentry::lock;
@@ -59,7 +60,7 @@ impl Cost {
         let calls = totals
             .paths
             .values()
-            .filter(|at| at.path.name.text.starts_with("MPI_"));
+            .filter(|at| is_mpi_call(at.path.name.text));
         let timed = totals.timed_frames + calls.map(|at| at.visits).sum::<u64>();
         timed as f64 * self.timed + totals.untimed_visits as f64 * self.counted
     }

@@ -28,14 +28,24 @@
 //! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 Linux |
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
-// Each group uses only those above it.
+// Each group uses only itself and those above it. A test checks that.
 mod clock;
 mod config;
 mod data;
 mod error;
+mod job;
+mod modules;
+mod network;
 mod notes;
 mod reentry;
+mod trace_format;
+mod usage;
 mod value;
+
+mod format;
+#[cfg(feature = "sampling")]
+mod symbols;
+pub mod timing;
 
 mod intern;
 
@@ -51,7 +61,6 @@ mod traffic;
 mod budget;
 mod collect;
 mod cost;
-mod format;
 mod output;
 mod profile;
 mod report;
@@ -63,18 +72,16 @@ mod resources;
     path = "sampling/absent.rs"
 )]
 mod sampling;
-#[cfg(feature = "sampling")]
-mod symbols;
 mod trace;
 
 mod session;
 
+// The adapters never use one another.
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 mod mpi;
 #[cfg(feature = "rayon")]
 pub mod rayon;
 pub mod task;
-pub mod timing;
 #[cfg(feature = "tracing")]
 pub mod tracing;
 

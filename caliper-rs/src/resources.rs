@@ -8,6 +8,7 @@ use crate::data::column;
 use crate::intern::Name;
 use crate::notes::{self, Kind};
 use crate::recorder::{MakeObserver, Node, Observer};
+use crate::usage::Usage;
 
 static CPU_TIME: Name = Name::built_in(column::CPU_TIME);
 static PAGE_FAULTS: Name = Name::built_in(column::PAGE_FAULTS);
@@ -54,21 +55,18 @@ impl Resources {
             wanted.push((&CPU_TIME, Box::new(cpu_seconds)));
         }
         if options.is_on(table::PAGE_FAULTS) {
-            wanted.push((
-                &PAGE_FAULTS,
-                from_usage(|usage| usage.ru_minflt + usage.ru_majflt),
-            ));
+            wanted.push((&PAGE_FAULTS, from_usage(|usage| usage.page_faults)));
         }
         if options.is_on(table::CONTEXT_SWITCHES) {
             wanted.push((
                 &CONTEXT_SWITCHES,
-                from_usage(|usage| usage.ru_nvcsw + usage.ru_nivcsw),
+                from_usage(|usage| usage.context_switches),
             ));
         }
         if options.is_on(table::HIGH_WATER_MARK) {
             wanted.push((
                 Name::peak_memory(),
-                from_usage(|usage| usage.ru_maxrss.saturating_mul(1024)),
+                from_usage(|usage| usage.peak_resident_bytes),
             ));
         }
         if options.is_on(table::HARDWARE_COUNTERS) {
@@ -113,15 +111,8 @@ fn cpu_seconds() -> Option<f64> {
     (status == 0).then_some(time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9)
 }
 
-fn from_usage(field: fn(&libc::rusage) -> libc::c_long) -> Read {
-    Box::new(move || {
-        let mut usage = std::mem::MaybeUninit::uninit();
-        // SAFETY: the pointer is to room for an `rusage`, which is read only if the call filled it.
-        unsafe {
-            (libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0)
-                .then(|| field(usage.assume_init_ref()) as f64)
-        }
-    })
+fn from_usage(field: fn(Usage) -> u64) -> Read {
+    Box::new(move || Some(field(Usage::of_this_thread()?) as f64))
 }
 
 fn hardware(name: &Name, event: Hardware) -> Option<Read> {

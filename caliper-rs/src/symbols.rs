@@ -7,7 +7,7 @@ use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
 
 use crate::data::Source;
 use crate::data::activity::Binary;
-use crate::trace::modules::modified;
+use crate::modules::modified;
 
 /// What a program lacks when its frames have no source.
 pub const ADD_LINE_TABLES: &str =

@@ -1,7 +1,7 @@
 //! Compute against MPI, and the efficiencies of the POP Centre of Excellence.
 
 use anyhow::Result;
-use caliper::__private::data::{Lane, Spread, Tree, column, key};
+use caliper::__private::data::{Lane, Spread, Tree, column, is_mpi_call, key};
 use serde::Serialize;
 
 use crate::profile::{Metric, Profile, ratio};
@@ -29,7 +29,7 @@ pub fn activities(tree: &Tree) -> Vec<Activity> {
         activities.push(
             if name.starts_with("MPI_Init") || name == "MPI_Finalize" || in_startup {
                 Activity::Startup
-            } else if name.starts_with("MPI_") {
+            } else if is_mpi_call(name) {
                 Activity::Mpi
             } else {
                 Activity::Compute

@@ -3,6 +3,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper::__private::data::is_mpi_call;
 
 use super::named_with_caller;
 use crate::analysis::largest_first;
@@ -105,7 +106,7 @@ impl Args {
         if report
             .causes
             .iter()
-            .any(|row| row.region.name.starts_with("MPI_"))
+            .any(|row| is_mpi_call(&row.region.name))
         {
             table.footer(
                 "An MPI call is a cause by its transfer, or if its rank had to wait for a core.",

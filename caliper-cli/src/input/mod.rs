@@ -99,7 +99,7 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         Some(FileFormat::Dot) => {
             anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
         }
-        _ => format::read_columns(&bytes, &columns_for(metric, &bytes))
+        _ => format::read_columns(&bytes, &columns_for(metric))
             .map_err(|cause| network::explain(cause.into(), path, &bytes)),
     };
     bytes::read(path)
@@ -107,15 +107,7 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         .with_context(|| label(path))
 }
 
-/// With the metric go the columns that tell who entered a region and what was estimated.
-fn columns_for<'a>(metric: Option<&'a str>, bytes: &[u8]) -> Vec<&'a str> {
-    let Some(metric) = metric else {
-        return Vec::new();
-    };
-    let mut columns = vec![metric, column::TIME, column::COUNT];
-    // Asking for a column that the file lacks would make the reader take them all.
-    if memchr::memmem::find(bytes, column::TIME_ERROR.as_bytes()).is_some() {
-        columns.push(column::TIME_ERROR);
-    }
-    columns
+/// With the metric go the columns that tell who entered a region.
+fn columns_for(metric: Option<&str>) -> Vec<&str> {
+    metric.map_or_else(Vec::new, |metric| vec![metric, column::TIME, column::COUNT])
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use caliper::__private::data::Tree;
+use caliper::__private::data::{Tree, is_mpi_call};
 use caliper::__private::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
 };
@@ -262,7 +262,7 @@ impl<'a> ThreadDecoder<'a> {
             self.now = self.now.max(calls[earlier as usize].end);
         }
         let mut region = self.paths[self.position].path;
-        if let Some(own) = region.filter(|&path| tree.name(path as usize).starts_with("MPI_")) {
+        if let Some(own) = region.filter(|&path| is_mpi_call(tree.name(path as usize))) {
             region = tree.parent(own as usize).map(|path| path as PathId);
         }
         self.open_call = Some(calls.len() as CallId);

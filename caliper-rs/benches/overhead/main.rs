@@ -1,6 +1,8 @@
 //! What recording costs, beside its floor in the same run: `cargo bench -p caliper-rs --bench overhead`.
 
 mod budget;
+#[path = "../common/mod.rs"]
+mod common;
 mod measure;
 #[cfg(feature = "tracing")]
 mod spans;
@@ -8,25 +10,13 @@ mod spans;
 use std::hint::black_box;
 use std::time::Instant;
 
-use caliper::__private::{Site, clock_ticks};
-use caliper::{Config, Session, region};
+use caliper::__private::Site;
+use caliper::{Config, Session};
+use common::{annotated, two_reads};
 use measure::{against, batch, case, heading, line, median, medians};
 
 #[inline(never)]
 fn bare(value: u32) {
-    black_box(value);
-}
-
-#[inline(never)]
-fn two_reads(value: u32) {
-    let start = clock_ticks();
-    black_box(value);
-    black_box(clock_ticks() - start);
-}
-
-#[region]
-#[inline(never)]
-fn annotated(value: u32) {
     black_box(value);
 }
 

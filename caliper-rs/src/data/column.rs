@@ -56,6 +56,21 @@ pub const HARDWARE: [&str; 4] = [
     "branch misses",
 ];
 
+/// Every column that the library can record.
+pub fn built_in() -> impl Iterator<Item = &'static str> {
+    let optional = [
+        BYTES_SENT,
+        BYTES_RECEIVED,
+        TIME_ERROR,
+        SAMPLES,
+        CPU_TIME,
+        PAGE_FAULTS,
+        CONTEXT_SWITCHES,
+        PEAK_MEMORY,
+    ];
+    ALWAYS.into_iter().chain(optional).chain(HARDWARE)
+}
+
 /// Whether the column's values for two stretches of time add up.
 pub fn is_additive(name: &str) -> bool {
     name == INCLUSIVE || !(name.contains("(inc)") || name == TIME_ERROR)

@@ -15,6 +15,7 @@ mod whole_file;
 mod writer;
 
 pub use cali::write_spot;
+pub use names::is_taken_column;
 pub use whole_file::WholeFile;
 pub use writer::{Writer, write};
 
@@ -43,7 +44,8 @@ pub fn read(bytes: &[u8]) -> Result<Data, Error> {
 }
 
 /// Like [`read`], in much less time and memory where it can leave out all but the `wanted`
-/// columns: in our own files, if they have all of those.
+/// columns: in our own files, if they have all of those. `time error` stays with `time`, since
+/// it tells which times are estimates.
 pub fn read_columns(bytes: &[u8], wanted: &[&str]) -> Result<Data, Error> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let cause = match bytes.trim_ascii_start() {

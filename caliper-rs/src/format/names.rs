@@ -38,10 +38,14 @@ fn taken_everywhere(name: &str) -> bool {
         || prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// The name in a file of the column `name`.
+/// Whether a file or Hatchet would give a column of this name a meaning of its own.
+pub fn is_taken_column(name: &str) -> bool {
+    TAKEN_COLUMNS.contains(&name) || taken_everywhere(name)
+}
+
+/// The name in a file of the column `name`, which may come from another tool's file.
 pub fn metric(name: &str) -> Cow<'_, str> {
-    let taken =
-        TAKEN_COLUMNS.contains(&name) || taken_everywhere(name) || name.starts_with(METRIC_PREFIX);
+    let taken = is_taken_column(name) || name.starts_with(METRIC_PREFIX);
     prefixed(METRIC_PREFIX, name, taken)
 }
 

@@ -10,10 +10,10 @@ use super::call::{Call, Function};
 use super::private_world::PrivateWorld;
 use super::raw::SUCCESS;
 use super::{communicator, creation, ledger};
+use crate::job::{self, Job};
+use crate::network::{Network, broadcast};
 use crate::reentry::lock;
-use crate::session::gather::{self, Network};
-use crate::session::job::{self, Job};
-use crate::session::{Ending, exits};
+use crate::session::{Ending, exits, gather};
 use crate::traffic;
 
 /// For jobs in which some ranks run a program without this library, and would never join us.
@@ -102,7 +102,7 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
     }
     // SAFETY: MPI has just started, and `MPI_Finalize` above frees the communicator.
     if let Some(world) = unsafe { PrivateWorld::new() } {
-        let id = gather::broadcast(&world, job::stamp());
+        let id = broadcast(&world, job::stamp());
         Job {
             rank: world.rank(),
             size: world.size(),

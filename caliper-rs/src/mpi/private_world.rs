@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use mpi_sys as ffi;
 
-use crate::session::gather::Network;
+use crate::network::Network;
 
 /// MPI counts are `int`s. A shorter piece, even an empty one, ends a message.
 const PIECE_BYTES: usize = 1 << 30;

@@ -22,8 +22,8 @@ mod plumbing;
 pub use iter::{InContext, InContextIter};
 
 use crate::Context;
-use crate::trace::format::{JOINED_TYPE, SPAWNED_TYPE};
 use crate::trace::tasks::{Group, TaskId};
+use crate::trace_format::{JOINED_TYPE, SPAWNED_TYPE};
 
 /// [`rayon::ThreadPool::install`], with `work` under the caller's path.
 ///

@@ -98,12 +98,17 @@ impl Shortcut {
 
     #[inline(always)]
     pub fn leave_timed(&self, serial: Serial) -> Result<(), Miss> {
-        if serial.token & token::MARKS != 0 || !self.can_leave(serial) {
+        if !self.can_leave_timed(serial) {
             return Err(Miss);
         }
         self.record
             .close_timed(serial.node, serial.token, clock::quick());
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn can_leave_timed(&self, serial: Serial) -> bool {
+        serial.token & token::MARKS == 0 && self.can_leave(serial)
     }
 
     #[inline(always)]

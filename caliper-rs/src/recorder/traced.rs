@@ -1,12 +1,12 @@
 //! The hot path of a thread whose only observer is a trace. The full recorder takes twice as long.
 //!
-//! Every call from here is the last thing done, so that no register has to be saved.
+//! Every call from here is the last thing done, so that no register has to be saved. That
+//! is why `enter` does not go through `Shortcut::open`.
 
-use super::live::token;
 use super::shortcut::Shortcut;
 use super::{Miss, Mode, Node, Ring, Serial};
 use crate::clock;
-use crate::trace::format::Event;
+use crate::trace_format::Event;
 
 #[derive(Clone, Copy)]
 pub struct Traced {
@@ -39,8 +39,7 @@ impl Traced {
     #[inline(always)]
     pub fn leave(self, serial: Serial) -> Result<(), Miss> {
         let Serial { node, token } = serial;
-        if token & (token::COUNTED | token::STACKED) != 0
-            || !self.shortcut.can_leave(serial)
+        if !self.shortcut.can_leave_timed(serial)
             || node.outer.get().payer.get().path != node.path.parent
         {
             return Err(Miss);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::table::Table;
 use super::{amount, framed, name_width, percent, seconds};
 use crate::config::Options;
-use crate::data::{Header, Lane, Spread, column};
+use crate::data::{Header, Lane, Spread, column, is_mpi_call};
 
 const FIGURES: [&str; 4] = [
     column::TIME,
@@ -48,7 +48,7 @@ impl MpiReport {
     pub fn new(header: &Header) -> Self {
         let tree = &header.tree;
         let (calls, others): (Vec<_>, Vec<_>) =
-            (0..tree.len()).partition(|&path| tree.name(path).starts_with("MPI_"));
+            (0..tree.len()).partition(|&path| is_mpi_call(tree.name(path)));
         let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         calls
             .into_iter()

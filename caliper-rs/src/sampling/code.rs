@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::unwind::{Stack, module_at, path_of};
 use crate::symbols::{Owner, Symbol, Symbols};
-use crate::trace::format::Module;
+use crate::trace_format::Module;
 
 /// A function on a stack, inlined or not.
 pub struct Call {

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::unwind::Stack;
 use crate::intern::Path;
-use crate::trace::format::Module;
+use crate::trace_format::Module;
 
 /// Signals that one tick of the kernel raised on several processors lie within this.
 const SIMULTANEOUS_NANOSECONDS: u64 = 500_000;

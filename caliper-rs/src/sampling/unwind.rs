@@ -10,9 +10,9 @@ use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
 use object::{Object, ObjectSection, ReadCache};
 
 use super::system;
+use crate::modules;
 use crate::symbols::is_rebuilt;
-use crate::trace::format::Module;
-use crate::trace::modules;
+use crate::trace_format::Module;
 
 const MAX_FRAMES: usize = 1024;
 /// Stands for the frame pointer of a blocked thread, which the kernel does not tell.

@@ -15,22 +15,13 @@ pub struct Background {
     thread: JoinHandle<()>,
 }
 
-/// Makes the thread do its job now. It neither locks nor allocates.
-pub struct Waker(Thread);
-
-impl Waker {
-    pub fn wake(&self) {
-        self.0.unpark();
-    }
-}
-
 /// Ends the thread when it is dropped.
-struct Stop(Arc<AtomicBool>, Waker);
+struct Stop(Arc<AtomicBool>, Thread);
 
 impl Drop for Stop {
     fn drop(&mut self) {
         self.0.store(true, Relaxed);
-        self.1.wake();
+        self.1.unpark();
     }
 }
 
@@ -65,7 +56,7 @@ impl Background {
         };
         match with_signals_blocked(|| Builder::new().name(name.to_owned()).spawn(repeat)) {
             Ok(thread) => {
-                let stop = Stop(stop, Waker(thread.thread().clone()));
+                let stop = Stop(stop, thread.thread().clone());
                 Some(Self { stop, thread })
             }
             Err(cause) => {
@@ -75,8 +66,9 @@ impl Background {
         }
     }
 
-    pub fn waker(&self) -> Waker {
-        Waker(self.thread.thread().clone())
+    /// Unparking it makes it do its job now, and neither locks nor allocates.
+    pub fn thread(&self) -> Thread {
+        self.thread.thread().clone()
     }
 
     /// Waits for a job that is under way.

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::job::Job;
-use super::run::Ending;
+use super::ending::Ending;
 use super::snapshot::Snapshot;
 use crate::data::Data;
 use crate::error::{Error, error};
+use crate::job::Job;
 use crate::notes;
 use crate::output::{self, Target};
 

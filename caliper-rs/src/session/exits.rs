@@ -3,8 +3,9 @@
 
 use std::sync::Once;
 
-use super::job::Job;
-use super::run::{Ending, Run};
+use super::ending::Ending;
+use super::run::Run;
+use crate::job::Job;
 use crate::recorder::registry;
 use crate::reentry::is_inside;
 

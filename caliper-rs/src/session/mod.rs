@@ -2,26 +2,25 @@
 
 mod background;
 mod delivery;
+mod ending;
 pub mod exits;
 mod facts;
 pub mod gather;
-pub mod job;
 mod run;
 mod snapshot;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use background::Waker;
+pub use ending::Ending;
 pub use facts::metadata;
-pub use run::Ending;
 
-use job::Job;
 use run::Run;
 
 use crate::config::{self, Config, table};
 use crate::data::Data;
 use crate::error::Error;
+use crate::job::Job;
 use crate::notes;
 use crate::profile::Profile;
 use crate::recorder::{is_recording, registry};

@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::job::Job;
 use crate::data::{Data, Part};
 use crate::format::{self, Columns, Format, WholeFile};
+use crate::job::Job;
 use crate::notes;
 use crate::output::Target;
 

@@ -1,32 +1,17 @@
 //! What the harness asks of its surroundings: a clock, the kernel's counters and the other ranks.
-#![allow(unsafe_code)]
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use super::result::Clock;
-
-#[derive(Clone, Copy, Default)]
-pub struct Usage {
-    pub page_faults: u64,
-    pub context_switches: u64,
-}
+use crate::usage::Usage;
 
 pub trait Machine {
     fn now(&self) -> Duration;
 
     /// Running totals of the whole process, since the closure may use other threads.
     fn usage(&self) -> Usage {
-        // SAFETY: an `rusage` is all integers, for which zero is valid, and the pointer is to it.
-        let usage = unsafe {
-            let mut usage: libc::rusage = std::mem::zeroed();
-            libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
-            usage
-        };
-        Usage {
-            page_faults: (usage.ru_minflt + usage.ru_majflt) as u64,
-            context_switches: (usage.ru_nvcsw + usage.ru_nivcsw) as u64,
-        }
+        Usage::of_process().unwrap_or_default()
     }
 
     /// Replaces each figure by its maximum over the ranks. None returns before all have called.

@@ -1,8 +1,9 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::machine::{Machine, Usage};
+use super::machine::Machine;
 use super::{Harness, Timing};
+use crate::usage::Usage;
 
 /// A machine on which time passes only by reading the clock and by running the operation.
 #[derive(Default)]
@@ -23,6 +24,7 @@ impl Machine for Simulated {
         Usage {
             page_faults: self.page_faults.get(),
             context_switches: 0,
+            ..Usage::default()
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::format::{Moment, Offset};
 use crate::clock;
-use crate::session::gather::Network;
+use crate::network::Network;
+use crate::trace_format::{Moment, Offset};
 
 /// The first round trips also set up the connection.
 const ROUND_TRIPS: usize = 8;

@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::io::{self, Write};
 
+use super::clocks;
 use super::folder::Place;
-use super::format::{self, Block, Events, Module};
-use super::{clocks, modules};
 use crate::intern::Path;
+use crate::modules;
 use crate::recorder::Ring;
+use crate::trace_format::{self, Block, Events, Module};
 
 pub struct RankFile {
     pub place: Place,
@@ -36,7 +37,7 @@ impl RankFile {
             paths_written: 0,
             modules: Vec::new(),
             events: Vec::new(),
-            blocks: format::signature(),
+            blocks: trace_format::signature(),
         }
     }
 
@@ -117,7 +118,7 @@ impl RankFile {
         let paths = Path::after(self.paths_written);
         let Some(last) = paths.last() else { return };
         self.paths_written = last.number;
-        let describe = |path: &&Path| format::Path {
+        let describe = |path: &&Path| trace_format::Path {
             parent: path.parent.number,
             name: path.name.text.to_owned(),
             source: path.origin.map(|origin| origin.source()),

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::EXTENSION;
+use crate::trace_format::EXTENSION;
 
 const DEFAULT_NAME: &str = "cali-trace";
 const OWNER_FILE: &str = ".job";

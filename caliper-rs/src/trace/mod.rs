@@ -8,8 +8,6 @@
 mod clocks;
 mod file;
 mod folder;
-pub mod format;
-pub mod modules;
 pub mod mpi;
 mod sites;
 pub mod tasks;
@@ -21,11 +19,11 @@ mod tests;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::Thread;
 use std::time::Duration;
 
 use file::RankFile;
 use folder::Place;
-use format::{Block, Process};
 use tracer::Tracer;
 
 use crate::clock;
@@ -34,11 +32,11 @@ use crate::config::table::{self, Recipe};
 use crate::data::{Data, Metadata, Part, key};
 use crate::error::{Error, error};
 use crate::format::{Columns, Format};
-use crate::notes;
+use crate::job::Job;
 use crate::recorder::{MakeObserver, Node, Observer, registry};
 use crate::reentry::lock;
-use crate::session::Waker;
-use crate::session::job::Job;
+use crate::trace_format::{Block, Process};
+use crate::{modules, notes};
 
 /// A killed job loses this much at most.
 pub const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
@@ -54,7 +52,8 @@ pub struct Trace {
     main_thread_only: bool,
     /// Asks the next flush to list the loaded modules.
     has_new_addresses: AtomicBool,
-    pub writer: OnceLock<Waker>,
+    /// The background thread, which flushes when it is unparked.
+    pub writer: OnceLock<Thread>,
     end: OnceLock<u64>,
 }
 

@@ -38,16 +38,16 @@ use std::hash::BuildHasher;
 use std::marker::PhantomData;
 use std::sync::Mutex;
 
-pub use super::format::{Envelope, Operation};
+pub use crate::trace_format::{Envelope, Operation};
 
 use super::folder::Place;
-use super::format::{Block, Communicator, Group, Record};
 use super::tracer::with_tracer;
 use super::{Trace, clocks};
 use crate::clock;
+use crate::network::{Network, broadcast, merge_over_ranks};
 use crate::notes;
 use crate::reentry::lock;
-use crate::session::gather::{Network, broadcast, merge_over_ranks};
+use crate::trace_format::{Block, Communicator, Group, Record};
 
 thread_local! {
     static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };

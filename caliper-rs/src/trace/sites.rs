@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 
 use foldhash::HashMap;
 
-use super::format::Record;
+use crate::trace_format::Record;
 
 const MAX_FRAMES: usize = 32;
 /// Further sites of a thread are recorded with their function only.

@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Trace;
-use super::format::{Record, TaskRecord};
 use super::tracer::{Tracer, with_tracer};
 use crate::clock;
+use crate::trace_format::{Record, TaskRecord};
 
 /// Leaves room for the rest of a record.
 const MAX_TYPE_BYTES: usize = 500;

@@ -1,4 +1,4 @@
-use super::format::{Block, Blocks, Event, Events, Record, signature};
+use crate::trace_format::{Block, Blocks, Event, Events, Record, signature};
 
 #[test]
 fn kinds_from_a_later_version_are_skipped() {

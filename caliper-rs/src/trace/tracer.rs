@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Trace;
-use super::format::{Event, Record, TaskRecord};
 use super::sites::Sites;
 use crate::recorder::{Node, Observer, Ring, STRETCH_BYTES, with_recorder};
+use crate::trace_format::{Event, Record, TaskRecord};
 
 /// A site with its stack is the longest record.
 const MAX_RECORD_BYTES: usize = 512;
@@ -69,7 +69,7 @@ impl Tracer {
         if !self.ring.push(now, event) {
             self.push_to_full_ring(now, event);
         } else if self.ring.backlog() >= STRETCH_BYTES / 2 {
-            self.trace.writer.get().inspect(|writer| writer.wake());
+            self.trace.writer.get().inspect(|writer| writer.unpark());
         }
     }
 

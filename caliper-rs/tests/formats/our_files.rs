@@ -156,6 +156,23 @@ fn a_carriage_return_is_made_visible_in_cali_files() {
 }
 
 #[test]
+fn the_error_of_time_is_read_with_it() {
+    let mut data = profile();
+    data.header.columns[3] = column::TIME_ERROR.into();
+    for format in FORMATS {
+        let text = written(&data, format, Columns::Ours);
+        let columns = |wanted| {
+            format::read_columns(text.as_bytes(), &[wanted])
+                .unwrap()
+                .header
+                .columns
+        };
+        assert_eq!(columns("time"), ["time", "time error"]);
+        assert_eq!(columns("count"), ["count"]);
+    }
+}
+
+#[test]
 fn kinds_of_lanes_do_not_mix() {
     let mut data = profile();
     data.lanes[1].part = Part::Thread(0);

@@ -9,6 +9,7 @@ mod pace;
 mod tests;
 
 use anyhow::{Result, ensure};
+use caliper::__private::data::is_mpi_call;
 
 use crate::output::text::split_path;
 use crate::trace::causality::{Needs, Point, sweep};
@@ -46,7 +47,7 @@ impl Speedups {
             let names = tree.ancestors(path).map(|path| tree.name(path));
             let is_named =
                 tree.name(path) == region || names.take(ending.len()).eq(ending.iter().rev());
-            let is_mpi = tree.name(path).starts_with("MPI_");
+            let is_mpi = is_mpi_call(tree.name(path));
             is_inside.push(
                 !is_mpi && (is_named || tree.parent(path).is_some_and(|parent| is_inside[parent])),
             );

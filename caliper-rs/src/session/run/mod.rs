@@ -1,57 +1,32 @@
 //! One recording, from its start until its profile is written.
 
+mod start;
+
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::background::Background;
 use super::delivery::{Delivery, Subject};
+use super::ending::{Ending, note_ending};
 use super::facts;
-use super::job::{self, Job};
-use crate::budget::{Budget, SAMPLE_INTERVAL};
-use crate::clock::{self, Moment};
+use crate::clock::Moment;
 use crate::collect::Collected;
 use crate::config::Plan;
-use crate::config::table::{self, Recipe};
-use crate::cost::Cost;
-use crate::data::{Data, Header, Metadata, key};
-use crate::error::{Error, error};
-use crate::iteration::{self, Detail};
+use crate::data::{Data, Metadata, key};
+use crate::error::Error;
+use crate::job::Job;
 use crate::notes;
 use crate::output::Target;
-use crate::recorder::{Recorder, Settings, is_recording, registry, with_attached};
+use crate::recorder::{Recorder, registry, with_attached};
 use crate::reentry::lock;
 use crate::sampling::Sampler;
-use crate::trace::{FLUSH_INTERVAL, Trace};
-use crate::traffic;
+use crate::trace::Trace;
 
-const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
 /// A program that catches many panics should not write a file for each.
 const PANIC_SNAPSHOT_GAP: Duration = Duration::from_secs(1);
 
 /// Runs whose outputs are still to be written, oldest first.
 static UNWRITTEN: Mutex<Vec<Arc<Run>>> = Mutex::new(Vec::new());
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
-    Normal,
-    Panic,
-    /// `process::exit`, after which MPI will not be finalized.
-    Exit,
-    /// A panic that does not unwind.
-    Abort,
-    #[cfg_attr(any(not(feature = "mpi"), feature = "off"), allow(dead_code))]
-    MpiAbort,
-}
-
-impl Ending {
-    pub fn of_this_thread() -> Self {
-        if std::thread::panicking() {
-            Self::Panic
-        } else {
-            Self::Normal
-        }
-    }
-}
 
 pub struct Run {
     pub plan: Plan,
@@ -80,45 +55,6 @@ struct Frozen {
 }
 
 impl Run {
-    pub fn start(plan: Plan, config: String) -> Result<Arc<Self>, Error> {
-        let job = Job::current();
-        let targets = Target::all(&plan, &job::stamp())?;
-        // Only rank 0 writes a gathered profile, and other hosts may lack its folder.
-        targets
-            .iter()
-            .filter(|target| job.rank == 0 || target.is_per_rank())
-            .try_for_each(Target::check)?;
-        clock::choose();
-        let has_outputs = !targets.is_empty();
-        let samples = targets.iter().any(Target::is_sampled);
-        let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
-        let progress = Progress {
-            frozen: None,
-            outcome: None,
-            has_stopped: false,
-            deliveries: Delivery::all(targets),
-            last_panic: None,
-        };
-        let (start, facts) = (Moment::now(), facts::at_start(config));
-        let run = Arc::new(Self {
-            plan,
-            start,
-            facts,
-            trace: OnceLock::new(),
-            sampler,
-            threads: Mutex::default(),
-            progress: Mutex::new(progress),
-        });
-        run.begin_recording()?;
-        run.plan
-            .warnings
-            .iter()
-            .filter(|_| job.rank == 0)
-            .for_each(notes::tell);
-        run.start_threads(has_outputs);
-        Ok(run)
-    }
-
     pub fn unwritten() -> Vec<Arc<Run>> {
         lock(&UNWRITTEN).clone()
     }
@@ -197,83 +133,6 @@ impl Run {
             self.deliver(progress, write)
                 .and(traced.inspect_err(|cause| notes::tell(cause)))
         });
-    }
-
-    fn begin_recording(self: &Arc<Self>) -> Result<(), Error> {
-        let mut unwritten = lock(&UNWRITTEN);
-        if is_recording() {
-            return Err(error(
-                "a session is recording already; finish it before starting another",
-            ));
-        }
-        notes::reset();
-        let (plan, options) = (&self.plan, &self.plan.options);
-        let detail = match (
-            plan.any_output(table::PER_ITERATION),
-            plan.has(Recipe::LoopReport),
-        ) {
-            (true, _) => Detail::Regions,
-            (false, true) => Detail::Time,
-            (false, false) => Detail::None,
-        };
-        let stride = options
-            .number(table::ITERATION_INTERVAL)
-            .map_or(1, |stride| stride as u64);
-        iteration::start_logging(detail, stride, options.patterns(table::TARGET_LOOPS));
-        let mut settings = settings(plan);
-        if let Some(trace) = Trace::open(plan, &self.facts)? {
-            settings
-                .observers
-                .push(self.trace.get_or_init(|| trace).observer());
-        }
-        traffic::restart(plan.records_mpi());
-        registry::start(settings);
-        unwritten.push(self.clone());
-        Ok(())
-    }
-
-    fn start_threads(self: &Arc<Self>, has_outputs: bool) {
-        let options = &self.plan.options;
-        let mut threads = lock(&self.threads);
-        let seconds = options
-            .number(table::SNAPSHOT_INTERVAL)
-            .unwrap_or(DEFAULT_SNAPSHOT_SECONDS);
-        if seconds > 0.0 && has_outputs {
-            let run = Arc::downgrade(self);
-            let save = move || {
-                run.upgrade()
-                    .map_or((), |run| run.save(&mut lock(&run.progress)))
-            };
-            threads.extend(Background::start(
-                "cali-snapshots",
-                Duration::from_secs_f64(seconds),
-                save,
-            ));
-        }
-        if let Some(trace) = self.trace.get() {
-            let flushed = trace.clone();
-            let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || flushed.flush());
-            threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.waker()))));
-        }
-        if let Some(sampler) = self.sampler.clone() {
-            threads.extend(Background::paced(
-                "cali-sampler",
-                Duration::ZERO,
-                move || sampler.tick(),
-            ));
-        }
-        if let Some(percent) = options.number(table::OVERHEAD) {
-            let (mut budget, session) = (
-                Budget::new(percent / 100.0, Cost::measure(&self.plan)),
-                registry::session(),
-            );
-            let sample = move || {
-                if registry::session() == session {
-                    budget.sample();
-                }
-            };
-            threads.extend(Background::start("cali-budget", SAMPLE_INTERVAL, sample));
-        }
     }
 
     fn stop_recording(&self, ending: Ending) {
@@ -356,52 +215,5 @@ impl Run {
 
     fn collect(&self) -> Collected {
         Collected::now(&self.plan, self.start.seconds_per_tick())
-    }
-}
-
-/// `ending` is `None` while the run goes on.
-fn note_ending(header: &mut Header, ending: Option<Ending>, job: &Job) {
-    let who = if job.size > 1 {
-        format!("rank {}", job.rank)
-    } else {
-        "the program".to_owned()
-    };
-    let (note, is_partial) = match ending {
-        Some(Ending::Normal) => return,
-        Some(Ending::Exit) => (
-            format!("{who} called exit; open regions count up to then"),
-            false,
-        ),
-        Some(Ending::MpiAbort) => (
-            format!("{who} called MPI_Abort; this is its profile up to then"),
-            true,
-        ),
-        Some(Ending::Panic | Ending::Abort) => (
-            format!("{who} panicked; this is its profile up to then"),
-            true,
-        ),
-        None => (
-            "this is a snapshot of a run that had not ended; open regions count up to then"
-                .to_owned(),
-            true,
-        ),
-    };
-    header.note(&note);
-    if is_partial {
-        header.set(key::PARTIAL, true);
-    }
-}
-
-fn settings(plan: &Plan) -> Settings {
-    let keeps = plan.filter();
-    Settings {
-        records: Box::new(move |path| keeps(&mut path.ancestors().map(|path| path.name.text))),
-        adopts: !plan.options.is_off(table::RAYON_ADOPT),
-        #[cfg(target_os = "linux")]
-        observers: crate::resources::observer(&plan.options)
-            .into_iter()
-            .collect(),
-        #[cfg(not(target_os = "linux"))]
-        observers: Vec::new(),
     }
 }

@@ -1,7 +1,7 @@
 //! Which files the addresses of this process belong to, so that they can be resolved later.
 #![allow(unsafe_code)]
 
-use super::format::Module;
+use crate::trace_format::Module;
 
 /// Appends those of `loaded` that are not `known` yet, and returns them.
 pub fn add_new(known: &mut Vec<Module>, loaded: Vec<Module>) -> &[Module] {

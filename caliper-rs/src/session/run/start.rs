@@ -1,0 +1,157 @@
+//! Sets the recorder, the trace and our own threads going, as a plan asks.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use super::{Progress, Run, UNWRITTEN};
+use crate::budget::{Budget, SAMPLE_INTERVAL};
+use crate::clock::{self, Moment};
+use crate::config::Plan;
+use crate::config::table::{self, Recipe};
+use crate::cost::Cost;
+use crate::error::{Error, error};
+use crate::iteration::{self, Detail};
+use crate::job::{self, Job};
+use crate::output::Target;
+use crate::recorder::{Settings, is_recording, registry};
+use crate::reentry::lock;
+use crate::sampling::Sampler;
+use crate::session::background::Background;
+use crate::session::delivery::Delivery;
+use crate::session::facts;
+use crate::trace::{FLUSH_INTERVAL, Trace};
+use crate::{notes, traffic};
+
+const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
+
+impl Run {
+    pub fn start(plan: Plan, config: String) -> Result<Arc<Self>, Error> {
+        let job = Job::current();
+        let targets = Target::all(&plan, &job::stamp())?;
+        // Only rank 0 writes a gathered profile, and other hosts may lack its folder.
+        targets
+            .iter()
+            .filter(|target| job.rank == 0 || target.is_per_rank())
+            .try_for_each(Target::check)?;
+        clock::choose();
+        let has_outputs = !targets.is_empty();
+        let samples = targets.iter().any(Target::is_sampled);
+        let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
+        let progress = Progress {
+            frozen: None,
+            outcome: None,
+            has_stopped: false,
+            deliveries: Delivery::all(targets),
+            last_panic: None,
+        };
+        let (start, facts) = (Moment::now(), facts::at_start(config));
+        let run = Arc::new(Self {
+            plan,
+            start,
+            facts,
+            trace: OnceLock::new(),
+            sampler,
+            threads: Mutex::default(),
+            progress: Mutex::new(progress),
+        });
+        run.begin_recording()?;
+        run.plan
+            .warnings
+            .iter()
+            .filter(|_| job.rank == 0)
+            .for_each(notes::tell);
+        run.start_threads(has_outputs);
+        Ok(run)
+    }
+
+    fn begin_recording(self: &Arc<Self>) -> Result<(), Error> {
+        let mut unwritten = lock(&UNWRITTEN);
+        if is_recording() {
+            return Err(error(
+                "a session is recording already; finish it before starting another",
+            ));
+        }
+        notes::reset();
+        let (plan, options) = (&self.plan, &self.plan.options);
+        let detail = match (
+            plan.any_output(table::PER_ITERATION),
+            plan.has(Recipe::LoopReport),
+        ) {
+            (true, _) => Detail::Regions,
+            (false, true) => Detail::Time,
+            (false, false) => Detail::None,
+        };
+        let stride = options
+            .number(table::ITERATION_INTERVAL)
+            .map_or(1, |stride| stride as u64);
+        iteration::start_logging(detail, stride, options.patterns(table::TARGET_LOOPS));
+        let mut settings = settings(plan);
+        if let Some(trace) = Trace::open(plan, &self.facts)? {
+            settings
+                .observers
+                .push(self.trace.get_or_init(|| trace).observer());
+        }
+        traffic::restart(plan.records_mpi());
+        registry::start(settings);
+        unwritten.push(self.clone());
+        Ok(())
+    }
+
+    fn start_threads(self: &Arc<Self>, has_outputs: bool) {
+        let options = &self.plan.options;
+        let mut threads = lock(&self.threads);
+        let seconds = options
+            .number(table::SNAPSHOT_INTERVAL)
+            .unwrap_or(DEFAULT_SNAPSHOT_SECONDS);
+        if seconds > 0.0 && has_outputs {
+            let run = Arc::downgrade(self);
+            let save = move || {
+                run.upgrade()
+                    .map_or((), |run| run.save(&mut lock(&run.progress)))
+            };
+            threads.extend(Background::start(
+                "cali-snapshots",
+                Duration::from_secs_f64(seconds),
+                save,
+            ));
+        }
+        if let Some(trace) = self.trace.get() {
+            let flushed = trace.clone();
+            let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || flushed.flush());
+            threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.thread()))));
+        }
+        if let Some(sampler) = self.sampler.clone() {
+            threads.extend(Background::paced(
+                "cali-sampler",
+                Duration::ZERO,
+                move || sampler.tick(),
+            ));
+        }
+        if let Some(percent) = options.number(table::OVERHEAD) {
+            let (mut budget, session) = (
+                Budget::new(percent / 100.0, Cost::measure(&self.plan)),
+                registry::session(),
+            );
+            let sample = move || {
+                if registry::session() == session {
+                    budget.sample();
+                }
+            };
+            threads.extend(Background::start("cali-budget", SAMPLE_INTERVAL, sample));
+        }
+    }
+}
+
+fn settings(plan: &Plan) -> Settings {
+    let keeps = plan.filter();
+    Settings {
+        records: Box::new(move |path| keeps(&mut path.ancestors().map(|path| path.name.text))),
+        adopts: !plan.options.is_off(table::RAYON_ADOPT),
+        #[cfg(target_os = "linux")]
+        observers: crate::resources::observer(&plan.options)
+            .into_iter()
+            .collect(),
+        #[cfg(not(target_os = "linux"))]
+        observers: Vec::new(),
+    }
+}
