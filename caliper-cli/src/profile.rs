@@ -72,6 +72,10 @@ impl Profile {
         &self.data.header
     }
 
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
     pub fn tree(&self) -> &Tree {
         &self.data.header.tree
     }

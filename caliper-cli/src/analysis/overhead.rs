@@ -1,18 +1,10 @@
 //! Regions so small that measuring distorts them.
 
-use caliper::__private::data::{column, key};
+use caliper::__private::data::{column, key, small_regions};
 use caliper::__private::quote;
 use serde::Serialize;
 
-use super::efficiency::{Activity, activities};
-use super::largest_first;
-use super::top::paths_by_name;
 use crate::profile::{Profile, ratio};
-
-/// A region is distorted if recording costs this share of a visit...
-const OF_A_VISIT: f64 = 0.1;
-/// ...and all its visits together cost this share of the run.
-const OF_THE_RUN: f64 = 0.005;
 
 #[derive(Serialize)]
 pub struct Overhead {
@@ -38,35 +30,18 @@ pub struct SmallRegion {
 impl Overhead {
     pub fn new(profile: &Profile) -> Option<Self> {
         let visit_cost = profile.header().number(key::REGION_COST)?;
-        let inclusive = profile.column(column::INCLUSIVE)?;
-        let (visits, seconds) = (
-            profile.means(&profile.column(column::COUNT)?),
-            profile.means(&inclusive),
-        );
-        let total = profile.total(&inclusive);
-        let tree = profile.tree();
-        let activities = activities(tree);
-
-        let mut timed_visits = 0.0;
-        let mut too_small = Vec::new();
-        for mut paths in paths_by_name(tree) {
-            paths.retain(|&path| !profile.is_estimated(path));
-            let sum = |values: &[f64]| paths.iter().map(|&path| values[path]).sum::<f64>();
-            let cost = sum(&visits) * visit_cost;
-            timed_visits += sum(&visits);
-            let distorted = cost > OF_A_VISIT * sum(&seconds) && cost > OF_THE_RUN * total;
-            if let Some(&path) = paths
-                .first()
-                .filter(|&&path| distorted && activities[path] == Activity::Compute)
-            {
-                too_small.push(SmallRegion {
-                    name: tree.name(path).to_owned(),
-                    visits: sum(&visits),
-                    seconds_per_visit: sum(&seconds) / sum(&visits),
-                });
-            }
-        }
-        largest_first(&mut too_small, |region| region.visits);
+        let total = profile.total(&profile.column(column::INCLUSIVE)?);
+        let count = profile.column(column::COUNT)?;
+        let timed = profile.paths().filter(|&path| !profile.is_estimated(path));
+        let timed_visits: f64 = timed.map(|path| profile.mean(path, &count)).sum();
+        let too_small: Vec<_> = small_regions(profile.header(), profile.summary())
+            .into_iter()
+            .map(|region| SmallRegion {
+                name: region.name.to_owned(),
+                visits: region.visits,
+                seconds_per_visit: region.seconds / region.visits,
+            })
+            .collect();
         let names: Vec<&str> = too_small
             .iter()
             .map(|region| region.name.as_str())

@@ -11,6 +11,7 @@ pub mod key;
 mod lane;
 mod loops;
 mod metadata;
+mod small;
 mod summary;
 mod tree;
 
@@ -19,6 +20,7 @@ pub use header::Header;
 pub use lane::{Lane, Part, Traffic};
 pub use loops::{Block, Loop};
 pub use metadata::Metadata;
+pub use small::{SmallRegion, small_regions};
 pub use summary::{Spread, Summary};
 pub use tree::{Source, Tree, is_mpi_call};
 

@@ -3,12 +3,8 @@
 use super::table::Table;
 use super::{amount, framed, name_width, percent, printable, seconds};
 use crate::config::{Options, quote, table as settings};
-use crate::data::{Header, Spread, Summary, column, key};
+use crate::data::{Header, SmallRegion, Spread, Summary, column, small_regions};
 
-/// A region is flagged when timing it takes this share of its own time...
-const DISTORTED_SHARE: f64 = 0.25;
-/// ...and this share of the whole run.
-const NOTICEABLE_SHARE: f64 = 0.01;
 const MAX_FLAGGED: usize = 5;
 
 struct Tree<'a> {
@@ -193,27 +189,14 @@ impl Tree<'_> {
     }
 
     fn distorted_regions(&self) -> String {
-        let cost = self.header.number(key::REGION_COST).unwrap_or(0.0);
-        let total = self.total();
-        let is_distorted = |&path: &usize| {
-            let measuring = self.spread(path, column::COUNT).sum * cost;
-            measuring > DISTORTED_SHARE * self.spread(path, column::INCLUSIVE).sum
-                && measuring > (NOTICEABLE_SHARE * total).max(1e-3)
-                && !self.is_estimated(path)
-        };
-        let flag = |path| {
-            let name = printable(&quote(self.header.tree.name(path)));
+        let flag = |region: &SmallRegion| {
+            let name = printable(&quote(region.name));
             format!(
-                "Note: {name} is so small that its time is mostly measurement cost; add exclude_regions({name}) or overhead=1%\n"
+                "Note: {name} is too small to time well; add exclude_regions({name}) or overhead=1%\n"
             )
         };
-        self.rows
-            .iter()
-            .map(|row| row.0)
-            .filter(is_distorted)
-            .take(MAX_FLAGGED)
-            .map(flag)
-            .collect()
+        let small = small_regions(self.header, self.summary);
+        small.iter().take(MAX_FLAGGED).map(flag).collect()
     }
 
     fn names(&self, title: &str) -> Table {
