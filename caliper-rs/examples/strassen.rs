@@ -55,7 +55,7 @@ fn multiply(c: &mut [f64], a: &[f64], b: &[f64], levels: usize, options: Options
     // The second argument is the cost of the longest chain that starts with the task.
     let task = |name, path: i64| {
         let priority = if options.priorities { path } else { 0 };
-        Task::new(name).priority(priority).iteration(levels)
+        Task::new(name).priority(priority).iteration(levels as u64)
     };
     let operand = |sums: i64| task("operand", sums + PRODUCT);
     let product = |sums: i64| task(if levels > 1 { "split" } else { "product" }, PRODUCT + sums);

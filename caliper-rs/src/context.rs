@@ -94,7 +94,6 @@ impl Context {
     }
 
     /// Until the guard drops, this thread is blocked on work that others do for this path.
-    #[cfg(feature = "rayon")]
     #[inline]
     pub(crate) fn wait(&self) -> Switch {
         Switch::open(self.0, Exit::Context, Recorder::wait_for)

@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// A bad configuration, or a profile that could not be written.
+/// A bad configuration, a session that cannot start, or a profile that could not be written.
 ///
 /// The message names the cause and the fix.
 ///

@@ -1,6 +1,7 @@
 //! Marked loops: time and profile by blocks of iterations, in bounded memory.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
@@ -77,10 +78,11 @@ pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
     Iteration {
         name,
         start: if is_wanted { Start::now(index) } else { None },
+        stays_on_its_thread: PhantomData,
     }
 }
 
-/// An iteration of a loop, which ends when this guard is dropped.
+/// An iteration of a loop, which ends when this guard is dropped. It stays on its thread.
 ///
 /// ```
 /// let step: caliper::Iteration = caliper::iteration("time step", 0);
@@ -90,6 +92,7 @@ pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
 pub struct Iteration<'name> {
     name: &'name str,
     start: Option<Start>,
+    stays_on_its_thread: PhantomData<*const ()>,
 }
 
 struct Start {

@@ -82,7 +82,7 @@ impl Matrix {
                         scope.spawn(
                             Task::new(kernel.name)
                                 .priority(priority)
-                                .iteration(iteration),
+                                .iteration(iteration as u64),
                             (inputs, tiles[tile].inout()),
                             |(inputs, tile)| (kernel.run)(&inputs, tile),
                         );

@@ -13,8 +13,7 @@ pub fn check_version(version: &Value) -> Result<(), String> {
     match version.to_string().parse::<i64>() {
         Ok(1..=VERSION) => Ok(()),
         Ok(newer) if newer > VERSION => Err(format!(
-            "the file has format version {newer}, and this release reads up to {VERSION}; \
-             update with `cargo install caliper-cli`"
+            "the file has format version {newer}, and this release reads up to {VERSION}; update cali"
         )),
         _ => Err(format!(
             "{} is no version number; {DAMAGED}",

@@ -102,7 +102,6 @@ impl Recorder {
     }
 
     /// Charges the time that follows to the `wait` of `path`.
-    #[cfg(feature = "rayon")]
     pub fn wait_for(&mut self, path: &'static Path) -> Option<Serial> {
         self.stack
             .open(self.nodes.child(path, Name::wait(), None), Entry::Context)

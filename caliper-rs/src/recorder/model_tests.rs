@@ -244,7 +244,6 @@ fn recursion_past_the_cap_keeps_its_time_and_visits() {
     assert_eq!(figure(&data, &marker, column::WALL), 50);
 }
 
-#[cfg(feature = "rayon")]
 #[test]
 fn a_parent_of_ten_seconds_that_waits_six_has_four_of_its_own() {
     let (mut recorder, _) = play(vec![Step::Enter("parent"), Step::Pass(2)]);

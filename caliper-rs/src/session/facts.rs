@@ -36,6 +36,11 @@ fn set(key: &str, value: Value) {
     if is_inside() || registry::is_abandoned() {
         return;
     }
+    let value = match value {
+        // The variant can be made by hand, and JSON has no NaN or infinity.
+        Value::Float(number) => number.into(),
+        other => other,
+    };
     let mut metadata = lock(&FROM_PROGRAM);
     if metadata.len() < MAX_KEYS || metadata.contains_key(key) {
         metadata.insert(key.to_owned(), value);

@@ -98,8 +98,8 @@ impl Task {
     /// }
     /// ```
     #[inline]
-    pub fn iteration(mut self, iteration: usize) -> Self {
-        self.description.iteration = Some(iteration as u64);
+    pub fn iteration(mut self, iteration: u64) -> Self {
+        self.description.iteration = Some(iteration);
         self
     }
 
@@ -174,8 +174,7 @@ impl Ticket {
 
 /// Records that this thread is blocked in `block` until `tasks` have ended.
 ///
-/// In a trace the time is no task's, and what follows depends on `tasks`. With the feature `rayon`
-/// it is `wait` in the profile.
+/// In a trace the time is no task's, and what follows depends on `tasks`. In the profile it is `wait`.
 ///
 /// ```
 /// use caliper::task::{Task, wait_for};
@@ -186,7 +185,6 @@ impl Ticket {
 /// ```
 pub fn wait_for<R>(tasks: impl IntoIterator<Item = Ticket>, block: impl FnOnce() -> R) -> R {
     let _waiting = Group::new().wait();
-    #[cfg(feature = "rayon")]
     let _blocked = Context::current().wait();
     tasks.into_iter().for_each(|task| task.id.note_awaited());
     block()

@@ -140,6 +140,7 @@ fn metrics_and_metadata_never_replace_our_own() {
     let profile = record(|| {
         caliper::count("bytes", 5_u8);
         caliper::metadata("host", "mine");
+        caliper::metadata("limit", caliper::Value::Float(f64::INFINITY));
         scope!("solve");
         for amount in [1.5, f64::NAN, 2.0] {
             caliper::count("time", amount);
@@ -150,6 +151,7 @@ fn metrics_and_metadata_never_replace_our_own() {
         node(&profile, "<outside regions>").metric("bytes"),
         Some(5.0)
     );
+    assert_eq!(profile.metadata("limit"), Some(&"inf".into()));
     assert_eq!(profile.metadata("user.host"), Some(&"mine".into()));
     assert!(profile.notes().any(|note| note.contains("NaN")));
 }
