@@ -90,8 +90,8 @@ impl Known {
 }
 
 pub fn install() -> Result<(), String> {
-    if ![libc::SIG_DFL, our_handler()].contains(&current_handler()) {
-        return Err("it needs the signal SIGURG, which the program handles or ignores".to_owned());
+    if ![libc::SIG_DFL, libc::SIG_IGN, our_handler()].contains(&current_handler()) {
+        return Err("it needs the signal SIGURG, for which the program has a handler".to_owned());
     }
     // SAFETY: zeros are an empty mask, and `handle` is safe at any point of the program. The
     // standard library's alternate stack is too small to share, so it runs on the thread's own.

@@ -4,6 +4,7 @@
 use std::ffi::c_void;
 use std::fs::File;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
@@ -15,6 +16,8 @@ use crate::symbols::is_rebuilt;
 use crate::trace_format::Module;
 
 const MAX_FRAMES: usize = 1024;
+/// Listing the libraries takes the loader's lock, and some stacks are never whole.
+const LISTING_PAUSE: Duration = Duration::from_millis(100);
 /// Stands for the frame pointer of a blocked thread, which the kernel does not tell.
 const UNKNOWN_BP: u64 = 1 << 62;
 /// How far above the size in its prologue a frame may end: alignment, probed pages, `alloca`.
@@ -34,6 +37,7 @@ pub struct Unwinder {
     pub modules: Vec<Module>,
     /// The addresses of those that `tables` has been given.
     loaded: Vec<Range<u64>>,
+    listed_in_vain: Option<Instant>,
 }
 
 /// Where to read a module from. The program's own file may have been replaced since it started.
@@ -55,6 +59,7 @@ impl Unwinder {
             cache: CacheX86_64::new(),
             modules: Vec::new(),
             loaded: Vec::new(),
+            listed_in_vain: None,
         };
         unwinder.find_new_modules();
         unwinder
@@ -84,7 +89,14 @@ impl Unwinder {
 
     /// A library may lie where an unloaded one lay, so the tables of that one go.
     fn find_new_modules(&mut self) -> bool {
+        if self
+            .listed_in_vain
+            .is_some_and(|then| then.elapsed() < LISTING_PAUSE)
+        {
+            return false;
+        }
         let new = modules::add_new(&mut self.modules, modules::loaded());
+        self.listed_in_vain = new.is_empty().then(Instant::now);
         self.loaded.retain(|old| {
             let is_replaced = new
                 .iter()

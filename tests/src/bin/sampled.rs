@@ -28,6 +28,7 @@ macro_rules! work {
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "phases" => phases(),
+        "alternating" => alternating(),
         "threads" => plain_threads(),
         "regions" => with_regions(),
         "calls" => system_calls(),
@@ -109,6 +110,16 @@ fn parallel_phase() {
             compute_for(0.002);
         }
     });
+}
+
+/// Serial and parallel steps far shorter than a tick. Prints the share of the serial ones.
+fn alternating() {
+    let mut serial = 0.0;
+    let total = repeat_for(2.0, || {
+        serial += timed(|| _ = work!(100_000));
+        (0..16).into_par_iter().for_each(|_| _ = work!(25_000));
+    });
+    println!("{}", serial / total);
 }
 
 /// One thread computes while another spins, and then two compute.
