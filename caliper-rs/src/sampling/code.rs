@@ -113,7 +113,7 @@ impl Call {
 
     /// The frame in which a worker runs a job. Frames further out belong to other work.
     pub fn starts_job(&self) -> bool {
-        self.is_in(&["job"]) && self.symbol.function.contains("execute")
+        self.is_named("Job>::execute")
     }
 
     pub fn is_named(&self, part: &str) -> bool {

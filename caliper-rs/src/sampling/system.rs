@@ -1,9 +1,13 @@
-//! What Linux tells about the threads of this process. All but `thread_ids` is safe in a signal
+//! What Linux tells about the threads of this process. All but `update_thread_ids` is safe in a signal
 //! handler.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_long};
+use std::fs;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+
+const THREADS: &str = "/proc/self/task";
 
 pub type ThreadId = u32;
 
@@ -16,10 +20,24 @@ pub struct Blocked {
     pub pc: u64,
 }
 
-pub fn thread_ids() -> io::Result<Vec<ThreadId>> {
-    let entries = std::fs::read_dir("/proc/self/task")?.flatten();
-    let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    Ok(ids.collect())
+/// Keeps a sorted list of the threads. Listing them costs more than all else in a tick, so it is
+/// done only when one has started or ended.
+pub fn update_thread_ids(ids: &mut Vec<ThreadId>) {
+    // A folder has two links, and one for each folder in it.
+    let count = fs::metadata(THREADS).map_or(0, |folder| folder.nlink() as usize);
+    if count == ids.len() + 2 && ids.iter().all(|&id| processor_time(id).is_some()) {
+        return;
+    }
+    if let Ok(entries) = fs::read_dir(THREADS) {
+        let id = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
+        *ids = entries.flatten().filter_map(id).collect();
+        ids.sort_unstable();
+    }
+}
+
+/// Nanoseconds; `None` if the thread has ended.
+pub fn processor_time(thread: ThreadId) -> Option<u64> {
+    read_clock(processor_clock(thread))
 }
 
 /// The kernel's number for a thread's processor clock, as `pthread_getcpuclockid` makes it.
@@ -28,7 +46,7 @@ pub fn processor_clock(thread: ThreadId) -> libc::clockid_t {
     (!(thread as c_int) << 3) | OF_ONE_THREAD_BY_THE_SCHEDULER
 }
 
-/// Nanoseconds; `None` for the clock of a thread that has ended.
+/// Nanoseconds.
 pub fn read_clock(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec {
         tv_sec: 0,
@@ -42,7 +60,7 @@ pub fn read_clock(clock: libc::clockid_t) -> Option<u64> {
 /// `None` if the thread runs, or waits for a processor.
 pub fn blocked(thread: ThreadId) -> io::Result<Option<Blocked>> {
     let (mut path, mut text) = ([0_u8; 48], [0_u8; 256]);
-    write!(&mut path[..], "/proc/self/task/{thread}/syscall")?;
+    write!(&mut path[..], "{THREADS}/{thread}/syscall")?;
     // Opened each time, since a program may count on its descriptors or close them all.
     // SAFETY: the path ends in zeros, and the read stays within `text`.
     let length = unsafe {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::log::{Log, MAIN, Sample, Sighting, State, Tick};
 use super::signal::{self, Capture, Known, Probe, Request};
-use super::system::{self, Blocked, ThreadId};
+use super::system::{self, Blocked, ThreadId, processor_time};
 use super::unwind::Unwinder;
 use crate::intern::Path;
 use crate::recorder::{registry, system_thread_id};
@@ -26,6 +26,8 @@ pub struct Threads {
     main: ThreadId,
     main_stack_top: u64,
     main_only: bool,
+    /// Sorted, and with the excluded ones.
+    ids: Vec<ThreadId>,
     watched: BTreeMap<ThreadId, Watched>,
     numbered: u32,
     unwinder: Unwinder,
@@ -57,6 +59,7 @@ impl Threads {
             main,
             main_stack_top: system::stack_top(),
             main_only,
+            ids: vec![main],
             watched: BTreeMap::from([(main, Watched::new(MAIN))]),
             numbered: MAIN,
             unwinder: Unwinder::new(),
@@ -120,15 +123,12 @@ impl Threads {
 
     /// Returns the threads to look at, the main one first.
     fn update_list(&mut self, log: &mut Log) -> Vec<Known> {
-        let mut ids = match self.main_only {
-            true => vec![self.main],
-            false => {
-                system::thread_ids().unwrap_or_else(|_| self.watched.keys().copied().collect())
-            }
-        };
+        if !self.main_only {
+            system::update_thread_ids(&mut self.ids);
+        }
+        let mut ids = self.ids.clone();
         let excluded = lock(&EXCLUDED).clone();
         ids.retain(|id| !excluded.contains(id));
-        ids.sort_unstable();
         self.watched.retain(|id, watched| {
             let is_alive = ids.binary_search(id).is_ok();
             if !is_alive {
@@ -226,10 +226,6 @@ impl Watched {
             log.answer(self.number, since, &sighting, time);
         }
     }
-}
-
-fn processor_time(thread: ThreadId) -> Option<u64> {
-    system::read_clock(system::processor_clock(thread))
 }
 
 fn unwind_running(unwinder: &mut Unwinder, capture: &Capture, log: &mut Log) -> Arc<Sighting> {
