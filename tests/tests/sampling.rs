@@ -104,6 +104,16 @@ fn planted_phases_and_a_planted_line_are_recovered() {
 }
 
 #[test]
+fn steps_shorter_than_a_tick_get_their_share() {
+    let (_turn, scratch) = (alone(), Scratch::default());
+    let run = scratch.run(&mut case("alternating", DENSE));
+    let planted: f64 = run.stdout.trim().parse().unwrap();
+    let found = share(&activity(&scratch, PROFILE), |at, _| at == Class::Serial);
+    // Four standard errors of 500 samples.
+    assert!((found - planted).abs() < 0.08, "{found}, not {planted}");
+}
+
+#[test]
 fn a_thread_that_only_spins_does_not_make_work_parallel() {
     let (_turn, scratch) = (alone(), Scratch::default());
     scratch.run(&mut case("threads", DENSE));

@@ -12,6 +12,8 @@ pub struct Seen {
     pub is_blocked: bool,
     /// It was waiting for a processor, so its sample is of a later moment.
     pub is_late: bool,
+    /// It never answered, and is only taken to compute.
+    pub is_guess: bool,
 }
 
 /// A thread's position in the list, and its fraction of the tick. Without a thread, it is the
@@ -35,7 +37,15 @@ pub fn share_out(threads: &[Seen], lanes: usize) -> Vec<Share> {
         Doing::Io | Doing::Mpi => !seen.is_blocked || seen.is_in_team || !computes,
         Doing::Compute | Doing::Scheduling => true,
     });
-    let busy = those(&active, &|seen| seen.doing != Doing::Scheduling);
+    let or_all = |chosen: Vec<usize>, all: &[usize]| {
+        if chosen.is_empty() {
+            all.to_vec()
+        } else {
+            chosen
+        }
+    };
+    let known = or_all(those(&active, &|seen| !seen.is_guess), &active);
+    let busy = those(&known, &|seen| seen.doing != Doing::Scheduling);
     // Samples are up to a few milliseconds apart, so parts of a loop may be seen beside the
     // serial code that calls it.
     if let [only] = those(&busy, &|seen| seen.place != Place::Joined)[..]
@@ -49,10 +59,7 @@ pub fn share_out(threads: &[Seen], lanes: usize) -> Vec<Share> {
         true => (active.len() as f64 / lanes as f64).min(1.0),
         false => active.len().min(1) as f64,
     };
-    let mut witnesses = those(&active, &|seen| !seen.is_late);
-    if witnesses.is_empty() {
-        witnesses = active;
-    }
+    let witnesses = or_all(those(&known, &|seen| !seen.is_late), &known);
     let each = occupied / witnesses.len() as f64;
     let share = |&at: &usize| (Some(at), class(&threads[at], Class::Parallel), each);
     let idle = (occupied < 1.0).then_some((None, Class::Idle, 1.0 - occupied));
@@ -82,6 +89,7 @@ mod tests {
             is_in_team: true,
             is_blocked: matches!(doing, Waiting | Io),
             is_late: false,
+            is_guess: false,
         }
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::system;
 use super::unwind::Stack;
 use crate::intern::Path;
 use crate::trace_format::Module;
 
-/// Signals that one tick of the kernel raised on several processors lie within this.
-const SIMULTANEOUS_NANOSECONDS: u64 = 500_000;
+/// From a tick of the kernel to our handler.
+const SIGNAL_NANOSECONDS: u64 = 30_000;
 /// The number of the thread that started the session.
 pub const MAIN: u32 = 0;
 
@@ -34,17 +35,21 @@ pub enum State {
     Blocked(c_long),
 }
 
+/// A thread at the first tick of the kernel after one of ours. That moment is the same for all
+/// threads, and fair. Our own is not: the background thread gets a processor sooner when the
+/// program leaves one idle.
 #[derive(Clone)]
 pub struct Sample {
     pub thread: u32,
-    /// That at the tick. An answer comes a little later.
+    /// Nanoseconds on the monotonic clock.
+    pub asked: u64,
+    /// That at our tick.
     pub region: &'static Path,
-    /// The thread was ready to run, but had no processor.
-    pub was_held_up: bool,
-    /// `None` until a running thread has answered.
+    /// It was running at our tick, but sleeps often. Unless it answers on time, it was asleep.
+    pub naps: bool,
+    /// It was not found on a processor, and its sighting is of another moment.
+    pub is_late: bool,
     pub sighting: Option<Arc<Sighting>>,
-    /// When it did, in nanoseconds; 0 if it did not.
-    pub answered: u64,
 }
 
 /// One look at all threads. It stands for the time since the one before.
@@ -52,6 +57,7 @@ pub struct Sample {
 pub struct Tick {
     /// Seconds since the start.
     pub end: f64,
+    /// By their threads' numbers.
     pub samples: Vec<Sample>,
 }
 
@@ -63,6 +69,8 @@ pub struct Log {
     pub cores: usize,
     sightings: HashSet<Arc<Sighting>>,
     interval: f64,
+    /// Nanoseconds within which a thread answers if it is on a processor.
+    deadline: u64,
     samples: usize,
     limit: usize,
     /// A fraction that varies the intervals.
@@ -90,19 +98,17 @@ impl Sample {
         Self {
             thread,
             region,
-            was_held_up: false,
+            asked: 0,
+            naps: false,
+            is_late: false,
             sighting: None,
-            answered: 0,
         }
     }
-}
 
-impl Tick {
-    /// Whether a running thread had no processor when the first of the others answered.
-    pub fn lateness(&self) -> impl Iterator<Item = bool> {
-        let times = self.samples.iter().map(|sample| sample.answered);
-        let first = times.clone().filter(|&time| time > 0).min().unwrap_or(0);
-        times.map(move |time| time > first.saturating_add(SIMULTANEOUS_NANOSECONDS))
+    /// No answer will come.
+    pub fn give_up(&mut self) {
+        let unknown = || Arc::new(Sighting::without_stack(self.region, State::Running));
+        self.sighting = self.sighting.take().or_else(|| Some(unknown()));
     }
 }
 
@@ -115,6 +121,7 @@ impl Log {
             cores: std::thread::available_parallelism().map_or(1, usize::from),
             sightings: HashSet::default(),
             interval,
+            deadline: system::kernel_tick() + SIGNAL_NANOSECONDS,
             samples: 0,
             limit,
             phase: 0.0,
@@ -161,12 +168,17 @@ impl Log {
         }
     }
 
-    /// Fills in the thread's open samples from the time `since` on.
-    pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, answered: u64) {
-        let recent = (self.ticks.iter_mut().rev()).take_while(|tick| tick.end >= since);
-        for sample in recent.flat_map(|tick| &mut tick.samples) {
-            if sample.thread == thread && sample.sighting.is_none() {
-                (sample.sighting, sample.answered) = (Some(sighting.clone()), answered);
+    /// Gives an answer, made at `time`, to the thread's samples from the tick `since` on.
+    pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, time: u64) {
+        let first = self.ticks.partition_point(|tick| tick.end < since);
+        for Tick { samples, .. } in &mut self.ticks[first..] {
+            let Ok(position) = samples.binary_search_by_key(&thread, |it| it.thread) else {
+                continue;
+            };
+            let sample = &mut samples[position];
+            let is_late = time.abs_diff(sample.asked) > self.deadline;
+            if !is_late || (sample.sighting.is_none() && !sample.naps) {
+                (sample.sighting, sample.is_late) = (Some(sighting.clone()), is_late);
             }
         }
     }

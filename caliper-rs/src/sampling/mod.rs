@@ -1,8 +1,8 @@
 //! The recipes `hatchet-sample-profile` and `sample-report`. `docs/sampling.md` has the design.
 //!
-//! At each tick a background thread looks at every thread. It unwinds a blocked one from outside,
-//! and asks a running one for a copy of its stack with a timer on that thread's processor time.
-//! Such a timer fires on the way back to user code, so no system call is ever interrupted.
+//! At each tick a background thread unwinds the blocked threads from outside, and asks all for a
+//! copy of their stack with a timer on their own processor time. Such a timer fires on the way
+//! back to user code, so no system call is ever interrupted.
 
 mod code;
 mod elapsed;
@@ -16,6 +16,7 @@ mod stand_ins;
 mod system;
 mod threads;
 mod unwind;
+mod watched;
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};

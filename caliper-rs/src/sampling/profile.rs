@@ -136,13 +136,14 @@ fn activity(log: &Log, reader: &mut Reader) -> Activity {
 /// Stacks with their fractions of the tick.
 fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f64)> {
     let readings: Vec<_> = tick.samples.iter().map(|it| reader.read(it)).collect();
-    let threads = tick.samples.iter().zip(&readings).zip(tick.lateness());
-    let seen = threads.map(|((sample, reading), is_late)| Seen {
+    let threads = tick.samples.iter().zip(&readings);
+    let seen = threads.map(|(sample, reading)| Seen {
         doing: reading.path.map_or(Doing::Waiting, |_| reading.doing),
         place: reading.place,
         is_in_team: sample.thread == MAIN || reader.resolved.workers.contains(&sample.thread),
         is_blocked: reading.is_blocked,
-        is_late,
+        is_late: sample.is_late,
+        is_guess: reading.is_guess,
     });
     let seen: Vec<_> = seen.collect();
     let lanes = team_size(tick, reader).min(cores).max(1);

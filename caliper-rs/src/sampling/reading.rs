@@ -26,6 +26,8 @@ pub struct Reading {
     pub place: Place,
     pub is_blocked: bool,
     pub is_in_program: bool,
+    /// Neither a stack nor the region tells what it did.
+    pub is_guess: bool,
     pub stack: u32,
     /// Where this worker started the parallel loop that it is in, and `<scheduling>` under that.
     pub fork: Option<(u32, u32)>,
@@ -128,6 +130,7 @@ impl<'a> Reader<'a> {
             },
             is_blocked: false,
             is_in_program: false,
+            is_guess: doing == Doing::Compute,
             stack: self.add_stack(&frames),
             fork: None,
             path: Some(self.add_path(region.without_wait(), &frames)),
@@ -165,6 +168,7 @@ impl<'a> Reader<'a> {
             place: meaning::place(calls),
             is_blocked,
             is_in_program,
+            is_guess: false,
             stack: self.add_stack(&frames),
             fork,
             path: is_shown.then(|| self.add_path(region, &frames)),

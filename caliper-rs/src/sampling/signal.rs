@@ -167,7 +167,7 @@ impl Capture {
 
     fn fill(&mut self, context: &libc::mcontext_t) {
         let Request { thread, main, .. } = self.request;
-        self.time = system::read_clock(libc::CLOCK_MONOTONIC).unwrap_or(0);
+        self.time = system::now();
         [self.pc, self.sp, self.bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
             .map(|register| context.gregs[register as usize] as u64);
         (self.region, self.main_region) = (thread.region(), main.region());

@@ -11,17 +11,22 @@ use foldhash::HashMap;
 use super::log::{Log, Sample, Sighting, State};
 
 pub fn fill_in(log: &mut Log) {
-    let running = |sample: &Sample| {
-        let sighting = sample.sighting.clone()?;
-        let is_running = !matches!(sighting.state, State::Blocked(_)) && sighting.has_stack();
-        is_running.then(|| ((sample.thread, sighting.region), sighting))
+    // A thread's last blocked sighting has no region in its key.
+    let keyed = |sample: &Sample| {
+        let sighting = sample.sighting.clone().filter(|it| it.has_stack())?;
+        let is_blocked = matches!(sighting.state, State::Blocked(_));
+        let region = (!is_blocked).then_some(sighting.region);
+        Some(((sample.thread, region), sighting))
     };
     // The first of each, until the walk below has passed a later one.
-    let mut nearest: HashMap<_, _> = log.samples().rev().filter_map(running).collect();
+    let mut nearest: HashMap<_, _> = log.samples().rev().filter_map(keyed).collect();
     for sample in log.ticks.iter_mut().flat_map(|tick| &mut tick.samples) {
-        nearest.extend(running(sample));
+        nearest.extend(keyed(sample));
+        if sample.sighting.is_none() && sample.naps {
+            sample.sighting = nearest.get(&(sample.thread, None)).cloned();
+        }
         let (region, answer) = (sample.region, sample.sighting.as_ref());
-        if answer.is_some_and(|it| it.region == region || !sample.was_held_up) {
+        if answer.is_some_and(|it| it.region == region || !sample.is_late) {
             continue;
         }
         // Between two regions, a worker that is about to compute is looking for a job.
@@ -31,9 +36,9 @@ pub fn fill_in(log: &mut Log) {
         } else {
             State::Running
         };
-        let stand_in = nearest.entry((sample.thread, region));
+        let stand_in = nearest.entry((sample.thread, Some(region)));
         let stand_in = stand_in.or_insert_with(|| Arc::new(Sighting::without_stack(region, state)));
-        sample.sighting = Some(stand_in.clone());
+        (sample.sighting, sample.is_late) = (Some(stand_in.clone()), true);
     }
 }
 
@@ -49,7 +54,7 @@ mod tests {
             .map(|name| Path::root().child(Name::of_site(name), None).unwrap());
         let mut log = Log::new(0.01, 100);
         // The region at the tick, whether the thread lacked a processor, and its answer.
-        for (region, was_held_up, answer) in [
+        for (region, is_late, answer) in [
             (barrier, true, Some((solve, 1))),
             (barrier, false, Some((solve, 2))),
             (send, true, Some((barrier, 3))),
@@ -62,7 +67,7 @@ mod tests {
             });
             let sample = Sample {
                 sighting,
-                was_held_up,
+                is_late,
                 ..Sample::new(0, region)
             };
             log.push(Tick {

@@ -1,5 +1,5 @@
-//! What Linux tells about the threads of this process. All but `update_thread_ids` is safe in a signal
-//! handler.
+//! What Linux tells about the threads of this process. All but `update_thread_ids` and `switches`
+//! is safe in a signal handler.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_long};
@@ -20,6 +20,13 @@ pub struct Blocked {
     pub pc: u64,
 }
 
+/// How often a thread has left its processor. Yielding it counts as forced.
+#[derive(Clone, Copy, Default)]
+pub struct Switches {
+    pub chosen: u64,
+    pub forced: u64,
+}
+
 /// Keeps a sorted list of the threads. Listing them costs more than all else in a tick, so it is
 /// done only when one has started or ended.
 pub fn update_thread_ids(ids: &mut Vec<ThreadId>) {
@@ -37,7 +44,7 @@ pub fn update_thread_ids(ids: &mut Vec<ThreadId>) {
 
 /// Nanoseconds; `None` if the thread has ended.
 pub fn processor_time(thread: ThreadId) -> Option<u64> {
-    read_clock(processor_clock(thread))
+    nanoseconds(libc::clock_gettime, processor_clock(thread))
 }
 
 /// The kernel's number for a thread's processor clock, as `pthread_getcpuclockid` makes it.
@@ -46,15 +53,41 @@ pub fn processor_clock(thread: ThreadId) -> libc::clockid_t {
     (!(thread as c_int) << 3) | OF_ONE_THREAD_BY_THE_SCHEDULER
 }
 
-/// Nanoseconds.
-pub fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+/// Nanoseconds on the monotonic clock.
+pub fn now() -> u64 {
+    nanoseconds(libc::clock_gettime, libc::CLOCK_MONOTONIC).unwrap_or(0)
+}
+
+/// Nanoseconds between the interrupts at which the kernel looks at timers on processor time.
+pub fn kernel_tick() -> u64 {
+    nanoseconds(libc::clock_getres, libc::CLOCK_MONOTONIC_COARSE).unwrap_or(0)
+}
+
+type ClockCall = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int;
+
+fn nanoseconds(call: ClockCall, clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
     };
-    // SAFETY: the call writes to `time` only.
-    let has_failed = unsafe { libc::clock_gettime(clock, &raw mut time) } != 0;
+    // SAFETY: both calls that come here write to `time` only.
+    let has_failed = unsafe { call(clock, &raw mut time) } != 0;
     (!has_failed).then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+pub fn switches(thread: ThreadId) -> Option<Switches> {
+    let status = fs::read(format!("{THREADS}/{thread}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let count = |key| {
+        status
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix(key)?.trim().parse().ok())
+    };
+    Some(Switches {
+        chosen: count("voluntary_ctxt_switches:")?,
+        forced: count("nonvoluntary_ctxt_switches:")?,
+    })
 }
 
 /// `None` if the thread runs, or waits for a processor.
