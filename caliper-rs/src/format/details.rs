@@ -7,6 +7,7 @@ use crate::Value;
 use crate::data::{Activity, Header, Lane, Loop, Source, Traffic, Tree};
 
 /// Raised only when older readers would misread a file; they ignore fields that they do not know.
+/// A new field, at any depth, needs `#[serde(default)]`, since older files lack it.
 pub const VERSION: i64 = 1;
 
 pub fn check_version(version: &Value) -> Result<(), String> {

@@ -2,6 +2,7 @@
 //!
 //! [`Block`] and [`Record`] are encoded by postcard, which numbers variants by position. To add
 //! something, append a variant: older readers skip it. Any other change needs a new [`VERSION`].
+//! That includes a new field in [`Source`] or [`Binary`], which profiles share.
 
 mod events;
 mod records;
