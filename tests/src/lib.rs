@@ -2,12 +2,14 @@
 
 mod cali;
 mod hosts;
+mod listing;
 mod programs;
 mod rows;
 mod scratch;
 
 pub use cali::{ODD_NAMES, Planted, cali, cali_json};
 pub use hosts::Hosts;
+pub use listing::{assert_listed, flags_in_help, json_fields};
 pub use programs::{binary, mpich_program, mpirun, program, python, repository};
 pub use rows::Rows;
 pub use scratch::{Run, Scratch};
