@@ -21,6 +21,7 @@ pub enum Kind {
     NotFinite,
     Metadata,
     Loops,
+    #[cfg(target_os = "linux")]
     HardwareCounters,
     #[cfg(all(feature = "mpi", not(feature = "off")))]
     Requests,

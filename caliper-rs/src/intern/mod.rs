@@ -8,5 +8,8 @@ mod table;
 pub use name::{Name, clip};
 pub use path::{Origin, Path};
 
-#[cfg(any(test, feature = "sampling"))]
+#[cfg(any(
+    test,
+    all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
+))]
 pub use path::MAX_DEPTH;

@@ -67,6 +67,7 @@ impl Name {
         self == &PEAK_MEMORY
     }
 
+    #[cfg(target_os = "linux")]
     pub fn peak_memory() -> &'static Name {
         &PEAK_MEMORY
     }

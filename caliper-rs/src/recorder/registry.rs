@@ -41,7 +41,10 @@ pub struct Running {
     pub record: &'static Record,
     pub samples: Samples,
     pub number: u32,
-    #[cfg_attr(not(feature = "sampling"), allow(dead_code))]
+    #[cfg_attr(
+        not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
+        allow(dead_code)
+    )]
     pub system_id: u32,
     pub is_worker: bool,
 }
