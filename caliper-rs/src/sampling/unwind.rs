@@ -75,10 +75,10 @@ impl Unwinder {
         let first = FrameAddress::from_instruction_pointer(pc);
         let mut attempt = |unwinder: &mut Self| {
             let mut addresses = Vec::new();
-            let is_complete = unwinder.walk(first, registers, word, &mut addresses);
+            let is_sound = unwinder.walk(first, registers, word, &mut addresses);
             Stack {
+                is_complete: is_sound && addresses.len() < MAX_FRAMES,
                 addresses,
-                is_complete,
             }
         };
         match attempt(self) {
@@ -109,7 +109,7 @@ impl Unwinder {
         !new.is_empty()
     }
 
-    /// Returns whether it reached the thread's first frame.
+    /// Returns whether it reached the thread's first frame, or the limit.
     fn walk(
         &mut self,
         mut at: FrameAddress,
@@ -131,7 +131,7 @@ impl Unwinder {
                 Err(_) => return needs_bp && self.walk_without_bp(before, word, addresses),
             }
         }
-        false
+        addresses.len() == MAX_FRAMES
     }
 
     /// The last function keeps a frame pointer. Its prologue tells where that points at the
