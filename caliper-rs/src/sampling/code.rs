@@ -13,9 +13,25 @@ pub struct Call {
     pub symbol: Symbol,
     /// `None` in a shared library without debug information.
     pub owner: Option<Owner>,
+    pub role: Role,
     pub is_inlined: bool,
     /// The address of the compiled function that holds it. A parallel loop has one of its own.
     pub body: u64,
+}
+
+/// What the frame tells about a stack. Stacks are many and deep, so it is worked out once.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The program's code, or a dependency's.
+    Program,
+    /// The first frame of one of rayon's threads.
+    Worker,
+    /// A worker runs a job. Frames further out belong to other work.
+    Job,
+    /// A parallel iterator, or `join`.
+    Fork,
+    Broadcast,
+    Other,
 }
 
 pub struct Code<'a> {
@@ -44,6 +60,13 @@ impl<'a> Code<'a> {
             calls.extend_from_slice(&self.calls[&address]);
         }
         calls
+    }
+
+    /// Whether the program was met, and none of its frames has a line.
+    pub fn lacks_lines(&self) -> bool {
+        let calls = self.calls.values().flatten();
+        let mut own = calls.filter(|call| call.is_programs()).peekable();
+        own.peek().is_some() && own.all(|call| call.symbol.source.is_none())
     }
 
     /// The binaries that could not be read, each with the reason.
@@ -75,12 +98,15 @@ impl<'a> Code<'a> {
                 symbol.function = format!("[{name}]");
             }
             let body = start.unwrap_or(offset).wrapping_add(module.bias);
-            Rc::new(Call {
+            let mut call = Call {
                 symbol,
                 owner,
+                role: Role::Other,
                 is_inlined: depth > 0,
                 body,
-            })
+            };
+            call.role = call.find_role();
+            Rc::new(call)
         };
         found.into_iter().rev().enumerate().map(call).collect()
     }
@@ -92,7 +118,7 @@ impl Call {
     }
 
     pub fn is_programs(&self) -> bool {
-        self.owner == Some(Owner::Program) && self.mpi_name().is_none()
+        self.role == Role::Program
     }
 
     pub fn mpi_name(&self) -> Option<&str> {
@@ -111,9 +137,16 @@ impl Call {
         self.owner == Some(Owner::Scheduler) && module.is_some_and(|name| modules.contains(&name))
     }
 
-    /// The frame in which a worker runs a job. Frames further out belong to other work.
-    pub fn starts_job(&self) -> bool {
-        self.is_named("Job>::execute")
+    fn find_role(&self) -> Role {
+        match self.owner {
+            Some(Owner::Program) if self.mpi_name().is_none() => Role::Program,
+            Some(Owner::Rayon) => Role::Fork,
+            _ if self.is_named("ThreadBuilder::run") => Role::Worker,
+            _ if self.is_named("Job>::execute") => Role::Job,
+            _ if self.is_in(&["join"]) => Role::Fork,
+            _ if self.is_in(&["broadcast"]) => Role::Broadcast,
+            _ => Role::Other,
+        }
     }
 
     pub fn is_named(&self, part: &str) -> bool {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::code::Call;
+use super::code::{Call, Role};
 use super::meaning::{self, Doing};
 use crate::data::activity::{Frame, SCHEDULING};
 use crate::intern::{Origin, Path};
@@ -20,7 +20,7 @@ pub fn own_calls(calls: &[Rc<Call>]) -> Vec<Rc<Call>> {
     let mut own: Vec<Rc<Call>> = Vec::new();
     let mut in_new_job = false;
     for call in calls {
-        in_new_job |= call.starts_job();
+        in_new_job |= call.role == Role::Job;
         if call.is_programs() {
             if std::mem::take(&mut in_new_job) {
                 own.clear();
@@ -215,6 +215,7 @@ mod tests {
         Rc::new(Call {
             symbol: Symbol { function, source },
             owner: Some(Owner::Program),
+            role: Role::Program,
             is_inlined: body == 0,
             body,
         })

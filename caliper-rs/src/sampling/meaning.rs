@@ -3,7 +3,7 @@
 use std::ffi::c_long;
 use std::rc::Rc;
 
-use super::code::Call;
+use super::code::{Call, Role};
 use super::log::State;
 use crate::symbols::Owner;
 
@@ -83,13 +83,13 @@ pub fn doing(calls: &[Rc<Call>], state: State) -> Doing {
 }
 
 pub fn place(calls: &[Rc<Call>]) -> Place {
-    let Some(job) = calls.iter().find(|call| call.starts_job()) else {
+    let Some(job) = calls.iter().find(|call| call.role == Role::Job) else {
         return Place::Alone;
     };
-    if !job.is_named("StackJob") || calls.iter().any(|call| call.is_in(&["broadcast"])) {
+    if !job.is_named("StackJob") || has(calls, Role::Broadcast) {
         Place::Spawned
     // Without debug information, the stolen half of a `join` looks like the body of an `install`.
-    } else if job.symbol.source.is_none() || calls.iter().any(|call| is_joined(call)) {
+    } else if job.symbol.source.is_none() || has(calls, Role::Fork) {
         Place::Joined
     } else {
         Place::Alone
@@ -98,8 +98,8 @@ pub fn place(calls: &[Rc<Call>]) -> Place {
 
 /// On a worker that started a parallel loop itself, the calls that led to it.
 pub fn before_fork(calls: &[Rc<Call>]) -> Option<&[Rc<Call>]> {
-    let before = &calls[..calls.iter().position(|call| is_joined(call))?];
-    (before.iter().any(|call| call.is_programs())).then_some(before)
+    let before = &calls[..calls.iter().position(|call| call.role == Role::Fork)?];
+    has(before, Role::Program).then_some(before)
 }
 
 /// Whether rayon or a wrapper is among the calls.
@@ -111,13 +111,12 @@ fn is_library(call: &Call) -> bool {
     call.owner.is_some_and(|owner| owner != Owner::Standard)
 }
 
-fn is_joined(call: &Call) -> bool {
-    call.owner == Some(Owner::Rayon) || call.is_in(&["join"])
+fn has(calls: &[Rc<Call>], role: Role) -> bool {
+    calls.iter().any(|call| call.role == role)
 }
 
 pub fn is_worker(calls: &[Rc<Call>]) -> bool {
-    let is_pools = |call: &Rc<Call>| call.is_named("ThreadBuilder::run") || call.starts_job();
-    calls.iter().any(is_pools)
+    has(calls, Role::Worker) || has(calls, Role::Job)
 }
 
 /// A thread outside the pool that waits for it.

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
+use super::code::Code;
 use super::elapsed::{self, Seen};
 use super::log::{Log, MAIN, Sample, Sighting, State, Tick};
 use super::meaning::Doing;
-use super::reading::{Reader, Resolved, Style};
+use super::reading::{Reader, Style};
 use super::signal::STACK_BYTES;
 use crate::data::activity::{Activity, Cell, Class, UNSAMPLED};
 use crate::data::{Data, Header, Lane, column, key};
@@ -25,8 +26,7 @@ const ENOUGH_TICKS: usize = 100;
 const NOTICEABLE_SHARE: f64 = 0.02;
 
 pub fn of(log: &Log, style: Style) -> Data {
-    let resolved = Resolved::of(log);
-    let mut reader = Reader::new(&resolved, style);
+    let mut reader = Reader::new(log, style);
     let totals = totals_by_thread(log, &mut reader);
     let threads = log.ticks.iter().map(|tick| team_size(tick, &mut reader));
     let threads = threads.fold(1, usize::max);
@@ -37,7 +37,11 @@ pub fn of(log: &Log, style: Style) -> Data {
         ..Header::default()
     };
     header.set(key::THREADS, threads);
-    let notes = [&log.notes, &resolved.problems, &doubts(log, &resolved)];
+    let notes = [
+        &log.notes,
+        &reader.code.problems().collect(),
+        &doubts(log, &reader.code),
+    ];
     notes
         .into_iter()
         .flatten()
@@ -92,10 +96,9 @@ fn lane(header: &Header, totals: &Totals) -> Lane {
 
 /// rayon's workers, or in a program without any, the threads that compute.
 fn team_size(tick: &Tick, reader: &mut Reader) -> usize {
-    let workers = &reader.resolved.workers;
-    let is_in_team = |sample: &&Sample| match workers.is_empty() {
+    let is_in_team = |sample: &&Sample| match reader.workers.is_empty() {
         true => reader.read(sample).doing == Doing::Compute,
-        false => workers.contains(&sample.thread),
+        false => reader.workers.contains(&sample.thread),
     };
     tick.samples.iter().filter(is_in_team).count()
 }
@@ -140,7 +143,7 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
     let seen = threads.map(|(sample, reading)| Seen {
         doing: reading.path.map_or(Doing::Waiting, |_| reading.doing),
         place: reading.place,
-        is_in_team: sample.thread == MAIN || reader.resolved.workers.contains(&sample.thread),
+        is_in_team: sample.thread == MAIN || reader.workers.contains(&sample.thread),
         is_blocked: reading.is_blocked,
         is_late: sample.is_late,
         is_guess: reading.is_guess,
@@ -177,22 +180,15 @@ fn slices(start: f64, end: f64, length: f64) -> impl Iterator<Item = (u32, f64)>
 }
 
 /// What the reader must know to trust the profile.
-fn doubts(log: &Log, resolved: &Resolved) -> Vec<String> {
+fn doubts(log: &Log, code: &Code) -> Vec<String> {
     let is_common = |test: &dyn Fn(&Sighting) -> bool| {
         let sightings = log.samples().filter_map(|at| at.sighting.as_deref());
         let count = sightings.filter(|it| test(it)).count();
         count as f64 > NOTICEABLE_SHARE * log.ticks.len() as f64
     };
-    let mut own = resolved
-        .calls
-        .values()
-        .flatten()
-        .filter(|call| call.is_programs())
-        .peekable();
-    let lacks_lines = own.peek().is_some() && own.all(|call| call.symbol.source.is_none());
     let doubts = [
         (
-            lacks_lines,
+            code.lacks_lines(),
             format!(
                 "the program has no debug information, so lines and inlined functions are missing, and serial code on rayon's threads passes for parallel; {ADD_LINE_TABLES}"
             ),

@@ -35,74 +35,50 @@ pub struct Reading {
     pub path: Option<usize>,
 }
 
-/// What is known once the symbols of all samples are.
-#[derive(Default)]
-pub struct Resolved<'a> {
-    pub calls: HashMap<&'a Sighting, Vec<Rc<Call>>>,
-    pub workers: HashSet<u32>,
-    pub problems: Vec<String>,
-    ancestry: Ancestry,
-    /// Threads other than the main one gave rayon work, so a job's caller is not known.
-    has_several_callers: bool,
-}
-
 pub struct Reader<'a> {
     style: Style,
-    pub resolved: &'a Resolved<'a>,
+    pub code: Code<'a>,
+    pub workers: HashSet<u32>,
+    ancestry: Ancestry,
     pub tree: Tree,
     pub stacks: Stacks,
     readings: HashMap<Option<*const Sighting>, Reading>,
 }
 
-impl<'a> Resolved<'a> {
-    pub fn of(log: &'a Log) -> Self {
-        let (mut resolved, mut code) = (Self::default(), Code::new(&log.modules));
-        let mut known = HashSet::default();
-        for Sample {
-            thread, sighting, ..
-        } in log.samples()
-        {
-            let Some(sighting) = sighting
-                .as_ref()
-                .filter(|it| known.insert((thread, Arc::as_ptr(it))))
-            else {
-                continue;
-            };
-            for each in sighting.main.iter().chain([sighting]) {
-                resolved
-                    .calls
-                    .entry(each)
-                    .or_insert_with(|| code.calls(&each.stack));
-            }
-            let calls = &resolved.calls[&**sighting];
-            if meaning::is_worker(calls) {
-                resolved.workers.insert(*thread);
-                resolved.ancestry.learn(&folding::own_calls(calls));
-            }
-            resolved.has_several_callers |= *thread != MAIN && meaning::is_caller(calls);
-        }
-        resolved.problems = code.problems().collect();
-        resolved
-    }
-}
-
 impl<'a> Reader<'a> {
-    pub fn new(resolved: &'a Resolved<'a>, mut style: Style) -> Self {
-        style.adopts &= !resolved.has_several_callers;
-        Self {
+    /// Goes through all samples once, for what no single one tells.
+    pub fn new(log: &'a Log, style: Style) -> Self {
+        let mut reader = Self {
             style,
-            resolved,
+            code: Code::new(&log.modules),
+            workers: HashSet::default(),
+            ancestry: Ancestry::default(),
             tree: Tree::default(),
             stacks: Stacks::default(),
             readings: HashMap::default(),
+        };
+        let mut known = HashSet::default();
+        for sample in log.samples() {
+            if let Some(sighting) = &sample.sighting
+                && known.insert((sample.thread, Arc::as_ptr(sighting)))
+            {
+                let calls = reader.code.calls(&sighting.stack);
+                if meaning::is_worker(&calls) {
+                    reader.workers.insert(sample.thread);
+                    reader.ancestry.learn(&folding::own_calls(&calls));
+                }
+                // With several callers, that of a job is not known.
+                reader.style.adopts &= sample.thread == MAIN || !meaning::is_caller(&calls);
+            }
         }
+        reader
     }
 
     pub fn read(&mut self, sample: &Sample) -> Reading {
         let key = sample.sighting.as_ref().map(Arc::as_ptr);
         self.readings.get(&key).copied().unwrap_or_else(|| {
             let reading = match sample.sighting.as_ref().filter(|it| it.has_stack()) {
-                Some(seen) => self.interpret(seen, self.resolved.workers.contains(&sample.thread)),
+                Some(seen) => self.interpret(seen, self.workers.contains(&sample.thread)),
                 None => self.by_region(sample),
             };
             *self.readings.entry(key).or_insert(reading)
@@ -120,7 +96,7 @@ impl<'a> Reader<'a> {
             _ => (Doing::Compute, UNSAMPLED),
         };
         let frames = [Frame::named(name)];
-        let is_worker = self.resolved.workers.contains(&sample.thread);
+        let is_worker = self.workers.contains(&sample.thread);
         Reading {
             doing,
             place: if is_worker {
@@ -138,12 +114,15 @@ impl<'a> Reader<'a> {
     }
 
     fn interpret(&mut self, sighting: &Sighting, is_worker: bool) -> Reading {
-        let calls = &self.resolved.calls[sighting];
+        let calls = &self.code.calls(&sighting.stack);
         let doing = meaning::doing(calls, sighting.state);
         let (mut region, mut callers) = (sighting.region.without_wait(), Vec::new());
         let mut fork = None;
         if is_worker {
-            (region, callers) = (self.region_of_job(sighting), self.callers_of_job(sighting));
+            (region, callers) = (
+                self.region_of_job(sighting, calls),
+                self.callers_of_job(sighting),
+            );
             let before = meaning::before_fork(calls).filter(|_| !self.style.keeps_plumbing);
             fork = before.map(|before| {
                 let stack = self.add_stack(&self.folded(&callers, before));
@@ -177,12 +156,12 @@ impl<'a> Reader<'a> {
 
     fn folded(&self, callers: &[Rc<Call>], calls: &[Rc<Call>]) -> Vec<Frame> {
         let own = folding::own_calls(calls);
-        folding::frames(&[callers, self.resolved.ancestry.of(&own), &own].concat())
+        folding::frames(&[callers, self.ancestry.of(&own), &own].concat())
     }
 
     /// As the recorder has it: a plain job, which brings no region, goes under its sole caller's.
-    fn region_of_job(&self, sighting: &Sighting) -> &'static Path {
-        let tail = meaning::tail(&self.resolved.calls[sighting]);
+    fn region_of_job(&self, sighting: &Sighting, calls: &[Rc<Call>]) -> &'static Path {
+        let tail = meaning::tail(calls);
         let works_while_waiting = sighting.region.is_wait() && !meaning::has_plumbing(tail);
         match (
             sighting.region.is_root() || works_while_waiting,
@@ -197,13 +176,13 @@ impl<'a> Reader<'a> {
     }
 
     /// The main thread's frames, if it was waiting for the pool.
-    fn callers_of_job(&self, sighting: &Sighting) -> Vec<Rc<Call>> {
+    fn callers_of_job(&mut self, sighting: &Sighting) -> Vec<Rc<Call>> {
         let main = sighting
             .main
             .as_deref()
-            .map(|main| &self.resolved.calls[main]);
+            .map(|main| self.code.calls(&main.stack));
         let main = main.filter(|calls| self.style.adopts && meaning::is_caller(calls));
-        main.map_or_else(Vec::new, |calls| folding::own_calls(calls))
+        main.map_or_else(Vec::new, |calls| folding::own_calls(&calls))
     }
 
     fn add_stack(&mut self, frames: &[Frame]) -> u32 {

@@ -8,22 +8,35 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::log::{Log, Sample, Sighting, State};
+use super::log::{Log, MAIN, Sample, Sighting, State};
+
+/// Most threads that live less long end before they answer, so they stand in for each other.
+const SHORT_LIFE_SECONDS: f64 = 0.02;
 
 pub fn fill_in(log: &mut Log) {
+    let mut lives = HashMap::<u32, (f64, f64)>::default();
+    for tick in &log.ticks {
+        for sample in &tick.samples {
+            lives.entry(sample.thread).or_insert((tick.end, 0.0)).1 = tick.end;
+        }
+    }
+    let group = |sample: &Sample| {
+        let (first, last) = lives[&sample.thread];
+        (sample.thread == MAIN || last - first > SHORT_LIFE_SECONDS).then_some(sample.thread)
+    };
     // A thread's last blocked sighting has no region in its key.
     let keyed = |sample: &Sample| {
         let sighting = sample.sighting.clone().filter(|it| it.has_stack())?;
         let is_blocked = matches!(sighting.state, State::Blocked(_));
         let region = (!is_blocked).then_some(sighting.region);
-        Some(((sample.thread, region), sighting))
+        Some(((group(sample), region), sighting))
     };
     // The first of each, until the walk below has passed a later one.
     let mut nearest: HashMap<_, _> = log.samples().rev().filter_map(keyed).collect();
     for sample in log.ticks.iter_mut().flat_map(|tick| &mut tick.samples) {
         nearest.extend(keyed(sample));
         if sample.sighting.is_none() && sample.naps {
-            sample.sighting = nearest.get(&(sample.thread, None)).cloned();
+            sample.sighting = nearest.get(&(group(sample), None)).cloned();
         }
         let (region, answer) = (sample.region, sample.sighting.as_ref());
         if answer.is_some_and(|it| it.region == region || !sample.is_late) {
@@ -36,7 +49,7 @@ pub fn fill_in(log: &mut Log) {
         } else {
             State::Running
         };
-        let stand_in = nearest.entry((sample.thread, Some(region)));
+        let stand_in = nearest.entry((group(sample), Some(region)));
         let stand_in = stand_in.or_insert_with(|| Arc::new(Sighting::without_stack(region, state)));
         (sample.sighting, sample.is_late) = (Some(stand_in.clone()), true);
     }
