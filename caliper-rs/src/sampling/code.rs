@@ -31,6 +31,8 @@ pub enum Role {
     /// A parallel iterator, or `join`.
     Fork,
     Broadcast,
+    /// An MPI function, or our wrapper of it.
+    Mpi,
     Other,
 }
 
@@ -49,8 +51,16 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Outermost first.
+    /// Outermost first, up to the first MPI function. Whatever runs inside one is MPI's time.
     pub fn calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
+        let mut calls = self.all_calls(stack);
+        if let Some(mpi) = calls.iter().position(|call| call.role == Role::Mpi) {
+            calls.truncate(mpi + 1);
+        }
+        calls
+    }
+
+    pub fn all_calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
         let mut calls = Vec::new();
         for &address in stack.addresses.iter().rev() {
             if !self.calls.contains_key(&address) {
@@ -139,7 +149,8 @@ impl Call {
 
     fn find_role(&self) -> Role {
         match self.owner {
-            Some(Owner::Program) if self.mpi_name().is_none() => Role::Program,
+            _ if self.mpi_name().is_some() => Role::Mpi,
+            Some(Owner::Program) => Role::Program,
             Some(Owner::Rayon) => Role::Fork,
             _ if self.is_named("ThreadBuilder::run") => Role::Worker,
             _ if self.is_named("Job>::execute") => Role::Job,

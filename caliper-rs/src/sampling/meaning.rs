@@ -66,7 +66,7 @@ pub fn tail(calls: &[Rc<Call>]) -> &[Rc<Call>] {
 
 pub fn doing(calls: &[Rc<Call>], state: State) -> Doing {
     let tail = tail(calls);
-    if tail.iter().any(|call| call.mpi_name().is_some()) {
+    if has(tail, Role::Mpi) {
         return Doing::Mpi;
     }
     match state {

@@ -182,9 +182,10 @@ fn slices(start: f64, end: f64, length: f64) -> impl Iterator<Item = (u32, f64)>
 /// What the reader must know to trust the profile.
 fn doubts(log: &Log, code: &Code) -> Vec<String> {
     let is_common = |test: &dyn Fn(&Sighting) -> bool| {
-        let sightings = log.samples().filter_map(|at| at.sighting.as_deref());
-        let count = sightings.filter(|it| test(it)).count();
-        count as f64 > NOTICEABLE_SHARE * log.ticks.len() as f64
+        let sightings = || log.samples().filter_map(|at| at.sighting.as_deref());
+        let running = sightings().filter(|it| !matches!(it.state, State::Blocked(_)));
+        let count = sightings().filter(|it| test(it)).count();
+        count as f64 > NOTICEABLE_SHARE * running.count().max(log.ticks.len()) as f64
     };
     let doubts = [
         (

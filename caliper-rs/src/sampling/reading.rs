@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
             });
         }
         let frames = if self.style.keeps_plumbing {
-            folding::unfolded(calls)
+            folding::unfolded(&self.code.all_calls(&sighting.stack))
         } else {
             let mut frames = self.folded(&callers, calls);
             frames.extend(folding::leaf(calls, doing));
