@@ -15,7 +15,6 @@ mod profile;
 mod report;
 mod trace;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -44,7 +43,7 @@ const EXAMPLES: &str = "Examples:
 fn main() -> ExitCode {
     match Cali::parse().command.run() {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::tell(&format!("{error:#}"));
             if error.is::<commands::Regression>() {
@@ -54,10 +53,4 @@ fn main() -> ExitCode {
             }
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,10 +1,10 @@
 //! Flags and kinds of value that several commands share.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use clap::Args;
 
-use crate::output::Format;
+use crate::output::{Format, Table, Unit};
 
 #[derive(Args)]
 pub struct Print {
@@ -15,7 +15,7 @@ pub struct Print {
 
 #[derive(Args)]
 pub struct MetricChoice {
-    /// The column to analyse, such as time (exclusive), inclusive, wall or count
+    /// The column to analyse, such as time (or exclusive), inclusive, wall or count
     #[arg(
         long = "metric",
         short = 'm',
@@ -41,7 +41,23 @@ impl Limit {
     }
 }
 
+/// For a command whose screen has several tables.
 #[derive(Args)]
+pub struct ScreenLimit {
+    /// How many rows of each list to print; 0 prints all, as CSV and JSON always do
+    #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 8)]
+    rows: usize,
+}
+
+impl ScreenLimit {
+    pub fn table<'a, Row>(&self, rows: &'a [Row]) -> Table<'a, Row> {
+        let mut table = Table::of(Limit { rows: self.rows }.first(rows));
+        table.first_of(rows.len());
+        table
+    }
+}
+
+#[derive(Clone, Copy, Default, Args)]
 #[command(next_help_heading = "Part of the run")]
 pub struct TimeRange {
     /// Start here: a time since the run began (1.5s, 20ms), or a share of it (25%)
@@ -50,6 +66,24 @@ pub struct TimeRange {
     /// End here
     #[arg(long, visible_alias = "until", value_name = "TIME", value_parser = amount)]
     pub to: Option<Amount>,
+}
+
+impl TimeRange {
+    pub fn is_whole(self) -> bool {
+        self.from.is_none() && self.to.is_none()
+    }
+
+    /// The chosen seconds of the run in `file`.
+    pub fn within(self, length: f64, file: &str) -> anyhow::Result<Range<f64>> {
+        let at = |amount: Amount| amount.of(length).min(length);
+        let time = self.from.map_or(0.0, at)..self.to.map_or(length, at);
+        anyhow::ensure!(
+            self.is_whole() || !time.is_empty(),
+            "the start and end times leave nothing of {file}, which lasts {}",
+            Unit::Seconds.show(length)
+        );
+        Ok(time)
+    }
 }
 
 /// `3` or `3-7`.

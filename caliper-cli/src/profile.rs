@@ -137,6 +137,7 @@ impl Profile {
     pub fn metric(&self, name: &str) -> Result<Metric> {
         let long_form = match name {
             "inclusive" => column::INCLUSIVE.to_owned(),
+            "exclusive" => column::TIME.to_owned(),
             _ => format!("{name} (inc)"),
         };
         match self.column(name).or_else(|| self.column(&long_form)) {

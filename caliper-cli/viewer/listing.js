@@ -42,7 +42,7 @@ export function folderChoice(files, file, redraw) {
 }
 
 /** @param {Source} file */
-export function linesOf(file) {
+function linesOf(file) {
   return file.text?.replace(/^\uFEFF|\r?\n$/g, "").split(/\r?\n/);
 }
 

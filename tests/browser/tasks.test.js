@@ -41,7 +41,7 @@ const middle = (run, task) => (task.start + task.time / 2 - run.critical_path[0]
 test("the space-time view has the idle shares, the bounds and the outlier", () =>
   onTasks("chain.html", async (page) => {
     const [run, view] = [analysis("chain"), plot(page, "Space-time", "chain")];
-    const rows = run.workers.flatMap(({ thread, idle }) => [`Thread ${thread}`, `${(100 * idle).toFixed(1)}% idle`]);
+    const rows = run.workers.flatMap(({ thread, idle_share: idle }) => [`Thread ${thread}`, `${(100 * idle).toFixed(1)}% idle`]);
     assert.deepEqual(await texts(part(view, "Workers")), rows);
     const [left, width] = await view.locator(".surface").evaluate(({ x, width }) => [x.baseVal.value, width.baseVal.value]);
     for (const [name, time] of [["Area bound", run.area_bound], ["Critical path", run.critical_path_bound], ["Makespan", run.makespan]]) {

@@ -61,7 +61,7 @@ fn shape(report: &Value) -> [u64; 4] {
 
 fn count_of(report: &Value, kind: &str) -> u64 {
     let mut types = report["types"].as_array().unwrap().iter();
-    let found = types.find(|row| row["name"] == kind);
+    let found = types.find(|row| row["type"] == kind);
     found.map_or(0, |row| row["tasks"].as_u64().unwrap())
 }
 

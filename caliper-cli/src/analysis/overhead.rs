@@ -22,8 +22,8 @@ pub struct Overhead {
 #[derive(Serialize)]
 pub struct SmallRegion {
     pub name: String,
-    /// Mean over ranks.
-    pub visits: f64,
+    /// Visits, as the mean over ranks.
+    pub count: f64,
     pub seconds_per_visit: f64,
 }
 
@@ -38,7 +38,7 @@ impl Overhead {
             .into_iter()
             .map(|region| SmallRegion {
                 name: region.name.to_owned(),
-                visits: region.visits,
+                count: region.visits,
                 seconds_per_visit: region.seconds / region.visits,
             })
             .collect();

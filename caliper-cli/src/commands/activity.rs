@@ -44,12 +44,13 @@ struct Report<'a> {
     #[serde(flatten)]
     split: Shares,
     phases: Vec<Phase>,
+    notes: Vec<String>,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
         let profile = input::load(&self.file)?;
-        let run = Sampled::required(&profile)?.between(self.range.from, self.range.to)?;
+        let run = Sampled::required(&profile)?.between(self.range)?;
         let report = Report {
             format_version: JSON_VERSION,
             file: &profile.label,
@@ -57,10 +58,11 @@ impl Args {
             to: run.time().end,
             split: Shares::new(&run),
             phases: phases::of(&run, &Code::new(run.activity)),
+            notes: profile.notes(),
         };
         match self.print.format {
             Format::Json => output::print_json(&report),
-            Format::Csv => super::summary::print_csv(&report),
+            Format::Csv => output::print_as_rows(&report),
             Format::Table => {
                 let verdict = report.split.thread_verdict(&run).join("\n") + "\n";
                 let parts = [shares(&report, &run), verdict, phase_table(&report.phases)];

@@ -12,7 +12,7 @@ use crate::trace::{self, Selection};
 /// clock for all ranks.
 #[derive(clap::Args)]
 // Here `--to` names the format, as it does for `convert`.
-#[command(mut_arg("to", |end| end.long("until")))]
+#[command(mut_arg("to", |end| end.long("until").visible_alias(None)))]
 #[command(after_help = "Examples:
   cali export cali-trace.1 --to chrome -o trace.json.gz
   cali export cali-trace.1 --to otf2 -o archive
@@ -23,7 +23,7 @@ pub struct Args {
     /// The file to write, or for OTF2 a new folder or NAME.otf2; - is standard output
     #[arg(long, short, value_name = "OUT")]
     output: PathBuf,
-    /// The format to write [default: from the name of OUT]
+    /// The format to write; the end time is --until [default: from the name of OUT]
     #[arg(long = "to", value_enum, value_name = "FORMAT")]
     format: Option<TraceFormat>,
     #[command(flatten)]

@@ -27,10 +27,10 @@ pub struct Args {
     #[command(flatten)]
     limit: Limit,
     /// What comes first
-    #[arg(long, value_enum, default_value = "ratio")]
+    #[arg(long, value_enum, value_name = "KEY", default_value = "ratio")]
     sort: Order,
     /// Leave out regions whose maximum is below this share of the total (1%) or this time (10ms)
-    #[arg(long, short, value_parser = options::amount, default_value = "0")]
+    #[arg(long, short, value_name = "AMOUNT", value_parser = options::amount, default_value = "0")]
     threshold: Amount,
     #[command(flatten)]
     metric: MetricChoice,
@@ -57,11 +57,9 @@ impl Args {
             profile.label
         );
         if profile.ranks() == 1 {
-            output::tell(&format!(
-                "{}: note: with the figures of one rank there is nothing to compare; \
-                 cali summary shows the use of threads",
-                profile.label
-            ));
+            let note = "with the figures of one rank there is nothing to compare; \
+                        cali summary shows the use of threads";
+            output::tell_notes(&profile.label, [note]);
         }
         let smallest = self.threshold.of(profile.total(&metric));
         let mut all = imbalance::by_saving(&profile, &metric);

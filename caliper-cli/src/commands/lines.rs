@@ -35,13 +35,13 @@ pub struct Args {
     #[command(flatten)]
     limit: Limit,
     /// What to rank [default: both in a table, lines in CSV and JSON]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "KIND")]
     by: Option<By>,
     /// Only these lines, with their total: FILE, FILE:12 or FILE:12-30; may be repeated
     #[arg(long, value_name = "LINES", value_parser = choice, conflicts_with = "by")]
     at: Vec<Choice>,
     /// Which time to rank by and to split
-    #[arg(long, short, value_enum, default_value_t)]
+    #[arg(long, short, value_enum, value_name = "COLUMN", default_value_t)]
     metric: Metric,
     #[command(flatten)]
     print: Print,
@@ -62,6 +62,8 @@ enum Metric {
     /// Own time
     #[default]
     Time,
+    /// The same as time
+    Exclusive,
     /// With callees
     Inclusive,
 }
@@ -101,7 +103,7 @@ type Texts<'a> = BTreeMap<&'a str, SourceText>;
 impl Args {
     pub fn run(self) -> Result<()> {
         let profile = input::load(&self.file)?;
-        let run = Sampled::required(&profile)?.between(self.range.from, self.range.to)?;
+        let run = Sampled::required(&profile)?.between(self.range)?;
         let code = Code::new(run.activity);
         if self.by != Some(By::Function) {
             self.print_lines(&run, &code)?;
@@ -119,7 +121,7 @@ impl Args {
 
     fn measure(&self, row: &Row) -> ByClass {
         match self.metric {
-            Metric::Time => row.own,
+            Metric::Time | Metric::Exclusive => row.own,
             Metric::Inclusive => row.inclusive,
         }
     }
@@ -220,12 +222,12 @@ impl Args {
             }
             texts.extend(source.map(|source| (file, source)));
         }
-        if let Some(note) = build.note() {
-            output::tell(&format!("{}: note: {note}", run.profile.label));
-        }
-        for (problem, files) in problems {
-            output::tell(&format!("note: {}: {problem}", files.join(", ")));
-        }
+        let about = |(problem, files): (_, Vec<_>)| format!("{}: {problem}", files.join(", "));
+        let notes = build
+            .note()
+            .into_iter()
+            .chain(problems.into_iter().map(about));
+        output::tell_notes(&run.profile.label, notes);
         texts
     }
 
@@ -233,7 +235,7 @@ impl Args {
         let whole = run.seconds();
         let share = move |seconds| ratio(seconds, whole.total()).unwrap_or(0.0);
         let (metric, other, other_time): (_, _, fn(&Row) -> f64) = match self.metric {
-            Metric::Time => ("Own", "Inclusive", |row| row.inclusive.total()),
+            Metric::Time | Metric::Exclusive => ("Own", "Inclusive", |row| row.inclusive.total()),
             Metric::Inclusive => ("Inclusive", "Own", |row| row.own.total()),
         };
         let mut table = Table::of(rows);

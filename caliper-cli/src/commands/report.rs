@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, short, value_name = "OUT", default_value = "report.html")]
     output: PathBuf,
     /// The heading of the page [default: the name of the profile]
-    #[arg(long)]
+    #[arg(long, value_name = "TEXT")]
     title: Option<String>,
     /// Open the scaling plots as weak scaling
     #[arg(long)]

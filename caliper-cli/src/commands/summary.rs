@@ -1,16 +1,14 @@
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::Value;
 
 use super::{ESTIMATE_LEGEND, named_with_caller};
 use crate::analysis::network::NetworkUse;
 use crate::analysis::summary::RunSummary;
 use crate::input;
 use crate::options::{MetricChoice, Print};
-use crate::output::text::{counted, printable};
-use crate::output::{self, Cell, FAINT, Format, STRONG, Table, Unit, WARNING};
+use crate::output::text::counted;
+use crate::output::{self, Cell, Format, Screen, Table, Unit};
 use crate::profile::Profile;
 
 /// More would not fit on the screen. CSV and JSON have all.
@@ -52,44 +50,25 @@ impl Args {
             input::tell_notes(&profile);
         }
         match self.print.format {
-            Format::Table => output::print(&screen(&summary, &profile)?)?,
+            Format::Table => output::print(&screen(&summary, &profile))?,
             Format::Json => output::print_json(&summary)?,
-            Format::Csv => print_csv(&summary)?,
+            Format::Csv => output::print_as_rows(&summary)?,
         }
         Ok(())
     }
 }
 
-fn screen(summary: &RunSummary, profile: &Profile) -> Result<String> {
-    let mut out = String::new();
-    writeln!(
-        out,
-        "{STRONG}{}{STRONG:#}: {} on {} × {}",
-        printable(&summary.file),
+fn screen(summary: &RunSummary, profile: &Profile) -> String {
+    let facts = format!(
+        "{} on {} × {}",
         Unit::Seconds.show(summary.elapsed),
         counted(summary.ranks, "rank"),
         counted(summary.threads, "thread")
-    )?;
-    if let Some(command) = &summary.command {
-        writeln!(out, "{FAINT}{}{FAINT:#}", printable(command))?;
-    }
-    writeln!(out)?;
-    let findings = summary
-        .findings
-        .iter()
-        .map(|finding| (finding.topic, finding.needs_attention, &finding.lines));
-    for (topic, needs_attention, lines) in
-        [("Note", true, &summary.notes)].into_iter().chain(findings)
-    {
-        let style = if needs_attention {
-            WARNING.bold()
-        } else {
-            STRONG
-        };
-        for (index, line) in lines.iter().enumerate() {
-            let topic = if index == 0 { topic } else { "" };
-            writeln!(out, "{style}{topic:12}{style:#}{}", printable(line))?;
-        }
+    );
+    let mut screen = Screen::new(&summary.file, &facts, summary.command.as_deref(), 12);
+    screen.notes(&summary.notes);
+    for finding in &summary.findings {
+        screen.lines(finding.topic, finding.needs_attention, &finding.lines);
     }
 
     let mut table = Table::of(&summary.top);
@@ -105,8 +84,7 @@ fn screen(summary: &RunSummary, profile: &Profile) -> Result<String> {
         table.footer(ESTIMATE_LEGEND);
     }
     let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
-    let sections: Vec<_> = [out, table.aligned()].into_iter().chain(network).collect();
-    Ok(sections.join("\n"))
+    screen.above([table.aligned()].into_iter().chain(network))
 }
 
 fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
@@ -131,32 +109,4 @@ fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
         table.footer(format!("- {note}"));
     }
     table.aligned()
-}
-
-/// The JSON object, with one row for each value: `efficiency.load_balance,0.75`.
-pub fn print_csv(summary: &impl serde::Serialize) -> Result<()> {
-    let mut rows = Vec::new();
-    flatten("", serde_json::to_value(summary)?, &mut rows);
-    let mut table = Table::of(&rows);
-    table.field("name", |(name, _)| Cell::text(name));
-    table.field("value", |(_, value)| Cell::exact(value.clone()));
-    table.print(Format::Csv)
-}
-
-fn flatten(name: &str, value: Value, rows: &mut Vec<(String, Value)>) {
-    let members: Vec<(String, Value)> = match value {
-        Value::Object(members) => members.into_iter().collect(),
-        Value::Array(items) => (0..)
-            .map(|index: usize| index.to_string())
-            .zip(items)
-            .collect(),
-        leaf => return rows.push((name.to_owned(), leaf)),
-    };
-    for (key, member) in members {
-        flatten(
-            format!("{name}.{key}").trim_start_matches('.'),
-            member,
-            rows,
-        );
-    }
 }

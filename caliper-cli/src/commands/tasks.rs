@@ -1,13 +1,12 @@
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use crate::analysis::tasks::{TaskReport, counts};
 use crate::convert::task_graph;
-use crate::options::Print;
-use crate::output::text::{counted, printable, ranges};
-use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit, WARNING};
+use crate::options::{Print, ScreenLimit};
+use crate::output::text::{counted, ranges};
+use crate::output::{self, Cell, FAINT, Format, Progress, Screen, Table, Unit};
 use crate::profile::ratio;
 use crate::trace::tasks::TaskGraph;
 use crate::trace::{self, Trace, seconds};
@@ -35,9 +34,8 @@ pub struct Args {
     /// Write the graph for Graphviz instead; - is standard output
     #[arg(long, value_name = "OUT", conflicts_with = "format")]
     dot: Option<PathBuf>,
-    /// How many types and outliers to print; 0 prints all, as CSV and JSON always do
-    #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 8)]
-    rows: usize,
+    #[command(flatten)]
+    limit: ScreenLimit,
     #[command(flatten)]
     print: Print,
 }
@@ -49,19 +47,18 @@ impl Args {
         progress.stage("Analysing", 1);
         let graph = self.graph(&trace).inspect_err(|_| trace.tell_notes())?;
         let mut report = TaskReport::new(&graph, &counts::over_time(&graph), &self.workers);
+        report.file.clone_from(&trace.label);
         report.notes.splice(0..0, trace.notes.iter().cloned());
         drop(progress);
         if self.print.format != Format::Table || self.dot.is_some() {
-            for note in &report.notes {
-                output::tell(&format!("{}: note: {note}", trace.label));
-            }
+            output::tell_notes(&trace.label, &report.notes);
         }
         if let Some(path) = &self.dot {
             output::protect_inputs(path, &[&self.trace])?;
             return output::save(path, |out| Ok(task_graph::write(out, &graph, &report)?));
         }
         match self.print.format {
-            Format::Table => Ok(output::print(&self.screen(&report, &trace)?)?),
+            Format::Table => Ok(output::print(&self.screen(&report, &trace))?),
             Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&graph),
         }
@@ -87,40 +84,29 @@ impl Args {
         Ok(graph)
     }
 
-    fn screen(&self, report: &TaskReport, trace: &Trace) -> Result<String> {
-        let mut out = format!(
-            "{STRONG}{}{STRONG:#}: {} on {}, {}, {}, depth {}\n{FAINT}{}{FAINT:#}\n\n",
-            printable(&trace.label),
+    fn screen(&self, report: &TaskReport, trace: &Trace) -> String {
+        let facts = format!(
+            "{} on {}, {}, {}, depth {}",
             counted(report.tasks, "task"),
             counted(report.workers.len(), "worker"),
             counted(report.edges, "edge"),
             counted(report.waits, "wait"),
             report.depth,
-            printable(&trace.command)
         );
-        for note in &report.notes {
-            let style = WARNING.bold();
-            writeln!(out, "{style}{:15}{style:#}{}", "Note", printable(note))?;
-        }
+        let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 15);
+        screen.notes(&report.notes);
         for (topic, line) in findings(report) {
-            writeln!(out, "{STRONG}{topic:15}{STRONG:#}{line}")?;
+            screen.line(topic, &line);
         }
-        write!(out, "\n{}\n{}", workers(report), self.types(report))?;
-        if !report.outliers.is_empty() {
-            write!(out, "\n{}", self.outliers(report))?;
-        }
-        Ok(out + "\n" + &predictions(report))
-    }
-
-    fn table<'a, Row>(&self, rows: &'a [Row]) -> Table<'a, Row> {
-        let shown = rows.get(..self.rows).filter(|shown| !shown.is_empty());
-        let mut table = Table::of(shown.unwrap_or(rows));
-        table.first_of(rows.len());
-        table
+        let outliers = (!report.outliers.is_empty()).then(|| self.outliers(report));
+        let tables = [workers(report), self.types(report)]
+            .into_iter()
+            .chain(outliers);
+        screen.above(tables.chain([predictions(report)]))
     }
 
     fn types(&self, report: &TaskReport) -> String {
-        let mut table = self.table(&report.types);
+        let mut table = self.limit.table(&report.types);
         table.display("Time", |row| time(row.time));
         table.display("Tasks", |row| Cell::integer(row.tasks as u64));
         table.display("Median", |row| time(row.median));
@@ -132,7 +118,7 @@ impl Args {
     }
 
     fn outliers(&self, report: &TaskReport) -> String {
-        let mut table = self.table(&report.outliers);
+        let mut table = self.limit.table(&report.outliers);
         table.display("Time", |row| time(row.time));
         table.display("Start", |row| time(row.start));
         table.display("Thread", |row| Cell::integer(row.thread));
@@ -192,7 +178,7 @@ fn workers(report: &TaskReport) -> String {
     table.display("Thread", |row| Cell::integer(row.thread));
     table.display("Tasks", |row| Cell::integer(row.tasks as u64));
     table.display("Busy", |row| time(row.time));
-    table.display("Idle", |row| Cell::number(row.idle, Unit::Share));
+    table.display("Idle", |row| Cell::number(row.idle_share, Unit::Share));
     table.aligned()
 }
 

@@ -28,10 +28,10 @@ pub struct Args {
     #[arg(long, short)]
     rank: Option<u32>,
     /// Show this many levels
-    #[arg(long, short, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     depth: Option<u32>,
     /// Leave out subtrees below this share of the total (1%) or this time (10ms)
-    #[arg(long, short, value_parser = options::amount, default_value = "0")]
+    #[arg(long, short, value_name = "AMOUNT", value_parser = options::amount, default_value = "0")]
     threshold: Amount,
     /// Show only regions whose name holds this text, in any case, and their callers
     #[arg(long, value_name = "TEXT")]
@@ -39,7 +39,7 @@ pub struct Args {
     /// Show only the chain of the heaviest calls
     #[arg(long)]
     hot_path: bool,
-    /// The column to show, such as inclusive, time (exclusive), wall or count
+    /// The column to show, such as inclusive, time (or exclusive), wall or count
     #[arg(long, short, value_name = "COLUMN", default_value = "inclusive")]
     metric: String,
     #[command(flatten)]
@@ -58,10 +58,7 @@ impl Args {
         let metric = profile.metric(&self.metric)?;
         let rows = self.select(&profile, &metric);
         if rows.is_empty() {
-            output::tell(&format!(
-                "{}: note: no region passes the filters",
-                profile.label
-            ));
+            output::tell_notes(&profile.label, ["no region passes the filters"]);
         }
         let (tree, unit) = (profile.tree(), metric.unit);
         let estimated = |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
@@ -81,7 +78,7 @@ impl Args {
             |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),
         );
         let beside = [
-            ("exclusive", "Self", column::TIME, true),
+            ("exclusive", "Own", column::TIME, true),
             ("wall", "Wall", column::WALL, profile.threads() > 1),
             ("count", "Visits", column::COUNT, true),
         ];

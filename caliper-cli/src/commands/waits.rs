@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,9 +7,9 @@ use caliper::__private::data::is_mpi_call;
 use super::named_with_caller;
 use crate::analysis::largest_first;
 use crate::analysis::waits::report::{WaitReport, WaitRow};
-use crate::options::Print;
-use crate::output::text::{counted, printable, ranges};
-use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit, WARNING};
+use crate::options::{Print, ScreenLimit};
+use crate::output::text::{counted, ranges};
+use crate::output::{self, Cell, Format, Progress, Screen, Table, Unit};
 use crate::profile::ratio;
 use crate::trace::{self, Selection, Trace};
 
@@ -27,9 +26,8 @@ use crate::trace::{self, Selection, Trace};
 pub struct Args {
     /// The trace's folder
     trace: PathBuf,
-    /// How many rows of each table to print; 0 prints all, as CSV and JSON always do
-    #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 8)]
-    rows: usize,
+    #[command(flatten)]
+    limit: ScreenLimit,
     #[command(flatten)]
     print: Print,
     #[command(flatten)]
@@ -47,54 +45,37 @@ impl Args {
             trace.tell_notes();
         }
         match self.print.format {
-            Format::Table => Ok(output::print(&self.screen(&report, &trace)?)?),
+            Format::Table => Ok(output::print(&self.screen(&report, &trace))?),
             Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&report.waits),
         }
     }
 
-    fn screen(&self, report: &WaitReport, trace: &Trace) -> Result<String> {
-        let mut out = String::new();
-        writeln!(
-            out,
-            "{STRONG}{}{STRONG:#}: {} on {}, {}, {}\n{FAINT}{}{FAINT:#}\n",
-            printable(&trace.label),
+    fn screen(&self, report: &WaitReport, trace: &Trace) -> String {
+        let facts = format!(
+            "{} on {}, {}, {}",
             Unit::Seconds.show(report.elapsed),
             counted(report.ranks, "rank"),
             counted(report.messages, "message"),
             counted(report.collectives, "collective"),
-            printable(&trace.command)
-        )?;
-        for note in &report.notes {
-            let style = WARNING.bold();
-            writeln!(out, "{style}{:12}{style:#}{}", "Note", printable(note))?;
-        }
-        let listed = trace
-            .ranks
-            .iter()
-            .filter(|rank| self.selection.has_rank(rank.rank));
+        );
+        let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 12);
+        screen.notes(&report.notes);
+        let listed = (trace.ranks.iter()).filter(|rank| self.selection.has_rank(rank.rank));
         for (topic, line) in findings(report, listed.count()) {
-            writeln!(out, "{STRONG}{topic:12}{STRONG:#}{}", printable(&line))?;
+            screen.line(topic, &line);
         }
-        if !report.waits.is_empty() {
-            write!(out, "\n{}\n{}", self.causes(report), self.waits(report))?;
-        }
-        Ok(out + "\n" + &self.critical_path(report))
-    }
-
-    fn table<'a, Row>(&self, rows: &'a [Row]) -> Table<'a, Row> {
-        let shown = if self.rows == 0 {
-            rows.len()
-        } else {
-            self.rows.min(rows.len())
-        };
-        let mut table = Table::of(&rows[..shown]);
-        table.first_of(rows.len());
-        table
+        let waits = (!report.waits.is_empty()).then(|| [self.causes(report), self.waits(report)]);
+        screen.above(
+            waits
+                .into_iter()
+                .flatten()
+                .chain([self.critical_path(report)]),
+        )
     }
 
     fn causes(&self, report: &WaitReport) -> String {
-        let mut table = self.table(&report.causes);
+        let mut table = self.limit.table(&report.causes);
         table.display("Caused", |row| Cell::number(row.time, Unit::Seconds));
         table.display("Share", |row| {
             Cell::number(ratio(row.time, report.waiting), Unit::Share)
@@ -117,12 +98,15 @@ impl Args {
 
     fn waits(&self, report: &WaitReport) -> String {
         let rows = over_ranks(&report.waits);
-        let mut table = self.table(&rows);
+        let mut table = self.limit.table(&rows);
         table.display("Waited", |(row, _)| Cell::number(row.time, Unit::Seconds));
         table.display("Kind", |(row, _)| Cell::text(row.kind.words()));
         table.display("Ranks", |(_, ranks)| rank_cell(ranks));
         table.display("Cause", |(row, _)| {
-            Cell::text(format!("{} on rank {}", row.cause.name, row.cause_rank))
+            Cell::text(format!(
+                "{} on rank {}",
+                row.cause.region.name, row.cause.rank
+            ))
         });
         table.display("Call", |(row, _)| {
             let file = row
@@ -136,7 +120,7 @@ impl Args {
     }
 
     fn critical_path(&self, report: &WaitReport) -> String {
-        let mut table = self.table(&report.critical_path);
+        let mut table = self.limit.table(&report.critical_path);
         table.display("On path", |row| Cell::number(row.time, Unit::Seconds));
         table.display("Share", |row| {
             Cell::number(ratio(row.time, report.elapsed), Unit::Share)
@@ -218,7 +202,7 @@ fn over_ranks(rows: &[WaitRow]) -> Vec<(WaitRow, Vec<u32>)> {
                 Vec::new(),
             )
         };
-        let key = (row.kind, place, row.cause_rank, &row.cause.path);
+        let key = (row.kind, place, row.cause.rank, &row.cause.region.path);
         let (sum, ranks) = joined.entry(key).or_insert_with(empty);
         sum.time += row.time;
         ranks.push(row.rank);
@@ -251,8 +235,8 @@ fn print_csv(rows: &[WaitRow]) -> Result<()> {
     });
     table.field("time", |row| Cell::number(row.time, Unit::Seconds));
     table.field("count", |row| Cell::integer(row.count));
-    table.field("cause_rank", |row| Cell::integer(row.cause_rank));
-    table.field("cause_name", |row| Cell::text(&row.cause.name));
-    table.field("cause_path", |row| Cell::text(&row.cause.path));
+    table.field("cause_rank", |row| Cell::integer(row.cause.rank));
+    table.field("cause_name", |row| Cell::text(&row.cause.region.name));
+    table.field("cause_path", |row| Cell::text(&row.cause.region.path));
     table.print(Format::Csv)
 }

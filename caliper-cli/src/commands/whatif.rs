@@ -1,4 +1,3 @@
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -6,8 +5,7 @@ use serde::Serialize;
 
 use crate::analysis::replay::{self, Speedups};
 use crate::options::Print;
-use crate::output::text::printable;
-use crate::output::{self, Cell, FAINT, Format, Progress, STRONG, Table, Unit};
+use crate::output::{self, Cell, FAINT, Format, Progress, Screen, Table, Unit};
 use crate::profile::ratio;
 use crate::trace::causality::Needs;
 use crate::trace::{self, seconds};
@@ -53,6 +51,7 @@ fn speedup(text: &str) -> Result<(String, f64), String> {
 #[derive(Serialize)]
 struct Prediction {
     format_version: u32,
+    file: String,
     recorded: f64,
     predicted: f64,
     speedup: Option<f64>,
@@ -75,13 +74,13 @@ impl Args {
         progress.stage("Replaying", 1);
         let replayed = replay::run(&trace, &Needs::observed(&trace), &speedups);
         drop(progress);
-        trace.tell_notes();
+        let mut notes = trace.notes.clone();
         if replayed.saved == 0.0 && self.speedup.iter().any(|&(_, factor)| factor != 1.0) {
-            output::tell(
-                "note: no rank is known to wait for that region. It ran outside MPI_Init and \
-                 MPI_Finalize, or on threads that do not carry their caller's Context",
-            );
+            let note = "no rank is known to wait for that region. It ran outside MPI_Init and \
+                        MPI_Finalize, or on threads that do not carry their caller's Context";
+            notes.push(note.to_owned());
         }
+        output::tell_notes(&trace.label, &notes);
         let time = trace.parallel_time();
         let recorded = seconds(time.end - time.start);
         let prediction = Prediction {
@@ -91,17 +90,18 @@ impl Args {
             startup: seconds(trace.time.end - (time.end - time.start)),
             work_saved: replayed.saved / trace.ranks.len() as f64,
             assumptions: ASSUMPTIONS,
-            notes: trace.notes.clone(),
+            notes,
+            file: trace.label,
             format_version: crate::analysis::JSON_VERSION,
         };
         match self.print.format {
-            Format::Table => Ok(output::print(&self.screen(&prediction, &trace.label)?)?),
+            Format::Table => Ok(output::print(&self.screen(&prediction))?),
             Format::Json => output::print_json(&prediction),
             Format::Csv => print_csv(prediction),
         }
     }
 
-    fn screen(&self, prediction: &Prediction, label: &str) -> Result<String> {
+    fn screen(&self, prediction: &Prediction) -> String {
         let time = |seconds| Unit::Seconds.show(seconds);
         let changes = self
             .speedup
@@ -110,10 +110,9 @@ impl Args {
                 true => format!("{region} ran {factor} times as fast"),
                 false => format!("{region} took no time"),
             });
-        let changes = printable(&changes.collect::<Vec<_>>().join(" and "));
-        let mut out = format!("{STRONG}{}{STRONG:#}: if {changes}\n\n", printable(label));
-        let mut line =
-            |topic: &str, text: String| writeln!(out, "{STRONG}{topic:12}{STRONG:#}{text}");
+        let changes = changes.collect::<Vec<_>>().join(" and ");
+        let mut screen = Screen::new(&prediction.file, &format!("if {changes}"), None, 12);
+        let mut line = |topic: &str, text: String| screen.line(topic, &text);
         let startup = match prediction.startup {
             0.0 => String::new(),
             rest => format!(
@@ -121,14 +120,14 @@ impl Args {
                 time(rest)
             ),
         };
-        line("Recorded", time(prediction.recorded) + &startup)?;
+        line("Recorded", time(prediction.recorded) + &startup);
         let speedup = prediction
             .speedup
             .map(|factor| format!(", a speed-up of {factor:.2}"));
         line(
             "Predicted",
             time(prediction.predicted) + &speedup.unwrap_or_default(),
-        )?;
+        );
         let signed = |seconds: f64| Unit::Seconds.show_signed(seconds);
         let (run, work) = (
             prediction.predicted - prediction.recorded,
@@ -141,12 +140,9 @@ impl Args {
                 signed(run),
                 signed(work)
             ),
-        )?;
-        writeln!(out, "\n{FAINT}This assumes that{FAINT:#}")?;
-        for assumption in prediction.assumptions {
-            writeln!(out, "{FAINT}- {assumption}{FAINT:#}")?;
-        }
-        Ok(out)
+        );
+        let list = prediction.assumptions.join("\n- ");
+        screen.above([format!("{FAINT}This assumes that\n- {list}{FAINT:#}\n")])
     }
 }
 

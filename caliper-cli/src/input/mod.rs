@@ -78,9 +78,7 @@ fn check(profile: &Profile) -> Result<()> {
 }
 
 pub fn tell_notes(profile: &Profile) {
-    for note in profile.notes() {
-        output::tell(&format!("{}: note: {note}", profile.label));
-    }
+    output::tell_notes(&profile.label, profile.notes());
 }
 
 fn label(path: &Path) -> String {

@@ -86,12 +86,9 @@ fn main() -> ExitCode {
     // kill it for another rank's exit code.
     let world = World::start();
     let message = match args {
-        Ok(args) => run(&args, &world).err().and_then(|error| {
-            let cause = error.downcast_ref::<std::io::Error>();
-            let is_closed_pipe =
-                cause.is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe);
-            (!is_closed_pipe).then(|| format!("cali-mpibench: {error:#}\n"))
-        }),
+        Ok(args) => (run(&args, &world).err())
+            .filter(|error| !output::is_closed_pipe(error))
+            .map(|error| format!("cali-mpibench: {error:#}\n")),
         Err(error) => Some(error.to_string()),
     };
     if let (Some(message), 0) = (&message, world.all().rank()) {

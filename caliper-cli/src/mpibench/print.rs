@@ -1,6 +1,5 @@
 //! The results for people and for spreadsheets. The JSON is the network file.
 
-use std::fmt::Write as _;
 use std::io::Write as _;
 
 use anstream::adapter::strip_str;
@@ -9,7 +8,7 @@ use anyhow::Result;
 use crate::network::{Network, Piece, Point, Series};
 use crate::output::Unit::{Bytes, Seconds, Share};
 use crate::output::text::{counted, printable};
-use crate::output::{self, Cell, Format, Table};
+use crate::output::{self, Cell, Format, Screen, Table};
 
 /// With the smallest and the largest, the sizes that people are shown.
 const SHOWN_BYTES: [u64; 2] = [1 << 10, 1 << 16];
@@ -23,7 +22,7 @@ pub fn print(network: &Network, format: Format) -> Result<()> {
     }
     match format {
         // Open MPI gives each rank a terminal, even if the job's output goes to a file.
-        Format::Table => Ok(output::print(&strip_str(&screen(network)?).to_string())?),
+        Format::Table => Ok(output::print(&strip_str(&screen(network)).to_string())?),
         Format::Json => output::print_json(&network.as_file()),
         Format::Csv => {
             let facts = facts(network);
@@ -63,18 +62,15 @@ fn facts(network: &Network) -> [(&'static str, String); 3] {
     ]
 }
 
-fn screen(network: &Network) -> Result<String> {
-    let mut out = format!(
-        "{}: {} on {}\n\n",
-        printable(&network.library),
+fn screen(network: &Network) -> String {
+    let (ranks, hosts) = (
         counted(network.ranks, "rank"),
-        counted(network.hosts.len(), "host")
+        counted(network.hosts.len(), "host"),
     );
-    for note in &network.notes {
-        writeln!(out, "{:12}{}", "Note", printable(note))?;
-    }
+    let mut screen = Screen::new(&network.library, &format!("{ranks} on {hosts}"), None, 12);
+    screen.notes(&network.notes);
     for (topic, fact) in facts(network) {
-        writeln!(out, "{topic:12}{fact}")?;
+        screen.line(topic, &fact);
     }
     let shown = points(network, |series, index| {
         let is_at_an_end = index == 0 || index + 1 == series.points.len();
@@ -83,7 +79,7 @@ fn screen(network: &Network) -> Result<String> {
     let mut table = points_table(&shown);
     table.footer("Spread is the middle half of the trials, as a share of the median.");
     table.footer("--format csv and json have every size.");
-    Ok([out, table.aligned(), fits(network)].join("\n"))
+    screen.above([table.aligned(), fits(network)])
 }
 
 /// A row of a series, and whether it is the first.

@@ -1,11 +1,14 @@
 //! Results as a table, CSV or JSON, and messages to the user.
 
 mod cell;
+mod object;
 mod progress;
+mod screen;
 mod table;
 pub mod text;
 mod unit;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -15,7 +18,9 @@ use caliper::__private::format::WholeFile;
 use clap::ValueEnum;
 
 pub use cell::Cell;
+pub use object::{print_as_rows, print_json};
 pub use progress::Progress;
+pub use screen::Screen;
 pub use table::Table;
 pub use unit::Unit;
 
@@ -46,6 +51,19 @@ pub fn tell(message: &str) {
     let _ = writeln!(io::stderr(), "cali: {}", text::printable(message));
 }
 
+/// What the reader must know to trust the figures of `file`.
+pub fn tell_notes(file: &str, notes: impl IntoIterator<Item: Display>) {
+    for note in notes {
+        tell(&format!("{file}: note: {note}"));
+    }
+}
+
+/// Whether the reader of the output has merely seen enough.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
 /// Writes a whole file or none. `-` is standard output, and a name in `.gz` is compressed.
 pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     if path == "-" {
@@ -69,12 +87,6 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Re
         Ok(file.commit()?)
     };
     write_file().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// An analysis whose JSON is one object, not a table of rows.
-pub fn print_json(object: &impl serde::Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(object)? + "\n";
-    Ok(print(&text::inert_json(&json))?)
 }
 
 /// Refuses to replace one of a command's own inputs, or a rank's file in a folder among them.

@@ -43,7 +43,7 @@ impl Elapsed {
         diff.functions.truncate(CHANGES);
         largest_first(&mut diff.functions, |row| row.change.difference());
         let row = |row: &Compared| {
-            let file = row.file.as_deref().map(printable);
+            let file = row.location.as_deref().map(printable);
             let name = printable(&row.label);
             Row {
                 phrase: (file.as_ref()).map_or(name.clone(), |file| format!("{name} (in {file})")),

@@ -262,9 +262,7 @@ impl Trace {
     }
 
     pub fn tell_notes(&self) {
-        for note in &self.notes {
-            crate::output::tell(&format!("{}: note: {note}", self.label));
-        }
+        crate::output::tell_notes(&self.label, &self.notes);
     }
 
     /// Steps, and two for each call.

@@ -5,19 +5,14 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::{Result, ensure};
 
 use super::{Call, CallId, Message, Part, Rank, Step, StepKind, Thread, Time, Trace, seconds};
-use crate::options::{self, Amount};
+use crate::options::{self, TimeRange};
 use crate::output::Unit;
 use crate::output::text::{counted, ranges};
 
 #[derive(Clone, Default, clap::Args)]
-#[command(next_help_heading = "Part of a trace")]
 pub struct Selection {
-    /// Start here: a time since the trace began (1.5s, 20ms), or a share of it (25%)
-    #[arg(long, value_name = "TIME", value_parser = options::amount)]
-    pub from: Option<Amount>,
-    /// End here
-    #[arg(long, visible_alias = "until", value_name = "TIME", value_parser = options::amount)]
-    pub to: Option<Amount>,
+    #[command(flatten)]
+    pub time: TimeRange,
     /// Only these ranks, such as 0-3,7
     #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
     pub ranks: Vec<RangeInclusive<u32>>,
@@ -29,7 +24,7 @@ fn rank_range(text: &str) -> Result<RangeInclusive<u32>, String> {
 
 impl Selection {
     pub fn is_everything(&self) -> bool {
-        self.from.is_none() && self.to.is_none() && self.ranks.is_empty()
+        self.time.is_whole() && self.ranks.is_empty()
     }
 
     pub fn has_rank(&self, rank: u32) -> bool {
@@ -50,16 +45,12 @@ impl Selection {
 
     /// The selected stretch of `trace`.
     pub fn window(&self, trace: &Trace) -> Result<Range<Time>> {
-        let length = seconds(trace.time.end);
-        let at = |amount: Amount| (amount.of(length).min(length) * 1e9).round() as Time;
-        let time = self.from.map_or(0, at)..self.to.map_or(trace.time.end, at);
-        ensure!(
-            self.is_everything() || !time.is_empty(),
-            "the start and end times leave nothing of {}, which lasts {}",
-            trace.label,
-            Unit::Seconds.show(length)
-        );
-        Ok(time)
+        if self.time.is_whole() {
+            return Ok(0..trace.time.end);
+        }
+        let time = self.time.within(seconds(trace.time.end), &trace.label)?;
+        let at = |seconds: f64| (seconds * 1e9).round() as Time;
+        Ok(at(time.start)..at(time.end).max(at(time.start) + 1))
     }
 
     /// Regions and calls are clipped. A message stays if both its ends do. Times keep their origin.

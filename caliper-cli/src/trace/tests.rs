@@ -7,7 +7,7 @@ use super::load::Loader;
 use super::*;
 use crate::analysis::replay::{self, Speedups};
 use crate::analysis::waits::report::WaitReport;
-use crate::options::Amount;
+use crate::options::{Amount, TimeRange};
 use crate::output::Progress;
 
 fn load_files(files: impl IntoIterator<Item = Vec<u8>>) -> Result<Trace> {
@@ -175,7 +175,10 @@ fn ping_pong() -> Vec<Script> {
 #[test]
 fn a_selection_clips_regions_and_keeps_whole_messages() {
     let later = Selection {
-        from: Some(Amount::Share(0.5)),
+        time: TimeRange {
+            from: Some(Amount::Share(0.5)),
+            to: None,
+        },
         ..Selection::default()
     };
     let trace = later.apply(loaded(&ping_pong())).unwrap();
@@ -216,7 +219,10 @@ fn use_fully(files: Vec<Vec<u8>>) {
     replay::run(&trace, &causality::Needs::observed(&trace), &speedups);
     assert!(WaitReport::within(&trace, &trace.time, |_| true).waiting >= 0.0);
     let later = Selection {
-        from: Some(Amount::Share(0.3)),
+        time: TimeRange {
+            from: Some(Amount::Share(0.3)),
+            to: None,
+        },
         ..Selection::default()
     };
     if let Ok(trace) = later.apply(trace) {

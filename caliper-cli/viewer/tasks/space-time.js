@@ -73,7 +73,7 @@ export function spaceTime(stage, graph) {
       });
       drawTasks(pen, stage, graph, x, (segment) => lanes[segments.row[segment]]);
       drawChain(pen, graph, chainOf(graph, stage.steps), x, rowHeight);
-      const rows = workers.flatMap(({ thread, idle }, row) => {
+      const rows = workers.flatMap(({ thread, idle_share: idle }, row) => {
         const middle = box.y + (row + 0.44) * rowHeight;
         if (row % labelStep(rowHeight)) return [];
         return [label(box.x - 8, middle, `Thread ${thread}`, "end"), label(stage.width, middle, `${show(idle, "share")} idle`, "end")];

@@ -39,7 +39,7 @@ export function tiles({ tasks, edges, waits, depth, makespan, work, area_bound: 
 /** @param {Analysis} analysis */
 export function figures({ types, predictions, work }) {
   const typeRows = types.map((type) => [
-    type.name, show(type.tasks, "count"), time(type.time), time(type.median), time(type.max), show(type.outliers, "count"), time(type.on_critical_path),
+    type.type, show(type.tasks, "count"), time(type.time), time(type.median), time(type.max), show(type.outliers, "count"), time(type.on_critical_path),
   ]);
   const predicted = predictions.map(({ workers, makespan }) => [String(workers), time(makespan), show(work / (workers * makespan) || 0, "share")]);
   return html("div", { class: "halves" }, [

@@ -22,8 +22,8 @@
  * @property {number} area_bound
  * @property {number} critical_path_bound
  * @property {number} starved
- * @property {{thread: number, idle: number}[]} workers
- * @property {{name: string, tasks: number, time: number, median: number, max: number, outliers: number, on_critical_path: number}[]} types
+ * @property {{thread: number, idle_share: number}[]} workers
+ * @property {{type: string, tasks: number, time: number, median: number, max: number, outliers: number, on_critical_path: number}[]} types
  * @property {{workers: number, makespan: number}[]} predictions
  */
 

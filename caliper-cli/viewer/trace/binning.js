@@ -16,7 +16,7 @@
  * @typedef {ReturnType<typeof aggregate>} Grid
  */
 
-export const OPERATORS = /** @type {const} */ (["Sum", "Maximum", "Minimum", "Average", "Fair"]);
+const OPERATORS = /** @type {const} */ (["Sum", "Maximum", "Minimum", "Average", "Fair"]);
 /** Programs send few sizes, and those differ by orders of magnitude, so a list shows them best. */
 const MOST_LISTED_SIZES = 40;
 

@@ -93,7 +93,7 @@ export function remembered(make) {
   return (key) => (known.has(key) ? known : known.set(key, make(key))).get(key);
 }
 
-export const sessionOf = remembered((/** @type {Timeline} */ timeline) => new Session(timeline));
+const sessionOf = remembered((/** @type {Timeline} */ timeline) => new Session(timeline));
 
 /**
  * @param {Session} session

@@ -36,7 +36,7 @@
  * @property {Record<string, number>} kinds
  * @property {Cause | null} main_cause
  * @property {Cause[]} causes
- * @property {(Named & {kind: string, rank: number, function: string, source: string | null, time: number, count: number, cause_rank: number, cause: Named})[]} waits
+ * @property {(Named & {kind: string, rank: number, function: string, source: string | null, time: number, count: number, cause: Named & {rank: number}})[]} waits
  * @property {(Named & {time: number, imbalance: number, ranks: number[]})[]} critical_path
  */
 

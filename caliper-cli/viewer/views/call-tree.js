@@ -26,7 +26,7 @@ function columnsOf({ nodes, ranks }, total) {
   const columns = [
     { title: "Inclusive", value: (node) => node.inclusive, unit: "seconds" },
     { title: "Share", value: (node) => node.inclusive / total || 0, unit: "share" },
-    { title: "Self", value: (node) => node.exclusive, unit: "seconds" },
+    { title: "Own", value: (node) => node.exclusive, unit: "seconds" },
     { title: "Wall", value: (node) => node.wall, unit: "seconds" },
     { title: "Thread use", value: (node) => node.utilisation, unit: "share" },
     { title: "Visits", value: (node) => node.visits, unit: "count" },

@@ -60,7 +60,7 @@ function draw(context, state, redraw) {
     detail: [callers(nodes, id), nodes[id].source].filter(Boolean).join("\n"),
     facts: /** @type {([string, string] | false)[]} */ ([
       ["Inclusive", `${show(subtree[id], unit)} (${show(subtree[id] / total, "share")})`],
-      ["Self", (nodes[id].estimated ? "~" : "") + show(own[id], unit)],
+      ["Own", (nodes[id].estimated ? "~" : "") + show(own[id], unit)],
       nodes[id].visits !== null && ["Visits", show(nodes[id].visits, "count")],
       nodes[id].entered < ranks.length && ["Entered by", `${nodes[id].entered} of ${ranks.length} ranks`],
     ]),

@@ -49,7 +49,7 @@ function key(entries) {
  * @param {HTMLElement | false} runChoice
  */
 function panels(graphs, width, runChoice) {
-  const names = [...new Set(graphs.flatMap(({ analysis }) => analysis.types.map((type) => type.name)))];
+  const names = [...new Set(graphs.flatMap(({ analysis }) => analysis.types.map(({ type }) => type)))];
   // By name, so that a type keeps its colour when times change.
   const coloured = names.slice(0, COLOURED_TYPES).sort();
   const longest = Math.max(...graphs.map(({ analysis }) => analysis.makespan * 1e9), LEAST_NANOSECONDS);

@@ -58,7 +58,7 @@ function panels({ main_cause: main, causes, waits, critical_path: path, kinds, w
       Call: (row) => [row.function, row.source?.split("/").at(-1)].filter(Boolean).join(" at "),
       Rank: ({ rank }) => String(rank),
       Kind: ({ kind }) => kind.replace("_", " "),
-      Cause: (row) => `${row.cause.name} on rank ${row.cause_rank}`,
+      Cause: (row) => `${row.cause.name} on rank ${row.cause.rank}`,
     })),
   ];
 }

@@ -57,6 +57,11 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// The line, if it is one of the program's own.
+    pub fn own_line(&self) -> Option<&Source> {
+        self.source.as_ref().filter(|at| self.is_own && at.line > 0)
+    }
+
     /// A marker, or a library's function.
     pub fn named(function: &str) -> Self {
         Self {
@@ -161,8 +166,7 @@ impl Activity {
 
     /// The innermost line of the program's own code, which a stack's time is charged to.
     pub fn own_line(&self, stack: u32) -> Option<(&Frame, &Source)> {
-        let mut own = self.frames_of(stack).filter(|frame| frame.is_own);
-        own.find_map(|frame| Some((frame, frame.source.as_ref().filter(|at| at.line > 0)?)))
+        (self.frames_of(stack)).find_map(|frame| Some((frame, frame.own_line()?)))
     }
 
     /// Whether the numbers that a file gave can be relied on.

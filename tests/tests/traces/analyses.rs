@@ -86,7 +86,7 @@ fn planted_delays_get_their_kinds_amounts_and_culprits() {
             wait["rank"],
             wait["function"],
             wait["name"],
-            wait["cause_rank"],
+            wait["cause"]["rank"],
             wait["cause"]["name"]
         ])
     };

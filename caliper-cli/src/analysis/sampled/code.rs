@@ -237,7 +237,7 @@ fn place_of(frame: &Frame) -> Place<'_> {
     Place {
         function: &frame.function,
         file: source.map(|source| source.file.as_str()),
-        line: source.map(|source| source.line).filter(|&line| line > 0),
+        line: frame.own_line().map(|source| source.line),
         is_own: frame.is_own,
     }
 }

@@ -25,6 +25,8 @@ pub struct Compared {
     /// The name for people.
     pub label: String,
     pub file: Option<String>,
+    /// The file for people.
+    pub location: Option<String>,
     pub change: Change,
 }
 
@@ -39,6 +41,7 @@ impl SampledDiff {
             name: field_of(class).to_owned(),
             label: class.title().to_owned(),
             file: None,
+            location: None,
             change: change(a[class], b[class]),
         };
         Self {
@@ -62,7 +65,8 @@ fn functions(before: &Sampled, after: &Sampled) -> Vec<Compared> {
             let compared = known.entry(identity(&row.place)).or_default();
             compared.name = row.place.function.to_owned();
             compared.label = compared.name.clone();
-            compared.file = code.location(&row.place);
+            compared.file = row.place.file.map(str::to_owned);
+            compared.location = code.location(&row.place);
             let side = match is_before {
                 true => &mut compared.change.before,
                 false => &mut compared.change.after,

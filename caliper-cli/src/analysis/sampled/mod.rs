@@ -9,12 +9,12 @@ mod tests;
 
 use std::ops::{AddAssign, Index, Range};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use caliper::__private::data::activity::{Activity, Cell, Class};
 use caliper::__private::data::key;
 use serde::{Serialize, Serializer};
 
-use crate::options::Amount;
+use crate::options::TimeRange;
 use crate::output::Unit;
 use crate::profile::{Profile, ratio};
 
@@ -122,21 +122,14 @@ impl<'a> Sampled<'a> {
     }
 
     /// Moves both ends to the nearest edge of a slice, and keeps at least one slice.
-    pub fn between(&self, from: Option<Amount>, to: Option<Amount>) -> Result<Self> {
-        let at = |amount: Amount| amount.of(self.length).min(self.length);
-        let (from, to) = (from.map_or(0.0, at), to.map_or(self.length, at));
-        ensure!(
-            from < to,
-            "the start and end times leave nothing of {}, which lasts {}",
-            self.profile.label,
-            Unit::Seconds.show(self.length)
-        );
+    pub fn between(&self, range: TimeRange) -> Result<Self> {
+        let time = range.within(self.length, &self.profile.label)?;
         let edge = |time: f64| match time < self.length {
             true => (time / self.activity.slice_seconds).round() as u32,
             false => self.slices.end,
         };
-        let first = edge(from).min(self.slices.end - 1);
-        Ok(self.part(first..edge(to).max(first + 1)))
+        let first = edge(time.start).min(self.slices.end - 1);
+        Ok(self.part(first..edge(time.end).max(first + 1)))
     }
 
     pub fn part(&self, slices: Range<u32>) -> Self {

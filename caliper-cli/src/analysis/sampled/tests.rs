@@ -3,6 +3,7 @@ use caliper::__private::data::activity::{Frame, Stacks};
 
 use super::code::{Code, Row};
 use super::*;
+use crate::options::Amount;
 
 const SLICE: f64 = 1.0 / 64.0;
 
@@ -101,7 +102,8 @@ fn a_range_is_made_of_whole_slices() {
     let profile = sampled([("main:1", Class::Serial); 64]);
     let run = Sampled::of(&profile).unwrap();
     let slices = |from, to| {
-        let part = run.between(Some(Amount::Absolute(from)), Some(Amount::Share(to)));
+        let (from, to) = (Some(Amount::Absolute(from)), Some(Amount::Share(to)));
+        let part = run.between(TimeRange { from, to });
         part.ok().map(|part| part.slices)
     };
     assert_eq!(slices(0.251, 0.5), Some(16..32));

@@ -251,7 +251,7 @@ fn overhead(summary: &RunSummary) -> Option<Finding> {
         lines.push(format!(
             "{} is {verdict}: {} visits of {}.",
             region.name,
-            Count.show(region.visits.round()),
+            Count.show(region.count.round()),
             Seconds.show(region.seconds_per_visit)
         ));
     }

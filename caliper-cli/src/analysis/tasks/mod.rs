@@ -19,6 +19,7 @@ use counts::Counts;
 #[derive(Serialize)]
 pub struct TaskReport {
     format_version: u32,
+    pub file: String,
     pub rank: u32,
     pub tasks: usize,
     pub edges: usize,
@@ -50,7 +51,7 @@ pub struct Worker {
     pub thread: u32,
     pub tasks: usize,
     pub time: f64,
-    pub idle: f64,
+    pub idle_share: f64,
 }
 
 /// Of the workers' times.
@@ -59,14 +60,15 @@ pub struct Imbalance {
     /// (max - mean) / max × n / (n - 1).
     pub share: Option<f64>,
     /// max - mean.
-    pub time: f64,
-    /// max / mean - 1.
-    pub excess: Option<f64>,
+    pub saving: f64,
+    /// max / mean.
+    pub value: Option<f64>,
     pub deviation: Option<f64>,
 }
 
 #[derive(Serialize)]
 pub struct TaskType {
+    #[serde(rename = "type")]
     pub name: String,
     pub tasks: usize,
     pub time: f64,
@@ -123,6 +125,7 @@ impl TaskReport {
             makespan: seconds(simulation.makespan(workers)),
         };
         Self {
+            file: String::new(),
             rank: graph.rank,
             tasks: graph.tasks.len(),
             edges: graph.edges.len(),
@@ -168,7 +171,7 @@ fn workers(graph: &TaskGraph) -> Vec<Worker> {
             thread,
             tasks: up_to(thread) - thread.checked_sub(1).map_or(0, up_to),
             time: seconds(time),
-            idle: (makespan - time) as f64 / makespan.max(1) as f64,
+            idle_share: (makespan - time) as f64 / makespan.max(1) as f64,
         }
     });
     workers.collect()
@@ -214,8 +217,8 @@ impl Imbalance {
         let squares = times().map(|time| (time - mean).powi(2)).sum();
         Self {
             share: ratio((max - mean) * count, max * (count - 1.0)),
-            time: max - mean,
-            excess: ratio(max - mean, mean),
+            saving: max - mean,
+            value: ratio(max, mean),
             deviation: ratio(squares, count - 1.0).map(f64::sqrt),
         }
     }

@@ -84,7 +84,7 @@ fn a_diamond_has_its_planted_figures() {
     let idle: Vec<_> = report
         .workers
         .iter()
-        .map(|it| (it.tasks, it.idle))
+        .map(|it| (it.tasks, it.idle_share))
         .collect();
     assert_eq!(idle, [(2, 0.5), (2, 0.65)]);
     // Both workers have a task, running or ready, only from 20 to 60.
@@ -99,8 +99,8 @@ fn a_diamond_has_its_planted_figures() {
     );
     let imbalance = &report.imbalance;
     assert!((imbalance.share.unwrap() - 0.3).abs() < 1e-9);
-    assert!((imbalance.excess.unwrap() - 7.5 / 42.5).abs() < 1e-9);
-    let times = [imbalance.time, imbalance.deviation.unwrap()];
+    assert!((imbalance.value.unwrap() - 50.0 / 42.5).abs() < 1e-9);
+    let times = [imbalance.saving, imbalance.deviation.unwrap()];
     assert_eq!(micros(times), [7.5, 10.607]);
 }
 

@@ -18,6 +18,7 @@ use crate::trace::{Alignment, PathId, Selection, Time, Trace, Unmatched, clip, s
 #[derive(Serialize)]
 pub struct WaitReport {
     format_version: u32,
+    file: String,
     pub ranks: usize,
     /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
     pub elapsed: f64,
@@ -97,8 +98,14 @@ pub struct WaitRow {
     pub region: Region,
     pub time: f64,
     pub count: u64,
-    pub cause_rank: u32,
-    pub cause: Region,
+    pub cause: Culprit,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Culprit {
+    pub rank: u32,
+    #[serde(flatten)]
+    pub region: Region,
 }
 
 #[derive(Serialize)]
@@ -163,6 +170,7 @@ impl WaitReport {
         let time = clip(trace.parallel_time(), window);
         Self {
             format_version: JSON_VERSION,
+            file: trace.label.clone(),
             ranks: trace.ranks.len(),
             elapsed: seconds(time.end - time.start),
             messages: trace.messages.len(),
@@ -279,8 +287,10 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
             region: region(trace, path),
             time,
             count,
-            cause_rank: cause.rank,
-            cause: region(trace, cause.region),
+            cause: Culprit {
+                rank: cause.rank,
+                region: region(trace, cause.region),
+            },
         });
     }
     largest_first(&mut rows, |row| row.time);

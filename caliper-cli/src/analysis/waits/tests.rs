@@ -19,8 +19,8 @@ fn waits(report: &WaitReport) -> Vec<(u32, Kind, u64, u32, &str)> {
             row.rank,
             row.kind,
             microseconds(row.time),
-            row.cause_rank,
-            row.cause.name.as_str(),
+            row.cause.rank,
+            row.cause.region.name.as_str(),
         )
     });
     let mut rows: Vec<_> = rows.collect();

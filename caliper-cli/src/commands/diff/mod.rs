@@ -39,7 +39,7 @@ pub struct Args {
     #[command(flatten)]
     limit: Limit,
     /// What to compare [default: regions; in a table of sampled profiles, all three]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "KIND")]
     by: Option<By>,
     /// Sort by the size of the change, up or down
     #[arg(long)]
@@ -116,7 +116,7 @@ impl Args {
 
     fn tables(&self, before: &Profile, after: &Profile) -> Result<Vec<By>> {
         let are_sampled = Sampled::required(before).and(Sampled::required(after));
-        let is_of_time = self.metric.name == column::TIME;
+        let is_of_time = before.metric(&self.metric.name)?.name == column::TIME;
         Ok(match self.by {
             None if are_sampled.is_ok() && is_of_time && self.print.format == Format::Table => {
                 vec![By::Activity, By::Function, By::Region]

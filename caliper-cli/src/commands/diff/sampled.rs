@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{add_change, describe};
 use crate::analysis::sampled::diff::{Compared, SampledDiff};
 use crate::options::Limit;
-use crate::output::text::shortened;
+use crate::output::text::{join_path, shortened};
 use crate::output::{Cell, FAINT, Format, Table, Unit};
 use crate::profile::ratio;
 
@@ -30,7 +30,7 @@ pub fn print_functions(
     table.title(format!("own elapsed time by function: {runs}"));
     table.field("file", |row| Cell::exact(json!(row.file)));
     table.display("Function", |row| {
-        let file = row.file.as_ref().map(|file| format!("  in {file}"));
+        let file = row.location.as_ref().map(|file| format!("  in {file}"));
         Cell::text(shortened(&row.label, NAME_WIDTH)).then(FAINT, &file.unwrap_or_default())
     });
     table.first_of(diff.functions.len());
@@ -44,6 +44,7 @@ fn table<'a>(rows: &'a [Compared], diff: &'a SampledDiff) -> Table<'a, Compared>
     };
     let mut table = Table::of(rows);
     table.field("name", |row| Cell::text(&row.name));
+    table.field("path", |row| Cell::text(join_path(&[&row.name])));
     add_change(&mut table, Unit::Seconds, |row| row.change);
     table.column("share_a", "Of A", move |row| {
         share(row.change.before, diff.total.before)

@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
     /// The profile's file, or the trace's folder
-    #[arg(long, short, value_name = "PATH")]
+    #[arg(long, short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// More recipes and options, in place of those in CALI_CONFIG
     #[arg(long, value_name = "TEXT")]
