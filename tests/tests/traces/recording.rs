@@ -179,3 +179,35 @@ fn record_leaves_output_and_exit_code_alone_and_says_if_nothing_was_recorded() {
         "is not a trace",
     );
 }
+
+#[test]
+fn each_program_of_a_script_keeps_its_profile() {
+    let scratch = Scratch::default();
+    std::fs::write(scratch.path("run.2.json"), "earlier").unwrap();
+    let mut script = Command::new("sh");
+    script
+        .args(["-c", "$0 hot 1 && $0 hot 2"])
+        .arg(binary("traced"));
+    let run = scratch.run(&mut recording("-o run.json", &script));
+    assert_says(&run.stderr, "recorded run.json, run.3.json;");
+    assert_eq!(scratch.files(), ["run.2.json", "run.3.json", "run.json"]);
+    assert_eq!(scratch.read("run.2.json"), "earlier");
+    for (file, visits) in [("run.json", 1.0), ("run.3.json", 2.0)] {
+        let tree = cali_json(&scratch, &format!("tree {file}"));
+        assert_eq!(row(&tree, "name", "tiny")["count"], visits);
+    }
+}
+
+#[test]
+fn record_finds_the_files_of_single_ranks_and_threads() {
+    let scratch = Scratch::default();
+    let ring = job(2, "examples/ring", "");
+    let run = scratch.run(&mut recording("-o run --config use.mpi=false", &ring));
+    assert_says(&run.stderr, "recorded run.rank-0.json, run.rank-1.json;");
+    let run = scratch.run(&mut recording(
+        "-o one --config per_thread",
+        &traced("hot 1"),
+    ));
+    assert_says(&run.stderr, "recorded one.json, one.threads.json;");
+    assert_eq!(scratch.files().len(), 4);
+}

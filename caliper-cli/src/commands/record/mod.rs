@@ -1,4 +1,5 @@
 mod child;
+mod drafts;
 mod names;
 mod threads;
 
@@ -14,13 +15,14 @@ use caliper::Config;
 
 use crate::output::tell;
 use crate::trace::is_trace;
+use drafts::Drafts;
 
 /// Run a program that links caliper-rs, and record it
 ///
 /// The command may be an MPI launcher or a script. Its output and exit code are left alone. The
 /// result goes to cali-profile.N.json or cali-trace.N, or with --sample to a file named by program,
 /// processes, nodes, threads and date. It never replaces an earlier one. If a script runs several
-/// programs, each gets a trace, but only the last one's profile is kept.
+/// programs, each gets a result of its own.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali record -- ./solver input.dat
@@ -55,7 +57,13 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let output = self.reserve_output()?;
         let earlier_snapshots = names::snapshots_beside(&output);
-        let outcome = self.config(&output).map(|config| {
+        let drafts = Drafts::of(&output);
+        let written = if self.trace {
+            output.clone()
+        } else {
+            drafts.pattern()
+        };
+        let outcome = self.config(&written).map(|config| {
             let mut command = Command::new(&self.command[0]);
             command.args(&self.command[1..]);
             command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
@@ -64,25 +72,27 @@ impl Args {
             }
             child::run(&mut command)
         });
-        let has_result = is_trace(&output) || (output.is_file() && output.metadata()?.len() > 0);
-        if !has_result {
-            let _ = if self.trace {
-                fs::remove_dir(&output)
-            } else {
-                fs::remove_file(&output)
-            };
-        }
+        let results = if !self.trace {
+            drafts.settle()
+        } else if is_trace(&output) {
+            vec![output.clone()]
+        } else {
+            let _ = fs::remove_dir(&output);
+            Vec::new()
+        };
         let code = match outcome? {
             Ok(code) => {
                 let snapshots = &names::snapshots_beside(&output) - &earlier_snapshots;
-                match snapshots.last().filter(|_| !has_result) {
-                    Some(folder) => tell(&format!(
+                if results.is_empty() && snapshots.is_empty() {
+                    tell_failure(&output, code);
+                }
+                for folder in snapshots {
+                    tell(&format!(
                         "the job ended early, and left snapshots in {0}; next: cali summary {0}",
                         folder.display()
-                    )),
-                    None if has_result => self.tell_result(output),
-                    None => tell_failure(&output, code),
+                    ));
                 }
+                self.tell_results(results);
                 code
             }
             Err(cause) => {
@@ -112,6 +122,17 @@ impl Args {
             false if self.sample => PathBuf::from(format!("cali-sample.{number}.json")),
             false => PathBuf::from(format!("cali-profile.{number}.json")),
         };
+        let name = self.output.as_deref().and_then(Path::file_name);
+        ensure!(
+            self.trace
+                || name
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .matches('%')
+                    .count()
+                    < 2,
+            "-o takes a plain name; for %KEY% placeholders, set output= in CALI_CONFIG and run the program itself"
+        );
         for number in 1_u64.. {
             let mut path = self.output.clone().unwrap_or_else(|| numbered(number));
             if !self.trace && path.extension().is_none() {
@@ -177,14 +198,19 @@ impl Args {
         Ok(config.context("--frequency")?.to_string())
     }
 
-    fn tell_result(&self, mut output: PathBuf) {
+    fn tell_results(&self, mut results: Vec<PathBuf>) {
         if self.sample && self.output.is_none() {
-            match names::name_by_run(&output) {
-                Ok(named) => output = named,
-                Err(cause) => tell(&format!("the result keeps its working name: {cause:#}")),
+            for result in &mut results {
+                match names::name_by_run(result) {
+                    Ok(named) => *result = named,
+                    Err(cause) => tell(&format!("the result keeps its working name: {cause:#}")),
+                }
             }
         }
-        let output = output.display();
+        let names: Vec<_> = (results.iter())
+            .map(|path| path.display().to_string())
+            .collect();
+        let Some(output) = names.first() else { return };
         let next = if self.trace {
             format!("cali report {output}, or for MPI cali waits {output}")
         } else if self.sample {
@@ -192,7 +218,7 @@ impl Args {
         } else {
             format!("cali summary {output}")
         };
-        tell(&format!("recorded {output}; next: {next}"));
+        tell(&format!("recorded {}; next: {next}", names.join(", ")));
     }
 }
 

@@ -1,4 +1,4 @@
-//! The name of a sampled run's result, which is known only when the run has ended.
+//! The names of a run's results, which are known only when the run has ended.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -13,11 +13,16 @@ use crate::input;
 /// Renames `file` to `PROGRAM_2p_1n_8t_DATE_TIME.json`, or the next free name after that.
 pub fn name_by_run(file: &Path) -> Result<PathBuf> {
     let stem = stem(file)?;
+    move_to_free_name(file, |number| match number {
+        1 => format!("{stem}.json"),
+        _ => format!("{stem}_{number}.json"),
+    })
+}
+
+/// Renames `file`, in its folder, to the first of the numbered names that is not taken.
+pub fn move_to_free_name(file: &Path, name: impl Fn(u64) -> String) -> Result<PathBuf> {
     for number in 1_u64.. {
-        let path = file.with_file_name(match number {
-            1 => format!("{stem}.json"),
-            _ => format!("{stem}_{number}.json"),
-        });
+        let path = file.with_file_name(name(number));
         match File::create_new(&path).and_then(|_| fs::rename(file, &path)) {
             Ok(()) => return Ok(path),
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
@@ -51,12 +56,17 @@ fn stem(file: &Path) -> Result<String> {
 /// The folders in which jobs that were to write `output` have left their snapshots.
 pub fn snapshots_beside(output: &Path) -> BTreeSet<PathBuf> {
     let stem = output.file_stem().unwrap_or_default().to_string_lossy();
+    beside(output, |name| {
+        name.starts_with(&format!("{stem}-")) && name.ends_with(".snapshots")
+    })
+}
+
+/// What has a wanted name in the folder of `output`.
+pub fn beside(output: &Path, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<PathBuf> {
     let entries = fs::read_dir(output.with_file_name(".")).into_iter();
     let names = entries.flatten().flatten().map(|entry| entry.file_name());
-    let is_snapshots =
-        |name: &str| name.starts_with(&format!("{stem}-")) && name.ends_with(".snapshots");
     names
-        .filter(|name| is_snapshots(&name.to_string_lossy()))
+        .filter(|name| is_wanted(&name.to_string_lossy()))
         .map(|name| output.with_file_name(name))
         .collect()
 }
