@@ -321,3 +321,44 @@ fn a_closed_pipe_is_silent_and_keeps_the_verdict() {
         Some(1)
     );
 }
+
+#[test]
+fn the_report_of_a_damaged_trace_gives_each_note_once() {
+    let scratch = Scratch::default();
+    let whole = std::fs::read(repository("tests/data/format-1/trace/rank-1.trace")).unwrap();
+    std::fs::create_dir(scratch.path("cut")).unwrap();
+    std::fs::write(
+        scratch.path("cut/rank-1.trace"),
+        &whole[..whole.len() - 300],
+    )
+    .unwrap();
+    let told = scratch.run(&mut cali("report cut")).stderr;
+    for note in ["cut short or damaged", "no data"] {
+        assert_eq!(told.matches(note).count(), 1, "{told}");
+    }
+    // The page too has only the note that names the rank.
+    assert_eq!(
+        scratch
+            .read("report.html")
+            .matches("\"the file is cut short")
+            .count(),
+        0
+    );
+}
+
+#[test]
+fn csv_states_its_version_and_a_newer_one_is_refused() {
+    let scratch = Scratch::default();
+    let saved = repository("tests/data/format-1/profile.csv");
+    let json = repository("tests/data/format-1/profile.json");
+    let tree = |file| scratch.run(cali("tree --format csv").arg(file)).stdout;
+    assert_eq!(tree(&saved), tree(&json));
+    let written = scratch.run(cali("convert --to csv").arg(&json)).stdout;
+    assert_eq!(written, std::fs::read_to_string(&saved).unwrap());
+    std::fs::write(scratch.path("new.csv"), written.replace(",1\n", ",2\n")).unwrap();
+    let refusal = scratch.fail(&mut cali("top new.csv")).stderr;
+    assert!(
+        refusal.contains("version 2") && refusal.contains("update cali"),
+        "{refusal}"
+    );
+}

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
@@ -60,11 +60,16 @@ impl Args {
             "--from, --to and --ranks select a part of a trace, and a profile has only totals; \
              record with `cali record --trace`"
         );
-        let traces = self.files.iter().zip(&profiles);
-        let traces = traces.map(|(file, profile)| self.trace(file, profile));
-        let traces = traces.collect::<Result<_>>()?;
+        let traced = |file: &PathBuf| match is_trace(file) {
+            true => Traced::load(file, &self.selection, &self.sources),
+            false => Ok(Traced::default()),
+        };
+        let traces = self.files.iter().map(traced).collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
         let report = Report::new(&profiles, traces, network, &self.sources, self.title, kind)?;
+        for summary in report.summaries() {
+            output::tell_notes(&summary.file, &summary.notes);
+        }
         output::save(&self.output, |out| report.write(out))?;
         if self.output != *"-" {
             output::tell(&format!(
@@ -73,18 +78,5 @@ impl Args {
             ));
         }
         Ok(())
-    }
-
-    fn trace(&self, file: &Path, profile: &Profile) -> Result<Traced> {
-        if !is_trace(file) {
-            return Ok(Traced::default());
-        }
-        let mut traced = Traced::load(file, &self.selection, &self.sources)?;
-        let told = profile.notes();
-        traced.notes.retain(|note| !told.contains(note));
-        for note in &traced.notes {
-            output::tell(&format!("{}: note: {note}", profile.label));
-        }
-        Ok(traced)
     }
 }

@@ -1,4 +1,4 @@
-//! A row for each rank and path: `rank`, `name`, `path`, then every column.
+//! A row for each rank and path: `rank`, `name`, `path`, every column, and the format version.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
@@ -11,6 +11,9 @@ use crate::output::text::{for_spreadsheet, from_spreadsheet, split_path};
 use crate::profile::path_text;
 
 const LABELS: [&str; 3] = ["rank", "name", "path"];
+/// A column, since CSV has no other place. A table that was made by hand may lack it.
+const VERSION_HEADING: &str = "caliper-rs.format";
+const VERSION: u32 = 1;
 
 pub fn write(out: &mut dyn Write, data: &Data) -> Result<()> {
     let Header { tree, columns, .. } = &data.header;
@@ -22,12 +25,12 @@ pub fn write(out: &mut dyn Write, data: &Data) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     let headings = LABELS.into_iter().chain(columns.iter().map(String::as_str));
     writer
-        .write_record(headings.map(for_spreadsheet))
+        .write_record(headings.chain([VERSION_HEADING]).map(for_spreadsheet))
         .map_err(plain)?;
     for lane in data.ranks() {
         for (path, [name, text]) in &paths {
             writer
-                .serialize((lane.rank, name, text, lane.row(*path)))
+                .serialize((lane.rank, name, text, lane.row(*path), VERSION))
                 .map_err(plain)?;
         }
     }
@@ -51,6 +54,7 @@ struct Row {
 /// Where in a record each thing stands.
 struct Layout {
     rank: Option<usize>,
+    version: Option<usize>,
     path: usize,
     values: Vec<usize>,
 }
@@ -68,9 +72,12 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
             "line 1: expected comma-separated columns \"path\" and \"time\", as cali convert writes"
         );
     };
-    let is_value = |at: &usize| !headings[*at].is_empty() && !LABELS.contains(&headings[*at]);
+    let is_value = |at: &usize| {
+        !["", VERSION_HEADING].contains(&headings[*at]) && !LABELS.contains(&headings[*at])
+    };
     let layout = Layout {
         rank: find("rank"),
+        version: find(VERSION_HEADING),
         path,
         values: (0..headings.len()).filter(is_value).collect(),
     };
@@ -118,6 +125,11 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
 
 impl Layout {
     fn parse(&self, record: &csv::StringRecord, header: &mut Header) -> Result<Row> {
+        let version = self.version.map_or("", |at| record[at].trim());
+        ensure!(
+            version.is_empty() || version.parse().is_ok_and(|it: f64| it <= VERSION.into()),
+            "the file has format version {version}, and this cali reads up to {VERSION}; update cali"
+        );
         let rank = self.rank.map_or("0", |at| record[at].trim());
         let number = |(&at, column): (&usize, &String)| match record[at].trim() {
             "" => Ok(0.0),

@@ -44,7 +44,7 @@ pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
     let missing: Vec<u32> = (0..world_size)
         .filter(|rank| present.binary_search(rank).is_err())
         .collect();
-    header.note_missing_ranks(&missing, "no file was found");
+    header.note_missing_ranks(&missing, crate::trace::NO_FILE);
     if start_gap > START_TOLERANCE {
         header.note(&format!(
             "the ranks started {start_gap:.0} s apart; some files may be left from another run"

@@ -51,10 +51,11 @@ pub fn explain(cause: anyhow::Error, path: &Path, bytes: &[u8]) -> anyhow::Error
 }
 
 /// Loads profiles and at most one network file, whose path is taken out of `paths`.
+/// The caller shows the notes.
 pub fn load_with_network(paths: &mut Vec<PathBuf>) -> Result<(Vec<Profile>, Option<NetworkFile>)> {
     let (mut profiles, mut network) = (Vec::new(), None);
     for path in std::mem::take(paths) {
-        match super::load(&path) {
+        match super::load_silently(&path) {
             Ok(profile) => {
                 profiles.push(profile);
                 paths.push(path);

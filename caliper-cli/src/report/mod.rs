@@ -15,6 +15,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use crate::analysis::scaling::Kind;
+use crate::analysis::summary::RunSummary;
 use crate::input::NetworkFile;
 use crate::input::source::SourceOptions;
 use crate::output::text::inert_json;
@@ -61,6 +62,10 @@ impl Report {
             scaling: comparison::Study::new(profiles, kind)?,
             network,
         })
+    }
+
+    pub fn summaries(&self) -> impl Iterator<Item = &RunSummary> {
+        self.runs.iter().map(|run| &run.summary)
     }
 
     /// An import map of data URLs lets the modules stay modules without a bundler.

@@ -26,7 +26,7 @@ const COLDEST_ROW: f64 = 0.01;
 
 #[derive(Serialize)]
 pub struct Run {
-    summary: RunSummary,
+    pub summary: RunSummary,
     coverage: String,
     metadata: BTreeMap<String, String>,
     /// Parents first.
@@ -114,6 +114,9 @@ impl Run {
         let samples =
             Sampled::of(profile).map(|run| Samples::new(&run, sources, &mut traced.notes));
         let mut summary = RunSummary::new(profile, &time)?;
+        // A trace's notes also name the ranks.
+        let is_repeated = |own: &String| traced.notes.iter().any(|note| note.ends_with(own));
+        summary.notes.retain(|own| !is_repeated(own));
         summary
             .notes
             .extend(traced.notes.iter().map(|note| printable(note)));

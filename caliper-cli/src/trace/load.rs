@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use caliper::__private::data::Tree;
+use caliper::__private::data::{Header, Tree};
 use caliper::__private::trace::{EXTENSION, Process};
 
 use super::clock::{self, RankClock, Reference};
@@ -181,6 +181,8 @@ impl Loader {
     }
 }
 
+pub const NO_FILE: &str =
+    "no file was found; if hosts have disks of their own, copy all files to one folder";
 pub(super) const UNENDED: &str =
     "the run was killed or had not ended; open regions count up to the last whole block";
 pub(super) const DAMAGED: &str =
@@ -213,10 +215,9 @@ fn notes(
     let missing: Vec<u32> = (0..trace.world_size).filter(is_missing).collect();
     let mut notes = Vec::new();
     if !missing.is_empty() {
-        notes.push(about(
-            &missing,
-            "no data; if hosts have disks of their own, copy all files to one folder",
-        ));
+        let mut header = Header::default();
+        header.note_missing_ranks(&missing, NO_FILE);
+        notes = header.notes;
     }
     notes.extend(remarks.iter().map(|(remark, ranks)| about(ranks, remark)));
     if dropped > 0 {

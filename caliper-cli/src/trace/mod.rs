@@ -26,7 +26,7 @@ use caliper::__private::data::{Source, Tree};
 use serde::Serialize;
 
 pub use communicators::{Communicator, Pattern};
-pub use load::{is_rank_file, is_trace, load};
+pub use load::{NO_FILE, is_rank_file, is_trace, load};
 pub use profile::profile_of_rank;
 pub use select::{Selection, clip};
 

@@ -176,7 +176,10 @@ fn a_killed_job_opens_and_shows_where_its_ranks_were() {
     assert_within(&row(&tree, "name", "doomed")["max"], 0.5, 2.5);
 
     std::fs::remove_file(scratch.path("t/rank-2.trace")).unwrap();
-    assert_says(&scratch.run(&mut cali("waits t")).stdout, "rank 2: no data");
+    assert_says(
+        &scratch.run(&mut cali("waits t")).stdout,
+        "no data from rank 2",
+    );
 }
 
 #[test]
