@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use caliper::__private::data::{Data, Header, Spread, Summary, Tree, column, key};
+use caliper::__private::format::SUMMARIZED;
 
 use crate::output::{Unit, text};
 
@@ -26,7 +27,13 @@ pub struct Metric {
 impl Metric {
     /// Whether a path's value already covers its children.
     pub fn is_inclusive(&self) -> bool {
-        self.name.contains("(inc)") || self.name.contains("inclusive")
+        let name = summarized(&self.name).unwrap_or(&self.name);
+        name.contains("(inc)") || name.contains("inclusive")
+    }
+
+    /// Whether it is one of Spot's, which is a minimum, maximum, mean or sum already.
+    pub fn is_over_ranks(&self) -> bool {
+        summarized(&self.name).is_some()
     }
 
     /// The share of `value` in `total`, where that has a meaning.
@@ -112,6 +119,18 @@ impl Profile {
         (stated.or_else(seen).unwrap_or(1.0) as u32).max(1)
     }
 
+    /// Whether the means over ranks stand in for the ranks, as in Spot's files.
+    pub fn is_summary(&self) -> bool {
+        let columns = &self.header().columns;
+        self.ranks() == 1 && columns.iter().any(|name| summarized(name).is_some())
+    }
+
+    /// In a summary, the column with the maximum of `metric` over ranks.
+    pub fn maximum_of(&self, metric: &Metric) -> Option<Metric> {
+        let figure = SUMMARIZED.iter().find(|it| it.column == metric.name)?;
+        self.column(figure.max_title())
+    }
+
     /// Says which ranks the figures cover.
     pub fn coverage(&self) -> String {
         match (self.ranks(), self.header().number(key::RANK)) {
@@ -129,7 +148,7 @@ impl Profile {
         Some(Metric {
             column: self.header().column(name)?,
             name: name.to_owned(),
-            unit: unit_of(name),
+            unit: unit_of(summarized(name).unwrap_or(name)),
         })
     }
 
@@ -223,11 +242,17 @@ impl Profile {
     }
 }
 
+/// Our column, of which Spot's column `title` is a statistic.
+fn summarized(title: &str) -> Option<&'static str> {
+    let figure = SUMMARIZED.iter().find(|figure| figure.has_title(title))?;
+    Some(figure.column)
+}
+
 fn unit_of(name: &str) -> Unit {
     let is_time = ["time", "wall", "wait", "visit", "busy"]
         .iter()
         .any(|word| name.split(' ').next() == Some(word));
-    let is_caliper_time = name.ends_with("#time.duration") || name.contains(" time/rank");
+    let is_caliper_time = name.ends_with("#time.duration");
     if is_time || is_caliper_time {
         Unit::Seconds
     } else if name.starts_with("bytes") {

@@ -88,7 +88,7 @@
  * @typedef {object} Study
  * @property {boolean} is_weak
  * @property {string} axis
- * @property {string} metric
+ * @property {string} measure
  * @property {number} acceptable
  * @property {number[]} workers
  * @property {string[]} labels

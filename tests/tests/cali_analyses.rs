@@ -275,3 +275,61 @@ fn scaling_over_threads_uses_elapsed_time() {
         &["different sizes"],
     );
 }
+
+#[test]
+fn scaling_takes_the_slowest_rank_of_a_summary_or_says_that_it_cannot() {
+    let scratch = Scratch::default();
+    for (ranks, mean, max) in [(2, 6.0, 8.0), (4, 3.0, 7.0)] {
+        let columns = ["time", "time (inc)", "wall (inc)", "Max time/rank"];
+        Planted::new(&columns)
+            .row(0, &["main"], &[0.0, mean, mean, max])
+            .row(0, &["main", "solve"], &[mean, mean, mean, max])
+            .with("mpi.world.size", ranks)
+            .save(&scratch, &format!("{ranks}.json"));
+    }
+    let values = |flags: &[&str]| {
+        let run = |format| {
+            scratch.run(
+                cali("scaling 2.json 4.json --format")
+                    .arg(format)
+                    .args(flags),
+            )
+        };
+        let rows: Value = serde_json::from_str(&run("json").stdout).unwrap();
+        let title = run("table").stdout.lines().next().unwrap().to_owned();
+        (
+            json!([rows[0]["value"], rows[1]["value"], rows[5]["value"]]),
+            title,
+        )
+    };
+    for (flags, expected, words) in [
+        (&[][..], [8.0, 7.0, 7.0], "time (inc) of the slowest rank"),
+        (&["-m", "Max time/rank"], [8.0, 7.0, 7.0], ": Max time/rank"),
+        (
+            &["-m", "wall"],
+            [6.0, 3.0, 3.0],
+            "wall (inc), mean over ranks",
+        ),
+        (
+            &["-m", "exclusive"],
+            [6.0, 3.0, 3.0],
+            "time, mean over ranks",
+        ),
+    ] {
+        let (found, title) = values(flags);
+        assert_eq!(found, json!(expected), "{flags:?}");
+        assert!(title.ends_with(words), "{title}");
+    }
+}
+
+#[test]
+fn threads_that_idle_while_mpi_starts_are_not_the_limit() {
+    let scratch = Scratch::default();
+    Planted::new(&["time", "wall (inc)", "threads (inc)", "busy mean (inc)"])
+        .row(0, &["main"], &[0.0, 10.0, 8.0, 1.375])
+        .row(0, &["main", "MPI_Init"], &[8.0, 8.0, 1.0, 8.0])
+        .row(0, &["main", "solve"], &[3.0, 2.0, 8.0, 0.375])
+        .save(&scratch, "idle.json");
+    let screen = scratch.run(&mut cali("summary idle.json")).stdout;
+    assert_says(&screen, &["Limit       MPI start-up: 80.0%"]);
+}

@@ -123,7 +123,11 @@ fn activity_finds_the_shares_the_phases_and_the_bound() {
 
     let start = cali_json(&scratch, "activity a.json --from 500ms --to 20%");
     assert_near(&start["shares"]["io"], 1.0 / 3.0);
-    assert_near(&start["errors"]["io"], (2.0 / 9.0 / 300_f64).sqrt());
+    // 300 rounds of samples, and two more on each side.
+    assert_near(
+        &start["errors"]["io"],
+        (102.0 * 202.0 / 304_f64.powi(3)).sqrt(),
+    );
     let late = scratch.fail(&mut cali("activity a.json --from 11s"));
     assert!(late.stderr.contains("which lasts 10.0 s"));
 }

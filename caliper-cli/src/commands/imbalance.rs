@@ -51,7 +51,7 @@ impl Args {
         let profile = input::load_metric(&self.file, &self.metric.name)?;
         let metric = profile.metric(&self.metric.name)?;
         anyhow::ensure!(
-            profile.column("Max time/rank").is_none(),
+            !profile.is_summary(),
             "{} is a summary over ranks, with no row for each; record with hatchet-region-profile, or see \
                  cali top --metric 'Max time/rank'",
             profile.label

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::indentation;
 use crate::analysis::efficiency::ACCEPTABLE;
-use crate::analysis::scaling::{Kind, Scaling, Series};
+use crate::analysis::scaling::{Basis, Kind, Scaling, Series};
 use crate::input;
 use crate::options::{self, Print};
-use crate::output::{BAD, Cell, Format, Table, Unit};
+use crate::output::{self, BAD, Cell, Format, Table, Unit};
 use crate::profile::{caller_text, path_text};
 
 const NAMED_CULPRITS: usize = 5;
@@ -47,6 +47,12 @@ impl Args {
         let profiles = input::load_all(&self.files)?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
         let scaling = Scaling::new(&profiles, self.metric.as_deref(), kind, self.threshold)?;
+        if scaling.basis == Basis::Mean {
+            output::tell(&format!(
+                "note: a summary over ranks does not tell the slowest rank's {}, so all values are means",
+                scaling.metric.name
+            ));
+        }
         match self.print.format {
             Format::Table => print_by_region(&scaling, kind),
             format => print_by_region_and_size(&scaling, format),
@@ -58,10 +64,10 @@ fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
     let (unit, last) = (scaling.metric.unit, scaling.sizes.len() - 1);
     let mut table = Table::of(&scaling.series);
     table.title(format!(
-        "{} scaling over {}: {} of the slowest rank{}",
+        "{} scaling over {}: {}{}",
         if kind == Kind::Weak { "Weak" } else { "Strong" },
         scaling.axis(),
-        scaling.metric.name,
+        scaling.measure(),
         if scaling.has_repeats {
             ", median of repeated runs"
         } else {

@@ -119,7 +119,7 @@ impl Difference {
 pub struct Study {
     is_weak: bool,
     axis: &'static str,
-    metric: String,
+    measure: String,
     acceptable: f64,
     workers: Vec<u64>,
     labels: Vec<String>,
@@ -148,7 +148,7 @@ impl Study {
         Ok(Some(Self {
             is_weak: kind == Kind::Weak,
             axis: strong.axis(),
-            metric: strong.metric.name.clone(),
+            measure: printable(&strong.measure()),
             acceptable: ACCEPTABLE,
             workers: strong.sizes.iter().map(|size| size.workers).collect(),
             labels: (0..strong.sizes.len())

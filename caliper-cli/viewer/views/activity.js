@@ -22,7 +22,9 @@ function tiles(selection, threads) {
   const ticks = Math.max(samples.ticks_per_second * (selection.timeOf(range[1]) - selection.timeOf(range[0])), 1);
   const shares = seconds.map((part) => part / total(seconds) || 0);
   const figures = KINDS.map(([, name], kind) => {
-    const error = Math.sqrt((shares[kind] * (1 - shares[kind])) / ticks);
+    // Agresti and Coull's, as in cali activity.
+    const centre = (shares[kind] * ticks + 2) / (ticks + 4);
+    const error = Math.sqrt((centre * (1 - centre)) / (ticks + 4));
     return [name, show(shares[kind], "share"), `± ${show(error, "share")}, ${show(seconds[kind], "seconds")}`];
   });
   const [, parallel, mpi] = shares;

@@ -134,7 +134,7 @@ export const scaling = {
     }
     const limit = showTick(study.acceptable, "share");
     return html("div", { class: "stack" }, [
-      chartPanel("Scaling", `From ${study.metric} of the slowest rank. The dashed line is ideal.`, controls, () => draw(study, all(), width)),
+      chartPanel("Scaling", `From ${study.measure}. The dashed line is ideal.`, controls, () => draw(study, all(), width)),
       panel("Scaling by region", `Time by ${study.axis}. A region stops where its efficiency stays below ${limit}. Tick one to plot it.`, [], table),
     ]);
   },

@@ -3,11 +3,11 @@ import { panel, tileRow } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { show } from "viewer/format.js";
 
-/** @param {Summary} summary */
-function tiles(summary) {
-  const { elapsed, mpi_share: mpiShare, efficiency, imbalance, thread_use: threads, overhead, ranks } = summary;
+/** @param {Run} run */
+function tiles({ summary, ranks, coverage }) {
+  const { elapsed, mpi_share: mpiShare, efficiency, imbalance, thread_use: threads, overhead } = summary;
   const figures = [
-    ["Elapsed", show(elapsed, "seconds"), ranks > 1 ? "slowest rank" : "in regions"],
+    ["Elapsed", show(elapsed, "seconds"), ranks.length > 1 ? "slowest rank" : summary.ranks > 1 ? coverage : "in regions"],
     mpiShare > 0 && ["In MPI", show(mpiShare, "share"), "after start-up"],
     efficiency && ["Load balance", show(efficiency.load_balance, "share"), "mean / max compute"],
     efficiency && ["Comm. efficiency", show(efficiency.communication, "share"), "max compute / run time"],
@@ -45,7 +45,7 @@ export const summary = {
   applies: () => true,
   render: ({ run }) =>
     html("div", { class: "stack" }, [
-      tiles(run.summary),
+      tiles(run),
       html("div", { class: "beside" }, [
         panel("Summary", null, [], findings(run.summary)),
         panel("Largest regions", `Exclusive time, ${run.coverage}`, [], largestRegions(run)),

@@ -14,7 +14,7 @@ mod number;
 mod whole_file;
 mod writer;
 
-pub use cali::write_spot;
+pub use cali::{SUMMARIZED, write_spot};
 pub use names::is_taken_column;
 pub use whole_file::WholeFile;
 pub use writer::{Writer, write};

@@ -7,6 +7,9 @@ use super::{ByClass, Sampled};
 use crate::output::Unit::{Factor, Seconds, Share};
 use crate::output::text::counted;
 
+/// Fewer rounds of samples than these allow no conclusion.
+const FEWEST_TICKS: f64 = 10.0;
+
 /// The field names are public interface.
 #[derive(Serialize)]
 pub struct Shares {
@@ -15,8 +18,11 @@ pub struct Shares {
     /// The standard error of each share.
     pub errors: ByClass,
     /// The share of the time that would go if the parallel work took none. It is unknown after a
-    /// run on one thread, for which a program may skip its parallel loops.
+    /// run on one thread, for which a program may skip its parallel loops, and after
+    /// too few samples.
     pub thread_gain: Option<f64>,
+    #[serde(skip)]
+    ticks: f64,
 }
 
 impl Shares {
@@ -27,16 +33,25 @@ impl Shares {
         Self {
             seconds,
             shares,
-            errors: shares.map(|share| (share * (1.0 - share) / ticks).sqrt()),
+            errors: shares.map(|share| standard_error(share, ticks)),
             thread_gain: Some(shares[Class::Parallel])
-                .filter(|&gain| gain > 0.0 || run.profile.threads() > 1),
+                .filter(|&gain| ticks >= FEWEST_TICKS && (gain > 0.0 || run.profile.threads() > 1)),
+            ticks,
         }
+    }
+
+    pub fn is_guess(&self) -> bool {
+        self.ticks < FEWEST_TICKS
     }
 
     /// Amdahl's bound, in words.
     pub fn thread_verdict(&self, run: &Sampled) -> Vec<String> {
         let (threads, cores) = (run.profile.threads(), run.activity.cores);
         let mut lines = vec![match self.thread_gain {
+            None if self.is_guess() => format!(
+                "What more threads gain cannot be told from {} of samples; record for longer, or raise --frequency.",
+                counted(self.ticks.round() as u64, "round")
+            ),
             None => "With one thread a rank, no parallel work was seen; record with more to see what they gain."
                 .to_owned(),
             Some(0.0) => "No parallel work was seen, so more threads gain nothing.".to_owned(),
@@ -59,4 +74,10 @@ impl Shares {
         }
         lines
     }
+}
+
+/// Agresti and Coull's, by which a few samples that agree do not pass for certainty.
+fn standard_error(share: f64, ticks: f64) -> f64 {
+    let centre = (share * ticks + 2.0) / (ticks + 4.0);
+    (centre * (1.0 - centre) / (ticks + 4.0)).sqrt()
 }

@@ -3,6 +3,7 @@ use caliper::__private::data::activity::{Frame, Stacks};
 
 use super::code::{Code, Row};
 use super::*;
+use crate::analysis::summary::RunSummary;
 use crate::options::Amount;
 
 const SLICE: f64 = 1.0 / 64.0;
@@ -90,11 +91,34 @@ fn a_short_start_is_a_phase_and_a_quick_alternation_is_not() {
 
 #[test]
 fn one_thread_without_parallel_work_gives_no_bound() {
-    let mut profile = sampled([("main:1", Class::Serial); 4]);
+    let mut profile = sampled([("main:1", Class::Serial); 40]);
     let gain = |profile: &Profile| shares::Shares::new(&Sampled::of(profile).unwrap()).thread_gain;
     assert_eq!(gain(&profile), None);
     profile.data.header.set(key::THREADS, 2);
     assert_eq!(gain(&profile), Some(0.0));
+}
+
+#[test]
+fn one_sample_gives_no_certainty_and_no_verdict() {
+    let mut profile = sampled([("main:1", Class::Serial)]);
+    profile.data.header.set(key::THREADS, 2);
+    let run = Sampled::of(&profile).unwrap();
+    let split = shares::Shares::new(&run);
+    assert!(split.errors[Class::Serial] > 0.2);
+    assert_eq!(split.thread_gain, None);
+    assert!(split.thread_verdict(&run)[0].contains("from 1 round of samples"));
+    let summary = RunSummary::new(&profile, &profile.metric("time").unwrap()).unwrap();
+    assert!(summary.findings[0].lines[0].starts_with("Unknown"));
+}
+
+#[test]
+fn code_without_a_line_counts_for_the_line_that_called_it() {
+    let profile = sampled([("main:3 merged:0", Class::Serial)]);
+    let run = Sampled::of(&profile).unwrap();
+    let code = Code::new(run.activity);
+    let rows = code.lines.rows(&run);
+    let places: Vec<_> = rows.iter().map(|row| code.location(&row.place)).collect();
+    assert_eq!(places, [Some("main.rs:3".to_owned())]);
 }
 
 #[test]

@@ -8,6 +8,8 @@ use crate::analysis::efficiency::ACCEPTABLE;
 use crate::analysis::imbalance::by_saving;
 use crate::analysis::network::NetworkUse;
 use crate::analysis::sampled::Sampled;
+use crate::analysis::sampled::shares::Shares;
+use crate::analysis::threads::ThreadUse;
 use crate::output::Unit::{Count, Factor, Seconds, Share};
 use crate::profile::{Profile, ratio};
 
@@ -70,6 +72,10 @@ fn most_uneven_subtree(profile: &Profile) -> Option<(usize, f64)> {
 
 /// Names whatever loses the largest share of the run, if that is more than is acceptable.
 fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
+    if summary.activity.as_ref().is_some_and(Shares::is_guess) {
+        let text = "Unknown: there are too few samples.";
+        return finding("Limit", true, vec![text.to_owned()]);
+    }
     let mut losses = Vec::new();
     let mut add = |share: f64, cause: &str, effect: &str| {
         losses.push((share, format!("{cause}: {} {effect}.", Share.show(share))));
@@ -102,11 +108,12 @@ fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
             "of this short run goes into starting and ending MPI",
         );
     }
-    if let Some(share) = summary
-        .thread_use
-        .as_ref()
-        .and_then(|usage| ratio(usage.idle, summary.elapsed))
-    {
+    // All threads but one must wait while MPI starts.
+    let avoidable = |usage: &ThreadUse| {
+        usage.idle - summary.seconds.startup * (1.0 - 1.0 / f64::from(usage.threads))
+    };
+    let idle = summary.thread_use.as_ref().map(avoidable);
+    if let Some(share) = idle.and_then(|idle| ratio(idle, summary.elapsed)) {
         add(
             share,
             "Idle threads",

@@ -59,6 +59,14 @@ const STATISTICS: [(&str, Statistic); 4] = [
 ];
 
 impl Figure {
+    pub fn has_title(&self, title: &str) -> bool {
+        self.titles.contains(&title)
+    }
+
+    pub fn max_title(&self) -> &'static str {
+        self.titles[1]
+    }
+
     pub fn mean_title(&self) -> &'static str {
         self.titles[2]
     }

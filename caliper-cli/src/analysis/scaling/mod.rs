@@ -1,14 +1,18 @@
 //! Strong and weak scaling of each region, over ranks, threads or both.
 
+mod basis;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use caliper::__private::data::{Tree, column};
+use caliper::__private::data::Tree;
 use serde::Serialize;
 
-use super::efficiency::{self, ACCEPTABLE};
+use super::efficiency::ACCEPTABLE;
 use super::{largest_first, without_children};
 use crate::profile::{Metric, Profile, ratio};
+pub use basis::Basis;
+use basis::elapsed_column;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -29,6 +33,7 @@ pub struct Size {
 pub struct Scaling {
     pub tree: Tree,
     pub metric: Metric,
+    pub basis: Basis,
     /// Ascending; the first is the baseline.
     pub sizes: Vec<Size>,
     /// Whether some size was run more than once.
@@ -51,7 +56,6 @@ pub struct Series {
 
 #[derive(Clone, Copy, Serialize)]
 pub struct Point {
-    /// On the slowest rank, which is the one that the job waits for.
     pub value: f64,
     pub speedup: Option<f64>,
     pub efficiency: Option<f64>,
@@ -65,16 +69,9 @@ impl Scaling {
         kind: Kind,
         threshold: f64,
     ) -> Result<Self> {
-        let all_have_wall = profiles
-            .iter()
-            .all(|profile| profile.column(column::WALL).is_some());
-        let elapsed = if all_have_wall {
-            column::WALL
-        } else {
-            column::INCLUSIVE
-        };
-        let name = metric.unwrap_or(elapsed);
+        let name = metric.unwrap_or_else(|| elapsed_column(profiles));
         let metric = profiles[0].metric(name)?;
+        let basis = Basis::of(profiles, &metric);
         let mut tree = Tree::default();
         let places: Vec<_> = profiles
             .iter()
@@ -84,12 +81,12 @@ impl Scaling {
         let whole = tree.len();
         let mut runs: BTreeMap<Size, Vec<Vec<f64>>> = BTreeMap::new();
         for (profile, places) in profiles.iter().zip(places) {
-            let metric = profile.metric(name)?;
+            let (of_paths, of_run) = basis.values(profile, &profile.metric(name)?)?;
             let mut values = vec![0.0; whole + 1];
-            for (place, max) in places.into_iter().zip(profile.maxima(&metric)) {
-                values[place] = max;
+            for (place, value) in places.into_iter().zip(of_paths) {
+                values[place] = value;
             }
-            values[whole] = whole_run(profile, &metric)?;
+            values[whole] = of_run;
             runs.entry(size_of(profile)).or_default().push(values);
         }
         let sizes: Vec<Size> = runs.keys().copied().collect();
@@ -111,6 +108,7 @@ impl Scaling {
         Ok(Self {
             tree,
             metric,
+            basis,
             sizes,
             has_repeats,
             series,
@@ -121,6 +119,16 @@ impl Scaling {
         series
             .path
             .map_or("(whole run)", |path| self.tree.name(path))
+    }
+
+    /// What the values are.
+    pub fn measure(&self) -> String {
+        let name = &self.metric.name;
+        match self.basis {
+            _ if self.metric.is_over_ranks() => name.clone(),
+            Basis::SlowestRank => format!("{name} of the slowest rank"),
+            Basis::Mean => format!("{name}, mean over ranks"),
+        }
     }
 
     /// What the sizes count.
@@ -238,29 +246,6 @@ pub fn size_of(profile: &Profile) -> Size {
         ranks,
         threads,
     }
-}
-
-/// The slowest rank's total.
-fn whole_run(profile: &Profile, metric: &Metric) -> Result<f64> {
-    if metric.name == column::WALL {
-        let splits = efficiency::splits(profile)?;
-        return Ok(splits
-            .iter()
-            .map(|(_, split)| split.total())
-            .fold(0.0, f64::max));
-    }
-    let counted: Vec<usize> = if metric.is_inclusive() {
-        profile.roots().collect()
-    } else {
-        profile.paths().collect()
-    };
-    let totals = profile.data.ranks().map(|lane| {
-        counted
-            .iter()
-            .map(|&path| lane.row(path)[metric.column])
-            .sum()
-    });
-    Ok(totals.fold(0.0, f64::max))
 }
 
 fn medians(repeats: &[Vec<f64>]) -> Vec<f64> {
