@@ -1,5 +1,6 @@
 //! Compares all that is public with the listings in `tests/api`.
 
+mod cali;
 mod layers;
 mod library;
 mod rust;
