@@ -14,11 +14,34 @@ pub use programs::{binary, mpich_program, mpirun, program, python, repository};
 pub use rows::Rows;
 pub use scratch::{Run, Scratch};
 
-/// Compiles and runs the Rust examples of the manual.
+/// Compiles and runs the Rust examples of the manual. A test checks that no page is missing.
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-#[doc = include_str!("../../docs/annotating.md")]
-#[doc = include_str!("../../docs/threads.md")]
-#[doc = include_str!("../../docs/mpi.md")]
-#[doc = include_str!("../../docs/timing.md")]
-struct Manual;
+mod manual {
+    macro_rules! pages {
+        ($($module:ident: $file:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $file))]
+            mod $module {}
+        )*};
+    }
+
+    pages! {
+        readme: "README.md",
+        annotating: "docs/annotating.md",
+        architecture: "docs/architecture.md",
+        cali: "docs/cali.md",
+        configuration: "docs/configuration.md",
+        contributing: "docs/contributing.md",
+        exports: "docs/exports.md",
+        formats: "docs/formats.md",
+        hatchet: "docs/hatchet.md",
+        mpi_calls: "docs/mpi-calls.md",
+        mpi: "docs/mpi.md",
+        performance: "docs/performance.md",
+        sampling: "docs/sampling.md",
+        tasks: "docs/tasks.md",
+        threads: "docs/threads.md",
+        timeline: "docs/timeline.md",
+        timing: "docs/timing.md",
+        traces: "docs/traces.md",
+    }
+}
