@@ -125,11 +125,14 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
 
 impl Layout {
     fn parse(&self, record: &csv::StringRecord, header: &mut Header) -> Result<Row> {
-        let version = self.version.map_or("", |at| record[at].trim());
-        ensure!(
-            version.is_empty() || version.parse().is_ok_and(|it: f64| it <= VERSION.into()),
-            "the file has format version {version}, and this cali reads up to {VERSION}; update cali"
-        );
+        let version = self
+            .version
+            .and_then(|at| record[at].trim().parse::<f64>().ok());
+        if let Some(newer) = version.filter(|&version| version > VERSION.into()) {
+            bail!(
+                "the file has format version {newer}, and this cali reads up to {VERSION}; update cali"
+            );
+        }
         let rank = self.rank.map_or("0", |at| record[at].trim());
         let number = |(&at, column): (&usize, &String)| match record[at].trim() {
             "" => Ok(0.0),
