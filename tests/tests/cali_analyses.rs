@@ -157,6 +157,18 @@ fn uneven_compute_is_blamed_and_not_the_mpi_call() {
 }
 
 #[test]
+fn uneven_work_is_blamed_and_not_the_threads_that_spin_meanwhile() {
+    let scratch = Scratch::default();
+    Planted::times(&[
+        ("main/work", &[0.1, 0.3]),
+        ("main/<scheduling>", &[0.4, 0.0]),
+    ])
+    .save(&scratch, "run.json");
+    let summary = cali_json(&scratch, "summary run.json");
+    assert_eq!(summary["imbalance"]["path"], "main/work");
+}
+
+#[test]
 fn without_mpi_calls_an_uneven_subtree_is_the_limit() {
     let scratch = Scratch::default();
     Planted::times(&[

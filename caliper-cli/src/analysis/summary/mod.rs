@@ -4,6 +4,7 @@ mod findings;
 mod sampled;
 
 use anyhow::Result;
+use caliper::__private::data::activity::SCHEDULING;
 use caliper::__private::data::key;
 use serde::Serialize;
 
@@ -56,7 +57,7 @@ pub struct RunSummary {
     pub findings: Vec<Finding>,
 }
 
-/// The region outside MPI where balance would save most. Uneven MPI time is only the symptom.
+/// The work where balance would save most. Uneven MPI time, or spinning, is only the symptom.
 #[derive(Serialize)]
 pub struct WorstImbalance {
     #[serde(flatten)]
@@ -127,11 +128,12 @@ fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance>
     let period = Sampled::of(profile).filter(|_| metric.unit == Unit::Seconds);
     let period = period.map_or(0.0, |run| run.period());
     let noise = |seconds: f64| CHANCE * (seconds.max(period) * period).sqrt();
+    let is_work = |path: usize| {
+        activities[path] == Activity::Compute && profile.tree().name(path) != SCHEDULING
+    };
     let worst = imbalance::by_saving(profile, metric)
         .into_iter()
-        .find(|row| {
-            activities[row.path] == Activity::Compute && row.saving() > noise(row.spread.mean())
-        })?;
+        .find(|row| is_work(row.path) && row.saving() > noise(row.spread.mean()))?;
     Some(WorstImbalance {
         region: Region::at(profile.tree(), worst.path),
         value: worst.factor,
