@@ -211,3 +211,10 @@ fn record_finds_the_files_of_single_ranks_and_threads() {
     assert_says(&run.stderr, "recorded one.json, one.threads.json;");
     assert_eq!(scratch.files().len(), 4);
 }
+
+#[test]
+fn a_job_without_a_gather_is_not_said_to_end_early() {
+    let scratch = Scratch::default();
+    let run = scratch.run(&mut recording("-o run", &job(2, "traced", "hot 1")));
+    assert_says(&run.stderr, "the job left snapshots in run-");
+}

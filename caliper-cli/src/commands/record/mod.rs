@@ -86,9 +86,11 @@ impl Args {
                 if results.is_empty() && snapshots.is_empty() {
                     tell_failure(&output, code);
                 }
+                // Ranks that cannot gather leave snapshots too.
+                let ending = if code == 0 { "" } else { "ended early, and " };
                 for folder in snapshots {
                     tell(&format!(
-                        "the job ended early, and left snapshots in {0}; next: cali summary {0}",
+                        "the job {ending}left snapshots in {0}; next: cali summary {0}",
                         folder.display()
                     ));
                 }
