@@ -205,6 +205,19 @@ fn two_runs_are_compared_by_activity_and_function() {
 }
 
 #[test]
+fn an_uneven_library_call_is_named_with_its_callers() {
+    let scratch = planted();
+    let sampled: Value = serde_json::from_str(&scratch.read("a.json")).unwrap();
+    let details = &sampled["column_metadata"][4]["caliper-rs.details"];
+    Planted::times(&[("main/push/work/cos", &[1.0, 9.0])])
+        .with_details(details.clone())
+        .save(&scratch, "uneven.json");
+    let summary = scratch.run(&mut cali("summary uneven.json")).stdout;
+    let finding = "cos (in main/push/work): rank 1 has 1.80 times";
+    assert!(summary.contains(finding), "{summary}");
+}
+
+#[test]
 fn other_commands_say_nothing_false() {
     let scratch = planted();
     let summary = scratch.run(&mut cali("summary a.json")).stdout;

@@ -194,10 +194,15 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
 
 fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
     let worst = summary.imbalance.as_ref()?;
+    let region = &worst.region;
+    // A sampled path often ends in a library and a small function, which many places call.
+    let place = match summary.activity {
+        Some(_) if !region.caller.is_empty() => format!("{} (in {})", region.name, region.caller),
+        _ => region.phrase(),
+    };
     let mut lines = vec![
         format!(
-            "{}: rank {} has {} times the mean.",
-            worst.region.phrase(),
+            "{place}: rank {} has {} times the mean.",
             worst.ranks[0],
             Factor.show(worst.value)
         ),
