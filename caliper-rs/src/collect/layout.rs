@@ -98,12 +98,15 @@ impl Layout {
     }
 }
 
+/// So is the name that a taken one is changed to, or two metrics could get one column.
+fn is_taken(name: &str) -> bool {
+    let name = name.trim_start_matches("user.");
+    column::built_in().any(|ours| ours == name)
+        || format::is_taken_column(name)
+        || name.contains("(inc)")
+}
+
 fn add_column(header: &mut Header, metric: &Name) -> usize {
-    let is_taken = |name: &str| {
-        column::built_in().any(|ours| ours == name)
-            || format::is_taken_column(name)
-            || name.contains("(inc)")
-    };
     let name = match metric.text {
         text if !metric.is_marker && is_taken(text) => {
             format!("user.{}", text.replace("(inc)", "inc"))

@@ -145,8 +145,10 @@ fn metrics_and_metadata_never_replace_our_own() {
         for amount in [1.5, f64::NAN, 2.0] {
             caliper::count("time", amount);
         }
+        caliper::count("user.time", 1);
     });
     assert_eq!(node(&profile, "solve").metric("user.time"), Some(3.5));
+    assert_eq!(node(&profile, "solve").metric("user.user.time"), Some(1.0));
     assert_eq!(
         node(&profile, "<outside regions>").metric("bytes"),
         Some(5.0)
