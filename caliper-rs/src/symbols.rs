@@ -3,7 +3,8 @@
 use std::fs::File;
 
 use addr2line::Loader;
-use object::{Object, ObjectSymbol, ReadCache, SymbolKind};
+use memmap2::Mmap;
+use object::{Object, ObjectSymbol, SymbolKind};
 
 use crate::data::Source;
 use crate::data::activity::Binary;
@@ -49,6 +50,14 @@ struct Function {
     name: String,
 }
 
+/// Only a small part of a binary with debug information is ever read.
+#[allow(unsafe_code)]
+pub fn map(path: &str) -> std::io::Result<Mmap> {
+    // SAFETY: linkers replace a binary and do not write into it, which a running program could
+    // not survive either.
+    unsafe { Mmap::map(&File::open(path)?) }
+}
+
 /// Whether `path` holds another build than the one that ran. It fails if there is no such file.
 pub fn is_rebuilt(binary: &Binary, path: &str) -> std::io::Result<bool> {
     if !std::fs::metadata(path)?.is_file() {
@@ -57,8 +66,8 @@ pub fn is_rebuilt(binary: &Binary, path: &str) -> std::io::Result<bool> {
     if binary.build_id.is_empty() {
         return Ok(modified(path) != binary.modified);
     }
-    let file = ReadCache::new(File::open(path)?);
-    let build_id = object::File::parse(&file).and_then(|found| found.build_id());
+    let file = map(path)?;
+    let build_id = object::File::parse(&*file).and_then(|found| found.build_id());
     Ok(build_id != Ok(Some(&binary.build_id)))
 }
 
@@ -71,8 +80,8 @@ impl Symbols {
         if is_rebuilt(binary, path).map_err(|cause| unreadable(&cause))? {
             return Err(REBUILT.to_owned());
         }
-        let file = ReadCache::new(File::open(path).map_err(|cause| unreadable(&cause))?);
-        let file = object::File::parse(&file).map_err(|cause| unreadable(&cause))?;
+        let file = map(path).map_err(|cause| unreadable(&cause))?;
+        let file = object::File::parse(&*file).map_err(|cause| unreadable(&cause))?;
         let symbols = file.symbols().chain(file.dynamic_symbols());
         let mut functions: Vec<_> = symbols
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0)

@@ -53,6 +53,8 @@ pub struct Request {
     pub thread: Known,
     pub main: Known,
     pub main_stack_top: u64,
+    /// If the main thread is blocked, its processor time. While that stands, its stack is known.
+    pub main_blocked_at: Option<u64>,
 }
 
 pub struct Capture {
@@ -66,6 +68,7 @@ pub struct Capture {
     pub region: &'static Path,
     /// If the main thread is waiting for this one, it cannot move while the handler runs.
     pub main: Option<Blocked>,
+    pub main_is_known: bool,
     pub main_stack: StackCopy,
     pub main_region: &'static Path,
 }
@@ -160,6 +163,7 @@ impl Capture {
             stack: StackCopy::new(),
             region: Path::root(),
             main: None,
+            main_is_known: false,
             main_stack: StackCopy::new(),
             main_region: Path::root(),
         }
@@ -172,7 +176,9 @@ impl Capture {
             .map(|register| context.gregs[register as usize] as u64);
         (self.region, self.main_region) = (thread.region(), main.region());
         self.stack.fill(self.sp, system::stack_top());
-        self.main = (main.id != thread.id)
+        let known = self.request.main_blocked_at;
+        self.main_is_known = known.is_some() && known == system::processor_time(main.id);
+        self.main = (main.id != thread.id && !self.main_is_known)
             .then(|| system::blocked(main.id).ok()?)
             .flatten();
         if let Some(blocked) = self.main {
@@ -236,9 +242,10 @@ impl Probe {
     }
 
     /// The thread will answer at the first tick of the kernel that finds it on a processor.
-    pub fn ask(&mut self, request: Request) {
+    /// Returns false if an earlier request is still open, and stands.
+    pub fn ask(&mut self, request: Request) -> bool {
         if self.slot.state.load(Relaxed) != IDLE {
-            return;
+            return false;
         }
         let nanoseconds = |tv_nsec| libc::timespec { tv_sec: 0, tv_nsec };
         let once = libc::itimerspec {
@@ -252,6 +259,7 @@ impl Probe {
             self.slot.state.store(asked, Release);
             libc::syscall(libc::SYS_timer_settime, self.timer, 0, &once, 0_usize);
         }
+        true
     }
 
     pub fn take<R>(&mut self, read: impl FnOnce(&Capture) -> R) -> Option<R> {

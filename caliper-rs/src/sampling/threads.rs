@@ -63,6 +63,7 @@ impl Threads {
             log.note("the program took over SIGURG, so running threads went unsampled".to_owned());
         }
         let (mut samples, mut blocked_main) = (Vec::with_capacity(threads.len()), None);
+        let mut main_blocked_at = None;
         for thread in threads {
             let Some(watched) = self.watched.get_mut(&thread.id) else {
                 continue;
@@ -72,6 +73,7 @@ impl Threads {
                 thread,
                 main,
                 main_stack_top: self.main_stack_top,
+                main_blocked_at,
             };
             let unwinder = &mut self.unwinder;
             let Some(mut sample) = watched.look(request, &blocked_main, unwinder, log) else {
@@ -79,8 +81,9 @@ impl Threads {
             };
             if sample.thread == MAIN {
                 blocked_main.clone_from(&sample.sighting);
+                main_blocked_at = watched.blocked_at();
             }
-            if !(may_ask && watched.ask(request, now, log)) {
+            if !(may_ask && watched.ask(request, &blocked_main, now, log)) {
                 sample.give_up();
             }
             sample.asked = system::now();

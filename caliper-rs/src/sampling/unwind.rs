@@ -2,17 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::fs::File;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
-use object::{Object, ObjectSection, ReadCache};
+use object::{Object, ObjectSection};
 
 use super::system;
 use crate::modules;
-use crate::symbols::is_rebuilt;
+use crate::symbols::{is_rebuilt, map};
 use crate::trace_format::Module;
 
 const MAX_FRAMES: usize = 1024;
@@ -181,8 +180,8 @@ fn sections(module: &Module, path: &str) -> Option<ExplicitModuleSectionInfo<Vec
     if is_rebuilt(&module.binary, path).ok()? {
         return None;
     }
-    let file = ReadCache::new(File::open(path).ok()?);
-    let file = object::File::parse(&file).ok()?;
+    let file = map(path).ok()?;
+    let file = object::File::parse(&*file).ok()?;
     let range = |name| -> Option<Range<u64>> {
         let section = file.section_by_name(name)?;
         Some(section.address()..section.address() + section.size())

@@ -22,6 +22,8 @@ pub struct Watched {
     /// It holds as long as the processor time stands still.
     blocked: Option<Arc<Sighting>>,
     switches: Switches,
+    /// The main thread, if it was blocked when this one was last asked.
+    main: Option<Arc<Sighting>>,
 }
 
 impl Watched {
@@ -33,6 +35,7 @@ impl Watched {
             last_look: (0, 0),
             blocked: None,
             switches: Switches::default(),
+            main: None,
         }
     }
 
@@ -73,6 +76,10 @@ impl Watched {
         Some(sample)
     }
 
+    pub fn blocked_at(&self) -> Option<u64> {
+        self.blocked.as_ref().map(|_| self.last_look.1)
+    }
+
     /// Whether the thread has lately left its processor by choice more often than by force.
     fn naps(&mut self, id: ThreadId) -> bool {
         let now = system::switches(id).unwrap_or(self.switches);
@@ -81,7 +88,13 @@ impl Watched {
     }
 
     /// Returns whether the thread can be asked.
-    pub fn ask(&mut self, request: Request, now: f64, log: &mut Log) -> bool {
+    pub fn ask(
+        &mut self,
+        request: Request,
+        blocked_main: &Option<Arc<Sighting>>,
+        now: f64,
+        log: &mut Log,
+    ) -> bool {
         self.asked_since.get_or_insert(now);
         if self.probe.is_none() {
             match Probe::new(request.thread.id) {
@@ -90,18 +103,22 @@ impl Watched {
                 Err(cause) => log.note(format!("some threads went unsampled: {cause}")),
             }
         }
-        self.probe
-            .as_mut()
-            .map(|probe| probe.ask(request))
-            .is_some()
+        if self.probe.as_mut().is_some_and(|probe| probe.ask(request)) {
+            self.main.clone_from(blocked_main);
+        }
+        self.probe.is_some()
     }
 
     /// The answer of a thread that has entered its first region since it was asked lacks the
     /// region, so it is asked again.
     pub fn collect(&mut self, has_regions: bool, unwinder: &mut Unwinder, log: &mut Log) {
         let read = |capture: &Capture| {
-            (capture.request.thread.record.is_some() || !has_regions)
-                .then(|| (unwind_running(unwinder, capture, log), capture.time))
+            (capture.request.thread.record.is_some() || !has_regions).then(|| {
+                (
+                    unwind_running(unwinder, capture, &self.main, log),
+                    capture.time,
+                )
+            })
         };
         if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
             && let Some(since) = self.asked_since.take()
@@ -111,7 +128,12 @@ impl Watched {
     }
 }
 
-fn unwind_running(unwinder: &mut Unwinder, capture: &Capture, log: &mut Log) -> Arc<Sighting> {
+fn unwind_running(
+    unwinder: &mut Unwinder,
+    capture: &Capture,
+    known_main: &Option<Arc<Sighting>>,
+    log: &mut Log,
+) -> Arc<Sighting> {
     let registers = (capture.pc, capture.sp, Some(capture.bp));
     let stack = unwinder.unwind(registers, &mut |address| capture.stack.word(address));
     let main = capture.main.map(|blocked| {
@@ -123,7 +145,7 @@ fn unwind_running(unwinder: &mut Unwinder, capture: &Capture, log: &mut Log) -> 
         region: capture.region,
         state: state_at(capture.pc),
         main_region: capture.main_region,
-        main,
+        main: main.or_else(|| known_main.clone().filter(|_| capture.main_is_known)),
     })
 }
 
