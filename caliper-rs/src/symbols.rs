@@ -150,9 +150,12 @@ impl Symbol {
             return Owner::Standard;
         }
         let folder = package_folder(file).rsplit('/').next().unwrap_or_default();
-        let versioned = folder
-            .match_indices('-')
-            .find(|(at, _)| folder[at + 1..].starts_with(|first: char| first.is_ascii_digit()));
+        let is_version = |text: &str| {
+            let numbers = text.splitn(3, '.').take(2);
+            numbers.filter(|it| it.parse::<u32>().is_ok()).count() == 2
+        };
+        let mut dashes = folder.match_indices('-');
+        let versioned = dashes.find(|(at, _)| is_version(&folder[at + 1..]));
         match (versioned, folder) {
             (Some((at, _)), _) => owner_of_crate(&folder[..at].replace('-', "_")),
             // A program may well have folders of these names.
@@ -201,6 +204,7 @@ mod tests {
         assert_eq!(by_file("/r/src/i/rayon-1.12.0/src/a.rs"), Owner::Rayon);
         assert_eq!(by_file("/app/vendor/rayon-core/src/a.rs"), Owner::Scheduler);
         assert_eq!(by_file("/r/caliper-rs-0.1.0/src/a.rs"), Owner::Wrapper);
+        assert_eq!(by_file("/mpi-2d-heat/src/main.rs"), Owner::Program);
         assert_eq!(by_file("/app/core/src/lib.rs"), Owner::Program);
         assert_eq!(by_file("/caliper-rs/examples/heat.rs"), Owner::Program);
 

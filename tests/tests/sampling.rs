@@ -104,13 +104,43 @@ fn planted_phases_and_a_planted_line_are_recovered() {
 }
 
 #[test]
-fn steps_shorter_than_a_tick_get_their_share() {
+fn steps_no_longer_than_a_tick_get_their_share() {
     let (_turn, scratch) = (alone(), Scratch::default());
-    let run = scratch.run(&mut case("alternating", DENSE));
-    let planted: f64 = run.stdout.trim().parse().unwrap();
-    let found = share(&activity(&scratch, PROFILE), |at, _| at == Class::Serial);
-    // Four standard errors of 500 samples.
-    assert!((found - planted).abs() < 0.08, "{found}, not {planted}");
+    for name in ["alternating", "napping"] {
+        let run = scratch.run(&mut case(name, DENSE));
+        let planted: f64 = run.stdout.trim().parse().unwrap();
+        let found = share(&activity(&scratch, PROFILE), |at, _| at == Class::Serial);
+        // Four standard errors of 500 samples.
+        assert!(
+            (found - planted).abs() < 0.08,
+            "{name}: {found}, not {planted}"
+        );
+    }
+}
+
+#[test]
+fn spawned_jobs_are_parallel_even_on_one_thread() {
+    let (_turn, scratch) = (alone(), Scratch::default());
+    scratch.run(case("spawned", DENSE).env("RAYON_NUM_THREADS", "1"));
+    assert!(share(&activity(&scratch, PROFILE), |at, _| at == Class::Parallel) > 0.9);
+}
+
+#[test]
+fn a_thread_that_blocks_the_signal_is_left_alone() {
+    let (_turn, scratch) = (alone(), Scratch::default());
+    let run = scratch.run(&mut case("masked", DENSE));
+    assert!(run.stdout.trim().parse::<u32>().unwrap() <= 1, "{run:?}");
+    assert!(run.stderr.contains("blocked SIGURG"), "{run:?}");
+    let rows = Rows::parse(&scratch.read(PROFILE));
+    assert!(rows.values("main/sampled::masked/sampled::compute_for", "time (inc)")[0] < 0.2);
+    assert!(rows.values("main/<not sampled>", "time")[0] > 0.4);
+}
+
+#[test]
+fn the_programs_descriptors_stay_its_own() {
+    let (_turn, scratch) = (alone(), Scratch::default());
+    scratch.run(&mut case("descriptors", DENSE));
+    assert!(activity(&scratch, PROFILE).ticks > 50);
 }
 
 #[test]
@@ -276,7 +306,10 @@ fn threads_allocation_panics_and_mpi_survive_dense_sampling() {
     let runs = std::env::var("STRESS_RUNS").map_or(10, |runs| runs.parse().unwrap());
     for _ in 0..runs {
         assert_eq!(stress(DENSE).stdout, undisturbed);
-        assert_eq!(activity(&scratch, PROFILE).ranks, 2);
+        let found = activity(&scratch, PROFILE);
+        let is_caught_running =
+            |class, stack| class == Class::Parallel && found.own_line(stack).is_some();
+        assert!(found.ranks == 2 && share(&found, is_caught_running) > 0.0);
         std::fs::remove_file(scratch.path(PROFILE)).unwrap();
     }
 }

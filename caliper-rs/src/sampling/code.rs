@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::meaning::is_io_function;
 use super::unwind::{Stack, module_at, path_of};
 use crate::symbols::{Owner, Symbol, Symbols};
 use crate::trace_format::Module;
@@ -102,7 +103,10 @@ impl<'a> Code<'a> {
             let is_rust = symbol.function.contains("::");
             let is_described = symbol.source.is_some() || is_rust;
             let is_start_up = ["_start", "main"].contains(&symbol.function.as_str());
-            let owner = (is_described || (index == 0 && !is_start_up)).then(|| symbol.owner());
+            // The C library may be linked in, or have lines of its own.
+            let is_c_io = depth == 0 && is_io_function(&symbol.function);
+            let owner = (!is_c_io && (is_described || (index == 0 && !is_start_up)))
+                .then(|| symbol.owner());
             if symbol.function.is_empty() {
                 let name = module.binary.file.rsplit('/').next().unwrap_or_default();
                 symbol.function = format!("[{name}]");

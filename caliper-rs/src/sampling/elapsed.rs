@@ -9,6 +9,7 @@ pub struct Seen {
     pub place: Place,
     /// The main thread or one of rayon's, and not one that the program started itself.
     pub is_in_team: bool,
+    pub is_caller: bool,
     pub is_blocked: bool,
     /// It was waiting for a processor, so its sample is of a later moment.
     pub is_late: bool,
@@ -29,12 +30,15 @@ pub fn share_out(threads: &[Seen], lanes: usize) -> Vec<Share> {
             .filter(|&at| test(&threads[at]))
             .collect()
     };
-    let computes = threads.iter().any(|seen| seen.doing == Doing::Compute);
+    let goes_on = |seen: &Seen| {
+        seen.doing == Doing::Compute || (seen.is_in_team && seen.doing != Doing::Waiting)
+    };
+    let all_wait = !threads.iter().any(goes_on);
     let all: Vec<_> = (0..threads.len()).collect();
     let active = those(&all, &|seen| match seen.doing {
         Doing::Waiting | Doing::Sleeping => false,
-        // A helper that waits for input holds nobody up.
-        Doing::Io | Doing::Mpi => !seen.is_blocked || seen.is_in_team || !computes,
+        // A helper that waits for input counts only if it may be holding the others up.
+        Doing::Io | Doing::Mpi => !seen.is_blocked || seen.is_in_team || all_wait,
         Doing::Compute | Doing::Scheduling => true,
     });
     let or_all = |chosen: Vec<usize>, all: &[usize]| {
@@ -46,11 +50,12 @@ pub fn share_out(threads: &[Seen], lanes: usize) -> Vec<Share> {
     };
     let known = or_all(those(&active, &|seen| !seen.is_guess), &active);
     let busy = those(&known, &|seen| seen.doing != Doing::Scheduling);
-    // Samples are up to a few milliseconds apart, so parts of a loop may be seen beside the
+    let is_other_caller = |seen: &Seen| seen.is_caller && !seen.is_in_team;
+    // Late samples are of other moments, so parts of a loop may be seen beside the
     // serial code that calls it.
     if let [only] = those(&busy, &|seen| seen.place != Place::Joined)[..]
         && threads[only].place == Place::Alone
-        && (busy.len() == 1 || threads[only].is_in_team)
+        && (busy.len() == 1 || (threads[only].is_in_team && !threads.iter().any(is_other_caller)))
     {
         return vec![(Some(only), class(&threads[only], Class::Serial), 1.0)];
     }
@@ -87,6 +92,7 @@ mod tests {
             doing,
             place,
             is_in_team: true,
+            is_caller: false,
             is_blocked: matches!(doing, Waiting | Io),
             is_late: false,
             is_guess: false,
@@ -140,6 +146,26 @@ mod tests {
         };
         let threads = [team(Scheduling, Joined), late, late];
         assert_eq!(share_out(&threads, 2), [(Some(0), Idle, 1.0)]);
+    }
+
+    #[test]
+    fn a_helper_that_waits_for_input_counts_only_if_all_wait() {
+        let beside = |main| share_out(&[team(main, Alone), helper(Io)], 1);
+        assert_eq!(beside(Doing::Sleeping), [(None, Idle, 1.0)]);
+        assert_eq!(beside(Waiting), [(Some(1), Class::Io, 1.0)]);
+    }
+
+    #[test]
+    fn another_threads_loop_runs_beside_the_main_one() {
+        let caller = Seen {
+            is_caller: true,
+            ..helper(Waiting)
+        };
+        let threads = [team(Compute, Alone), caller, team(Compute, Joined)];
+        assert_eq!(
+            share_out(&threads, 2),
+            [(Some(0), Parallel, 0.5), (Some(2), Parallel, 0.5)]
+        );
     }
 
     #[test]

@@ -45,8 +45,8 @@ pub struct Sample {
     pub asked: u64,
     /// That at our tick.
     pub region: &'static Path,
-    /// It was running at our tick, but sleeps often. Unless it answers on time, it was asleep.
-    pub naps: bool,
+    /// It was running at our tick, and asleep by the kernel's.
+    pub is_asleep: bool,
     /// It was not found on a processor, and its sighting is of another moment.
     pub is_late: bool,
     pub sighting: Option<Arc<Sighting>>,
@@ -70,7 +70,7 @@ pub struct Log {
     sightings: HashSet<Arc<Sighting>>,
     interval: f64,
     /// Nanoseconds within which a thread answers if it is on a processor.
-    deadline: u64,
+    pub deadline: u64,
     samples: usize,
     limit: usize,
     /// A fraction that varies the intervals.
@@ -99,7 +99,7 @@ impl Sample {
             thread,
             region,
             asked: 0,
-            naps: false,
+            is_asleep: false,
             is_late: false,
             sighting: None,
         }
@@ -109,6 +109,13 @@ impl Sample {
     pub fn give_up(&mut self) {
         let unknown = || Arc::new(Sighting::without_stack(self.region, State::Running));
         self.sighting = self.sighting.take().or_else(|| Some(unknown()));
+    }
+}
+
+impl Tick {
+    fn sample_mut(&mut self, thread: u32) -> Option<&mut Sample> {
+        let position = self.samples.binary_search_by_key(&thread, |it| it.thread);
+        self.samples.get_mut(position.ok()?)
     }
 }
 
@@ -168,16 +175,21 @@ impl Log {
         }
     }
 
+    /// `None` if the tick that ended then has been thinned out.
+    pub fn sample_mut(&mut self, tick: f64, thread: u32) -> Option<&mut Sample> {
+        let position = self.ticks.binary_search_by(|it| it.end.total_cmp(&tick));
+        self.ticks[position.ok()?].sample_mut(thread)
+    }
+
     /// Gives an answer, made at `time`, to the thread's samples from the tick `since` on.
     pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, time: u64) {
         let first = self.ticks.partition_point(|tick| tick.end < since);
-        for Tick { samples, .. } in &mut self.ticks[first..] {
-            let Ok(position) = samples.binary_search_by_key(&thread, |it| it.thread) else {
-                continue;
-            };
-            let sample = &mut samples[position];
+        for sample in self.ticks[first..]
+            .iter_mut()
+            .filter_map(|tick| tick.sample_mut(thread))
+        {
             let is_late = time.abs_diff(sample.asked) > self.deadline;
-            if !is_late || (sample.sighting.is_none() && !sample.naps) {
+            if !is_late || (sample.sighting.is_none() && !sample.is_asleep) {
                 (sample.sighting, sample.is_late) = (Some(sighting.clone()), is_late);
             }
         }

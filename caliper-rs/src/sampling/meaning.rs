@@ -86,7 +86,8 @@ pub fn place(calls: &[Rc<Call>]) -> Place {
     let Some(job) = calls.iter().find(|call| call.role == Role::Job) else {
         return Place::Alone;
     };
-    if !job.is_named("StackJob") || has(calls, Role::Broadcast) {
+    let is_spawned = |call: &Rc<Call>| call.role == Role::Job && !call.is_named("StackJob");
+    if calls.iter().any(is_spawned) || has(calls, Role::Broadcast) {
         Place::Spawned
     // Without debug information, the stolen half of a `join` looks like the body of an `install`.
     } else if job.symbol.source.is_none() || has(calls, Role::Fork) {
@@ -124,9 +125,12 @@ pub fn is_caller(calls: &[Rc<Call>]) -> bool {
     !is_worker(calls) && tail(calls).iter().any(|call| call.is_in(&["latch"]))
 }
 
+pub fn is_io_function(name: &str) -> bool {
+    IO.iter().any(|io| io.0 == name.trim_end_matches("64"))
+}
+
 fn is_io(call: &Call) -> bool {
-    let name = call.symbol.function.trim_end_matches("64");
-    call.owner.is_none() && IO.iter().any(|io| io.0 == name)
+    call.owner.is_none() && is_io_function(&call.symbol.function)
 }
 
 fn is_scheduling(tail: &[Rc<Call>]) -> bool {

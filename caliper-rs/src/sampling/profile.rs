@@ -145,6 +145,7 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
         place: reading.place,
         is_in_team: sample.thread == MAIN || reader.workers.contains(&sample.thread),
         is_blocked: reading.is_blocked,
+        is_caller: reading.is_caller,
         is_late: sample.is_late,
         is_guess: reading.is_guess,
     });

@@ -26,6 +26,8 @@ pub struct Reading {
     pub place: Place,
     pub is_blocked: bool,
     pub is_in_program: bool,
+    /// It waits for work that it gave rayon.
+    pub is_caller: bool,
     /// Neither a stack nor the region tells what it did.
     pub is_guess: bool,
     pub stack: u32,
@@ -92,6 +94,7 @@ impl<'a> Reader<'a> {
         } = sample;
         let (doing, name) = match sighting.as_ref().map(|it| it.state) {
             _ if is_mpi_call(region.name.text) => (Doing::Mpi, region.name.text),
+            Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),
             Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
             _ => (Doing::Compute, UNSAMPLED),
         };
@@ -106,6 +109,7 @@ impl<'a> Reader<'a> {
             },
             is_blocked: false,
             is_in_program: false,
+            is_caller: false,
             is_guess: doing == Doing::Compute,
             stack: self.add_stack(&frames),
             fork: None,
@@ -147,6 +151,7 @@ impl<'a> Reader<'a> {
             place: meaning::place(calls),
             is_blocked,
             is_in_program,
+            is_caller: meaning::is_caller(calls),
             is_guess: false,
             stack: self.add_stack(&frames),
             fork,

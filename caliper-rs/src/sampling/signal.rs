@@ -61,6 +61,8 @@ pub struct Capture {
     pub request: Request,
     /// Nanoseconds on the monotonic clock.
     pub time: u64,
+    /// The thread blocks the signal, and let it in for a call such as `ppoll`.
+    pub was_masked: bool,
     pub pc: u64,
     pub sp: u64,
     pub bp: u64,
@@ -112,6 +114,10 @@ pub fn is_installed() -> bool {
     current_handler() == our_handler()
 }
 
+pub fn is_blocked_by(thread: ThreadId) -> bool {
+    system::status(thread).is_some_and(|status| status.blocked_signals & 1 << (SIGNAL - 1) != 0)
+}
+
 fn our_handler() -> libc::sighandler_t {
     handle as *const () as libc::sighandler_t
 }
@@ -145,7 +151,7 @@ unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut 
         .is_ok()
         {
             let errno = *libc::__errno_location();
-            (*slot.capture.get()).fill(&(*context.cast::<libc::ucontext_t>()).uc_mcontext);
+            (*slot.capture.get()).fill(&*context.cast::<libc::ucontext_t>());
             slot.state.store(FULL, Release);
             *libc::__errno_location() = errno;
         }
@@ -157,6 +163,7 @@ impl Capture {
         Self {
             request: Request::default(),
             time: 0,
+            was_masked: false,
             pc: 0,
             sp: 0,
             bp: 0,
@@ -169,18 +176,26 @@ impl Capture {
         }
     }
 
-    fn fill(&mut self, context: &libc::mcontext_t) {
+    fn fill(&mut self, context: &libc::ucontext_t) {
         let Request { thread, main, .. } = self.request;
         self.time = system::now();
         [self.pc, self.sp, self.bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
-            .map(|register| context.gregs[register as usize] as u64);
+            .map(|register| context.uc_mcontext.gregs[register as usize] as u64);
         (self.region, self.main_region) = (thread.region(), main.region());
         self.stack.fill(self.sp, system::stack_top());
-        let known = self.request.main_blocked_at;
-        self.main_is_known = known.is_some() && known == system::processor_time(main.id);
-        self.main = (main.id != thread.id && !self.main_is_known)
-            .then(|| system::blocked(main.id).ok()?)
-            .flatten();
+        // SAFETY: the kernel has filled the part of the mask that is read.
+        self.was_masked = unsafe { libc::sigismember(&context.uc_sigmask, SIGNAL) } == 1;
+        let (known, main_time) = (
+            self.request.main_blocked_at,
+            system::processor_time(main.id),
+        );
+        self.main_is_known = known.is_some() && known == main_time;
+        // A main thread whose clock runs is not waiting, and may be counting on its descriptors.
+        self.main = (!self.main_is_known
+            && main.id != thread.id
+            && main_time == system::processor_time(main.id))
+        .then(|| system::blocked(main.id).ok()?)
+        .flatten();
         if let Some(blocked) = self.main {
             self.main_stack
                 .fill(blocked.sp, self.request.main_stack_top);

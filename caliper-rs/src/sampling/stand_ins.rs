@@ -35,7 +35,7 @@ pub fn fill_in(log: &mut Log) {
     let mut nearest: HashMap<_, _> = log.samples().rev().filter_map(keyed).collect();
     for sample in log.ticks.iter_mut().flat_map(|tick| &mut tick.samples) {
         nearest.extend(keyed(sample));
-        if sample.sighting.is_none() && sample.naps {
+        if sample.sighting.is_none() && sample.is_asleep {
             sample.sighting = nearest.get(&(group(sample), None)).cloned();
         }
         let (region, answer) = (sample.region, sample.sighting.as_ref());

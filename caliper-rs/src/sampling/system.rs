@@ -1,4 +1,4 @@
-//! What Linux tells about the threads of this process. All but `update_thread_ids` and `switches`
+//! What Linux tells about the threads of this process. All but `update_thread_ids` and `status`
 //! is safe in a signal handler.
 #![allow(unsafe_code)]
 
@@ -20,11 +20,28 @@ pub struct Blocked {
     pub pc: u64,
 }
 
-/// How often a thread has left its processor. Yielding it counts as forced.
 #[derive(Clone, Copy, Default)]
-pub struct Switches {
-    pub chosen: u64,
-    pub forced: u64,
+pub struct Status {
+    /// How often the thread has gone to sleep.
+    pub sleeps: u64,
+    /// How often it has lost or yielded its processor.
+    pub preemptions: u64,
+    /// A bit for each, from signal 1 up.
+    pub blocked_signals: u64,
+}
+
+/// Gives the calling thread an empty table of file descriptors, so that a program may count on the
+/// numbers of its own, use them up, or close them all. Linux before 5.9 refuses.
+pub fn leave_programs_descriptors() {
+    // SAFETY: the call closes descriptors only in the thread's new copy of the table.
+    unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            0,
+            u32::MAX,
+            libc::CLOSE_RANGE_UNSHARE,
+        )
+    };
 }
 
 /// Keeps a sorted list of the threads. Listing them costs more than all else in a tick, so it is
@@ -75,18 +92,17 @@ fn nanoseconds(call: ClockCall, clock: libc::clockid_t) -> Option<u64> {
     (!has_failed).then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 
-pub fn switches(thread: ThreadId) -> Option<Switches> {
-    let status = fs::read(format!("{THREADS}/{thread}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let count = |key| {
-        status
-            .lines()
-            .rev()
-            .find_map(|line| line.strip_prefix(key)?.trim().parse().ok())
+pub fn status(thread: ThreadId) -> Option<Status> {
+    let text = fs::read(format!("{THREADS}/{thread}/status")).ok()?;
+    let text = String::from_utf8_lossy(&text);
+    let number = |key, radix| {
+        let value = text.lines().rev().find_map(|line| line.strip_prefix(key))?;
+        u64::from_str_radix(value.trim(), radix).ok()
     };
-    Some(Switches {
-        chosen: count("voluntary_ctxt_switches:")?,
-        forced: count("nonvoluntary_ctxt_switches:")?,
+    Some(Status {
+        sleeps: number("voluntary_ctxt_switches:", 10)?,
+        preemptions: number("nonvoluntary_ctxt_switches:", 10)?,
+        blocked_signals: number("SigBlk:", 16)?,
     })
 }
 
@@ -94,15 +110,19 @@ pub fn switches(thread: ThreadId) -> Option<Switches> {
 pub fn blocked(thread: ThreadId) -> io::Result<Option<Blocked>> {
     let (mut path, mut text) = ([0_u8; 48], [0_u8; 256]);
     write!(&mut path[..], "{THREADS}/{thread}/syscall")?;
-    // Opened each time, since a program may count on its descriptors or close them all.
-    // SAFETY: the path ends in zeros, and the read stays within `text`.
+    // SAFETY: the path ends in zeros, and the read stays within `text`. The C library's wrappers
+    // would act on a pending `pthread_cancel`, in the middle of whatever a signal interrupted.
     let length = unsafe {
-        let file = libc::open(path.as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC);
+        let file = libc::syscall(
+            libc::SYS_open,
+            path.as_ptr(),
+            libc::O_RDONLY | libc::O_CLOEXEC,
+        );
         if file < 0 {
             return Err(io::Error::last_os_error());
         }
-        let length = libc::read(file, text.as_mut_ptr().cast(), text.len());
-        libc::close(file);
+        let length = libc::syscall(libc::SYS_read, file, text.as_mut_ptr(), text.len());
+        libc::syscall(libc::SYS_close, file);
         length
     };
     let length = usize::try_from(length).map_err(|_| io::Error::last_os_error())?;

@@ -54,7 +54,11 @@ impl Threads {
         })
     }
 
+    /// Only the background thread may call this.
     pub fn look(&mut self, now: f64, log: &mut Log) {
+        if log.ticks.is_empty() {
+            system::leave_programs_descriptors();
+        }
         let threads = self.update_list(log);
         let main = threads.iter().find(|thread| thread.id == self.main);
         let main = main.copied().unwrap_or_default();

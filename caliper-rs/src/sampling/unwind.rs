@@ -61,6 +61,10 @@ impl Unwinder {
             listed_in_vain: None,
         };
         unwinder.find_new_modules();
+        // Reading the program's and the C library's tables would hold up the first tick.
+        for address in [Self::new as *const (), libc::getpid as *const ()] {
+            unwinder.has_code_at(address as u64);
+        }
         unwinder
     }
 

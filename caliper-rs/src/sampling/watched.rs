@@ -1,27 +1,33 @@
 //! One thread: its timer, its answers, and its stack while it is blocked.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::log::{Log, Sample, Sighting, State};
-use super::signal::{Capture, Probe, Request};
-use super::system::{self, Blocked, Switches, ThreadId, processor_time};
+use super::signal::{self, Capture, Probe, Request};
+use super::system::{self, Blocked, Status, ThreadId, processor_time};
 use super::unwind::Unwinder;
 use crate::intern::Path;
 
 const PAGE_BYTES: u64 = 4096;
-/// A thread that has had more of a processor than this has not slept to speak of.
-const BUSY_SHARE: f64 = 0.95;
+/// A thread that runs for this many deadlines without an answer may be blocking the signal.
+const OVERDUE: u64 = 3;
 
+#[derive(Default)]
 pub struct Watched {
     pub number: u32,
     probe: Option<Probe>,
-    /// The time of the first tick that waits for an answer.
-    asked_since: Option<f64>,
-    /// The time of the last look, and the thread's processor time then.
-    last_look: (u64, u64),
+    /// The first tick that waits for an answer, and the thread's processor time then.
+    asked: Option<(f64, u64)>,
+    /// Ticks that found the thread running, whose deadline has not been looked at.
+    unsettled: VecDeque<f64>,
+    processor_time: u64,
+    has_moved: bool,
     /// It holds as long as the processor time stands still.
     blocked: Option<Arc<Sighting>>,
-    switches: Switches,
+    status: Status,
+    /// Every further signal would interrupt a call.
+    unmasks_in_calls: bool,
     /// The main thread, if it was blocked when this one was last asked.
     main: Option<Arc<Sighting>>,
 }
@@ -30,12 +36,7 @@ impl Watched {
     pub fn new(number: u32) -> Self {
         Self {
             number,
-            probe: None,
-            asked_since: None,
-            last_look: (0, 0),
-            blocked: None,
-            switches: Switches::default(),
-            main: None,
+            ..Self::default()
         }
     }
 
@@ -48,46 +49,78 @@ impl Watched {
         log: &mut Log,
     ) -> Option<Sample> {
         let mut sample = Sample::new(self.number, thread.region());
-        let (now, time) = (system::now(), processor_time(thread.id)?);
-        let (then, before) = std::mem::replace(&mut self.last_look, (now, time));
-        let share = time.saturating_sub(before) as f64 / now.saturating_sub(then) as f64;
-        if time != before || self.blocked.is_none() {
-            self.blocked = None;
-            match system::blocked(thread.id).ok()? {
+        let time = processor_time(thread.id)?;
+        self.has_moved = std::mem::replace(&mut self.processor_time, time) != time;
+        if self.has_moved || self.blocked.is_none() {
+            let seen = match system::blocked(thread.id) {
+                Ok(None) => None,
                 // A thread that is ending has no stack left.
-                Some(Blocked { sp: 0, .. }) => return None,
-                Some(blocked) => {
-                    let seen =
-                        unwind_blocked(unwinder, blocked, thread.region(), &mut live_memory());
+                Ok(Some(Blocked { sp: 0, .. })) => return None,
+                Ok(Some(at)) => {
+                    let seen = unwind_blocked(unwinder, at, thread.region(), &mut live_memory());
                     // If it woke meanwhile, what was read of its stack may be torn.
-                    let is_sound = seen.stack.is_complete || processor_time(thread.id)? == time;
-                    self.blocked = is_sound.then(|| {
-                        log.share(Sighting {
-                            main_region: main.region(),
-                            main: blocked_main.clone(),
-                            ..seen
-                        })
-                    });
+                    (seen.stack.is_complete || processor_time(thread.id)? == time).then_some(seen)
                 }
-                None => sample.naps = time != before && share < BUSY_SHARE && self.naps(thread.id),
-            }
+                Err(cause) => {
+                    processor_time(thread.id)?;
+                    if cause.kind() == std::io::ErrorKind::PermissionDenied {
+                        log.note(
+                            "the program closed /proc to itself, so its waiting has no stacks"
+                                .to_owned(),
+                        );
+                    }
+                    let waiting = State::Blocked(libc::SYS_futex);
+                    (!self.has_moved).then(|| Sighting::without_stack(sample.region, waiting))
+                }
+            };
+            self.blocked = seen.map(|seen| {
+                log.share(Sighting {
+                    main_region: main.region(),
+                    main: blocked_main.clone(),
+                    ..seen
+                })
+            });
         }
+        self.settle(thread.id, log);
         sample.sighting.clone_from(&self.blocked);
         Some(sample)
     }
 
     pub fn blocked_at(&self) -> Option<u64> {
-        self.blocked.as_ref().map(|_| self.last_look.1)
+        self.blocked.as_ref().map(|_| self.processor_time)
     }
 
-    /// Whether the thread has lately left its processor by choice more often than by force.
-    fn naps(&mut self, id: ThreadId) -> bool {
-        let now = system::switches(id).unwrap_or(self.switches);
-        let before = std::mem::replace(&mut self.switches, now);
-        now.chosen.saturating_sub(before.chosen) > now.forced.saturating_sub(before.forced).max(1)
+    /// A thread that was running and missed its deadline had either gone to sleep, or lost its
+    /// processor.
+    fn settle(&mut self, id: ThreadId, log: &mut Log) {
+        let (overdue, mut slept) = (system::now().saturating_sub(log.deadline), None);
+        while let Some(&tick) = self.unsettled.front() {
+            if let Some(sample) = log.sample_mut(tick, self.number) {
+                if sample.asked > overdue {
+                    return;
+                }
+                if (sample.is_late || sample.sighting.is_none())
+                    && *slept.get_or_insert_with(|| self.has_slept(id))
+                {
+                    (sample.is_asleep, sample.is_late) = (true, false);
+                    sample.sighting.clone_from(&self.blocked);
+                }
+            }
+            self.unsettled.pop_front();
+        }
     }
 
-    /// Returns whether the thread can be asked.
+    fn has_slept(&mut self, id: ThreadId) -> bool {
+        self.blocked.is_some()
+            || (self.has_moved && {
+                let now = system::status(id).unwrap_or(self.status);
+                let before = std::mem::replace(&mut self.status, now);
+                now.sleeps.saturating_sub(before.sleeps)
+                    > now.preemptions.saturating_sub(before.preemptions)
+            })
+    }
+
+    /// Returns whether an answer can be expected.
     pub fn ask(
         &mut self,
         request: Request,
@@ -95,16 +128,28 @@ impl Watched {
         now: f64,
         log: &mut Log,
     ) -> bool {
-        self.asked_since.get_or_insert(now);
+        let id = request.thread.id;
+        let (_, asked_at) = *self.asked.get_or_insert((now, self.processor_time));
+        let is_overdue = self.processor_time.saturating_sub(asked_at) > OVERDUE * log.deadline;
+        let is_doubtful = is_overdue || self.probe.is_none();
+        if self.unmasks_in_calls
+            || (is_doubtful
+                && (!self.has_moved && self.blocked.is_some() || signal::is_blocked_by(id)))
+        {
+            return false;
+        }
         if self.probe.is_none() {
-            match Probe::new(request.thread.id) {
+            match Probe::new(id) {
                 Ok(probe) => self.probe = Some(probe),
-                Err(_) if processor_time(request.thread.id).is_none() => {}
+                Err(_) if processor_time(id).is_none() => {}
                 Err(cause) => log.note(format!("some threads went unsampled: {cause}")),
             }
         }
         if self.probe.as_mut().is_some_and(|probe| probe.ask(request)) {
             self.main.clone_from(blocked_main);
+        }
+        if self.blocked.is_none() {
+            self.unsettled.push_back(now);
         }
         self.probe.is_some()
     }
@@ -113,7 +158,9 @@ impl Watched {
     /// region, so it is asked again.
     pub fn collect(&mut self, has_regions: bool, unwinder: &mut Unwinder, log: &mut Log) {
         let read = |capture: &Capture| {
-            (capture.request.thread.record.is_some() || !has_regions).then(|| {
+            self.unmasks_in_calls |= capture.was_masked;
+            let has_region = capture.request.thread.record.is_some() || !has_regions;
+            (has_region && !capture.was_masked).then(|| {
                 (
                     unwind_running(unwinder, capture, &self.main, log),
                     capture.time,
@@ -121,7 +168,7 @@ impl Watched {
             })
         };
         if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
-            && let Some(since) = self.asked_since.take()
+            && let Some((since, _)) = self.asked.take()
         {
             log.answer(self.number, since, &sighting, time);
         }

@@ -24,11 +24,20 @@ macro_rules! work {
     }};
 }
 
+const PAUSE: libc::timespec = libc::timespec {
+    tv_sec: 0,
+    tv_nsec: 200_000,
+};
+
 #[caliper::main]
 fn main() {
     match std::env::args().nth(1).unwrap().as_str() {
         "phases" => phases(),
         "alternating" => alternating(),
+        "napping" => napping(),
+        "spawned" => rayon::scope(|scope| (0..50).for_each(|_| scope.spawn(|_| compute_for(0.01)))),
+        "masked" => masked(),
+        "descriptors" => descriptors(),
         "threads" => plain_threads(),
         "regions" => with_regions(),
         "calls" => system_calls(),
@@ -122,6 +131,42 @@ fn alternating() {
     println!("{}", serial / total);
 }
 
+/// Work and sleep by turns, each about as long as a tick. Prints the share of the work.
+fn napping() {
+    let mut serial = 0.0;
+    let total = repeat_for(2.0, || {
+        serial += timed(|| compute_for(0.007));
+        std::thread::sleep(Duration::from_millis(7));
+    });
+    println!("{}", serial / total);
+}
+
+/// Blocks all signals but while in `ppoll`. Prints how often that was interrupted.
+fn masked() {
+    compute_for(0.1);
+    let mut interrupted = 0;
+    // SAFETY: the sets are valid, and `ppoll` gets no descriptors.
+    unsafe {
+        let (mut all, none) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
+        repeat_for(0.9, || {
+            work!(1_000_000);
+            interrupted -= libc::ppoll(std::ptr::null_mut(), 0, &PAUSE, &none);
+        });
+    }
+    println!("{interrupted}");
+}
+
+/// Counts on getting the lowest descriptor, and closes all that are not its own.
+fn descriptors() {
+    // SAFETY: nothing else in this program owns a descriptor above 2.
+    repeat_for(0.5, || unsafe {
+        (3..8).for_each(|descriptor| _ = libc::close(descriptor));
+        assert_eq!(libc::dup(0), 3);
+    });
+}
+
 /// One thread computes while another spins, and then two compute.
 fn plain_threads() {
     let is_done = AtomicBool::new(false);
@@ -151,25 +196,34 @@ fn with_regions() {
 }
 
 /// Calls that no signal handler may interrupt, between spells of work that keep the timer armed.
+/// With no descriptor to be had, a call in the second thread's handler fails.
 fn system_calls() {
-    let pause = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 200_000,
-    };
-    repeat_for(1.0, || {
+    // SAFETY: the pointers are valid or null with a count of 0, and `errno` is the thread's own.
+    let step = || unsafe {
         work!(100_000);
-        // SAFETY: the pointers are valid or null with a count of 0, and `errno` is this thread's.
-        unsafe {
-            assert_eq!(libc::nanosleep(&pause, std::ptr::null_mut()), 0);
-            assert_eq!(
-                libc::ppoll(std::ptr::null_mut(), 0, &pause, std::ptr::null()),
-                0
-            );
-            *libc::__errno_location() = libc::EDOM;
-            work!(100_000);
-            assert_eq!(*libc::__errno_location(), libc::EDOM);
-        }
+        assert_eq!(libc::nanosleep(&PAUSE, std::ptr::null_mut()), 0);
+        assert_eq!(
+            libc::ppoll(std::ptr::null_mut(), 0, &PAUSE, std::ptr::null()),
+            0
+        );
+        *libc::__errno_location() = libc::EDOM;
+        work!(100_000);
+        assert_eq!(*libc::__errno_location(), libc::EDOM);
+    };
+    // SAFETY: the limit is a valid value.
+    let limit_descriptors = |rlim_cur| unsafe {
+        let limit = libc::rlimit {
+            rlim_cur,
+            rlim_max: 64,
+        };
+        assert_eq!(libc::setrlimit(libc::RLIMIT_NOFILE, &limit), 0);
+    };
+    limit_descriptors(3);
+    std::thread::scope(|scope| {
+        scope.spawn(|| repeat_for(1.0, step));
+        repeat_for(1.0, step);
     });
+    limit_descriptors(64);
 }
 
 /// Rank 0 computes for a second, and the others wait for it after half of that.
