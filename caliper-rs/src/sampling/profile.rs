@@ -60,7 +60,9 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
             let reading = reader.read(sample);
             if let Some(path) = reading.path {
                 let [time, wait, samples] = totals.entry((sample.thread, path)).or_default();
-                let seconds = if reading.doing == Doing::Waiting {
+                // A thread that has yielded its processor is not using it to spin.
+                let has_yielded = reading.doing == Doing::Scheduling && sample.is_late;
+                let seconds = if reading.doing == Doing::Waiting || has_yielded {
                     wait
                 } else {
                     time
