@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Compares the ping-pong of cali-mpibench with NetPIPE's, on two ranks.
 
 The tools run by turns, each first in every other round, and a ratio compares the two runs of one

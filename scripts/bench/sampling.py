@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Measures what sampling at the default rate costs LULESH and scatter.
 
 Each ratio is that of a sampled run to one with recording off, which ran by turns. The times are

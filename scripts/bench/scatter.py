@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times scatter against its original, and two threads against one.
 
 Every ratio compares whole processes that ran by turns, so that a noisy machine slows both.

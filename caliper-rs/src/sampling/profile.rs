@@ -188,7 +188,8 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
         let sightings = || log.samples().filter_map(|at| at.sighting.as_deref());
         let running = sightings().filter(|it| !matches!(it.state, State::Blocked(_)));
         let count = sightings().filter(|it| test(it)).count();
-        count as f64 > NOTICEABLE_SHARE * running.count().max(log.ticks.len()) as f64
+        let all = running.count().max(log.ticks.len()).max(ENOUGH_TICKS);
+        count as f64 > NOTICEABLE_SHARE * all as f64
     };
     let doubts = [
         (
