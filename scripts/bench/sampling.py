@@ -1,61 +1,70 @@
 #!/usr/bin/env python3
 """Measures what sampling at the default rate costs LULESH and scatter.
 
-Each ratio is that of a sampled run to one with recording off, which ran by turns. The times are
-of whole processes, so resolving symbols and writing the profile are in them.
+Runs by turns cannot resolve 2% on a shared host. So a sampled run and one with recording off
+share one core, where any change of speed hits both, and their processor times are compared. These
+include the sampler's thread, resolving symbols and writing the profile. Each run has the core half
+of the time, so half the default rate gives it the default number of samples.
 """
 
 import argparse
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 RELEASE = Path(__file__).resolve().parents[2] / "target/release"
-WORKLOADS = {
-    "lulesh": ["-q", "-s", "30", "-i", "500"],
-    "scatter": ["-nx", "768", "-ny", "768", "-nc", "1536"],
-}
-CONFIGS = ["off", "hatchet-sample-profile"]
+# Reading the debug information takes the same time however long the run is.
+WORKLOADS = [
+    "lulesh -q -s 30 -i 300",
+    "lulesh -q -s 45 -i 500",
+    "scatter -nx 512 -ny 512 -nc 1536",
+    "scatter -nx 1152 -ny 1152 -nc 1536",
+]
+CONFIGS = ["off", "hatchet-sample-profile,sample.frequency=25"]
 
 
-def seconds(command: list[str], config: str, threads: int, folder: str) -> float:
-    environment = {**os.environ, "CALI_CONFIG": config, "RAYON_NUM_THREADS": str(threads)}
-    start = time.perf_counter()
-    subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
-    return time.perf_counter() - start
+def processor_seconds(command: list[str], folder: str) -> list[float]:
+    """One figure for each of the configurations, which run at once."""
+    children = [
+        subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**os.environ, "CALI_CONFIG": config, "RAYON_NUM_THREADS": "1"},
+            stdout=subprocess.DEVNULL,
+        )
+        for config in CONFIGS
+    ]
+    endings = [os.wait4(child.pid, 0) for child in children]
+    if any(status != 0 for _, status, _ in endings):
+        sys.exit(f"{' '.join(command)} failed")
+    return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, default=RELEASE, help="the folder of both")
-    parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    if arguments.rounds < 2:
-        parser.error("--rounds must be at least 2")
-    for name in WORKLOADS:
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    for name in ["lulesh", "scatter"]:
         if not (arguments.programs / name).is_file():
             parser.error(f"{name} is missing: run `cargo build --release -p {name}-rs`")
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
-    print("| Program | Off (s) | Sampled over off | Middle half | Best over best |")
-    print("|---|---|---|---|---|")
+    print("| Run | Off (s) | Sampled over off | Range |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for name, flags in WORKLOADS.items():
+        for workload in WORKLOADS:
+            name, *flags = workload.split()
             command = [str((arguments.programs / name).resolve()), *flags]
-            times: dict[str, list[float]] = {config: [] for config in CONFIGS}
-            for turn in range(arguments.rounds):
-                # Each goes first equally often, so that a drift favours neither.
-                for config in CONFIGS[:: -1 if turn % 2 else 1]:
-                    times[config].append(seconds(command, config, arguments.threads, folder))
-            off, sampled = times.values()
-            ratios = [b / a for a, b in zip(off, sampled, strict=True)]
-            low, median, high = statistics.quantiles(ratios)
+            rounds = [processor_seconds(command, folder) for _ in range(arguments.rounds)]
+            ratios = [sampled / off for off, sampled in rounds]
             print(
-                f"| {name} | {statistics.median(off):.2f} | {median:.3f} "
-                f"| {low:.3f} to {high:.3f} | {min(sampled) / min(off):.3f} |",
+                f"| `{workload}` | {statistics.median(off for off, _ in rounds):.1f} "
+                f"| {statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |",
                 flush=True,
             )
 

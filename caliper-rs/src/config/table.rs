@@ -125,7 +125,7 @@ settings! {
     MPI_EXCLUDE "mpi.exclude" Names, RECORDER, "Leave these MPI functions out";
     RAYON_ADOPT "rayon.adopt" Flag, RECORDER, "false: regions in plain rayon jobs go under <rayon>, not under their caller";
     OVERHEAD "overhead" Percent, RECORDER, "A budget such as 1%: regions too hot for it are counted and sampled";
-    SAMPLE_FREQUENCY "sample.frequency" Count, RECORDER, "Samples of each thread per second (default 100)";
+    SAMPLE_FREQUENCY "sample.frequency" Count, RECORDER, "Samples of each thread per second (default 50)";
     SAMPLE_LIMIT "sample.limit" Count, RECORDER, "The most samples that a rank keeps (default 100000); then the rate halves";
     SAMPLE_PLUMBING "sample.plumbing" Flag, RECORDER, "Keep the frames of rayon and the standard library in sampled stacks";
     SNAPSHOT_INTERVAL "snapshot_interval" Seconds, RECORDER, "How often each rank saves its profile so far (default 60; 0: never)";

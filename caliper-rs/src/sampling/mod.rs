@@ -32,7 +32,7 @@ use crate::data::Data;
 use crate::error::{Error, error};
 use crate::reentry::lock;
 
-const DEFAULT_FREQUENCY: f64 = 100.0;
+const DEFAULT_FREQUENCY: f64 = 50.0;
 const MAX_FREQUENCY: f64 = 10_000.0;
 const DEFAULT_LIMIT: f64 = 100_000.0;
 

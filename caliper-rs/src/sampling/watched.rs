@@ -10,6 +10,8 @@ use super::unwind::Unwinder;
 use crate::intern::Path;
 
 const PAGE_BYTES: u64 = 4096;
+/// A thread that has had more of a processor than this is taken to be running still.
+const BUSY_SHARE: f64 = 0.95;
 /// A thread that runs for this many deadlines without an answer may be blocking the signal.
 const OVERDUE: u64 = 3;
 
@@ -21,6 +23,8 @@ pub struct Watched {
     asked: Option<(f64, u64)>,
     /// Ticks that found the thread running, whose deadline has not been looked at.
     unsettled: VecDeque<f64>,
+    /// Nanoseconds at the last look, on the monotonic clock and on the thread's own.
+    looked_at: u64,
     processor_time: u64,
     has_moved: bool,
     /// It holds as long as the processor time stands still.
@@ -50,8 +54,14 @@ impl Watched {
     ) -> Option<Sample> {
         let mut sample = Sample::new(self.number, thread.region());
         let time = processor_time(thread.id)?;
-        self.has_moved = std::mem::replace(&mut self.processor_time, time) != time;
-        if self.has_moved || self.blocked.is_none() {
+        let ran = time.saturating_sub(std::mem::replace(&mut self.processor_time, time));
+        let now = system::now();
+        let passed = now.saturating_sub(std::mem::replace(&mut self.looked_at, now));
+        self.has_moved = ran > 0;
+        // Reading `/proc` is most of a look. If it has only just blocked, `settle` finds out.
+        if ran as f64 > BUSY_SHARE * passed as f64 {
+            self.blocked = None;
+        } else if self.has_moved || self.blocked.is_none() {
             let seen = match system::blocked(thread.id) {
                 Ok(None) => None,
                 // A thread that is ending has no stack left.
