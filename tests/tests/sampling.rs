@@ -307,9 +307,10 @@ fn threads_allocation_panics_and_mpi_survive_dense_sampling() {
     for _ in 0..runs {
         assert_eq!(stress(DENSE).stdout, undisturbed);
         let found = activity(&scratch, PROFILE);
-        let is_caught_running =
-            |class, stack| class == Class::Parallel && found.own_line(stack).is_some();
-        assert!(found.ranks == 2 && share(&found, is_caught_running) > 0.0);
+        let is_caught_running = |class, stack| {
+            [Class::Serial, Class::Parallel].contains(&class) && found.own_line(stack).is_some()
+        };
+        assert!(found.ranks == 2 && share(&found, is_caught_running) > 0.01);
         std::fs::remove_file(scratch.path(PROFILE)).unwrap();
     }
 }

@@ -79,7 +79,11 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, sample: &Sample) -> Reading {
         let key = sample.sighting.as_ref().map(Arc::as_ptr);
         self.readings.get(&key).copied().unwrap_or_else(|| {
-            let reading = match sample.sighting.as_ref().filter(|it| it.has_stack()) {
+            // A stack that breaks off inside MPI does not show whose time it is.
+            let is_telling = |it: &&Arc<Sighting>| {
+                it.stack.is_complete || (it.has_stack() && !is_mpi_call(it.region.name.text))
+            };
+            let reading = match sample.sighting.as_ref().filter(is_telling) {
                 Some(seen) => self.interpret(seen, self.workers.contains(&sample.thread)),
                 None => self.by_region(sample),
             };
@@ -87,11 +91,10 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// For a sample without a stack.
+    /// For a sample whose stack says nothing.
     fn by_region(&mut self, sample: &Sample) -> Reading {
-        let Sample {
-            region, sighting, ..
-        } = sample;
+        let sighting = &sample.sighting;
+        let region = sighting.as_ref().map_or(sample.region, |it| it.region);
         let (doing, name) = match sighting.as_ref().map(|it| it.state) {
             _ if is_mpi_call(region.name.text) => (Doing::Mpi, region.name.text),
             Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),

@@ -239,11 +239,12 @@ fn stress() {
     std::panic::set_hook(Box::new(|_| ()));
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     let mut checksum = 0_u64;
-    for round in 0..30_u64 {
+    // Each thread must live for some ticks of the kernel, or no signal would find it.
+    for round in 0..12_u64 {
         let churn = move || {
             caliper::scope!("churn");
-            let texts: Vec<_> = (0..2_000).map(|at| (at + round).to_string()).collect();
-            for _ in 0..5 {
+            let texts: Vec<_> = (0..20_000).map(|at| (at + round).to_string()).collect();
+            for _ in 0..100 {
                 std::panic::catch_unwind(|| panic!("planted")).unwrap_err();
             }
             assert!(round % 3 != 0, "planted");
@@ -254,7 +255,7 @@ fn stress() {
         let sum = || {
             (0..16)
                 .into_par_iter()
-                .map(|at| work!(10_000 + at) % 1000)
+                .map(|at| work!(100_000 + at) % 1000)
                 .sum()
         };
         let ours: u64 = pool.unwrap().install(sum);
