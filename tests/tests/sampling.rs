@@ -206,10 +206,11 @@ fn ranks_are_gathered_into_a_profile_that_both_hatchets_load() {
     scratch.run(mpirun(2).args([SAMPLED, "ranks"]).env("CALI_CONFIG", DENSE));
     assert_eq!(scratch.files(), [PROFILE]);
     let rows = Rows::parse(&scratch.read(PROFILE));
-    // On a busy machine, a rank that only yields is known by its region alone.
+    // A sample that is known by its region alone gives the call a second path.
     let of = |name| {
-        let path = rows.paths().into_iter().find(|path| path.ends_with(name));
-        rows.values(path.unwrap(), "time (inc)")
+        let paths = rows.paths().into_iter().filter(|path| path.ends_with(name));
+        let times = paths.map(|path| rows.values(path, "time (inc)"));
+        times.fold([0.0; 2], |sum, it| [sum[0] + it[0], sum[1] + it[1]])
     };
     let (compute, barrier) = (of("ranks/sampled::compute_for"), of("MPI_Barrier"));
     assert!(
@@ -228,12 +229,12 @@ fn ranks_are_gathered_into_a_profile_that_both_hatchets_load() {
 
     let script = "import hatchet
 frame = hatchet.GraphFrame.from_caliper('sample_profile.json').dataframe
-print(*frame[frame['name'] == 'MPI_Barrier']['time'])";
+print(frame[frame['name'] == 'MPI_Barrier']['time'].sum())";
     for fork in ["hatchet", "llnl-hatchet"] {
         let printed = scratch.run(python(fork).args(["-c", script])).stdout;
         let last = printed.split_whitespace().last().unwrap();
         assert!(
-            (last.parse::<f64>().unwrap() - barrier[1]).abs() < 1e-6,
+            (last.parse::<f64>().unwrap() - barrier[0] - barrier[1]).abs() < 1e-6,
             "{printed}"
         );
     }
