@@ -19,7 +19,8 @@ import tempfile
 from pathlib import Path
 
 TREE = Path(__file__).resolve().parent.parent
-PACKAGES = ["caliper-macros", "caliper-rs", "caliper-cli", "lulesh-rs", "scatter-rs"]
+LIBRARIES = ["caliper-macros", "caliper-data", "caliper-rs", "caliper-analysis"]
+PACKAGES = [*LIBRARIES, "caliper-cli", "lulesh-rs", "scatter-rs"]
 INSTALLS = [["caliper-cli", "--features=mpi"], ["lulesh-rs"], ["scatter-rs"]]
 MPIRUN = ["timeout", "--kill-after=5", "180", "mpirun", "--allow-run-as-root", "--oversubscribe"]
 

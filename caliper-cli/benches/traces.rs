@@ -1,7 +1,7 @@
 //! How long `cali` takes for large traces: `cargo bench -p caliper-cli --bench traces`.
 
 #[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../src/trace/fixture.rs"]
+#[path = "../../caliper-analysis/src/trace/fixture.rs"]
 mod fixture;
 
 use std::path::Path;

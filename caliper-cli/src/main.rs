@@ -1,19 +1,13 @@
 //! `cali`: analyses and reports of Caliper profiles.
 //!
-//! `input` loads a [`profile::Profile`], `analysis` computes from it, and `commands` hand the
-//! results to `output` or to the viewer.
+//! `commands` hand the results of `caliper_analysis` to `output` or to the viewer.
 
-mod analysis;
 mod commands;
-mod convert;
-mod export;
-mod input;
-mod network;
+mod formats;
+mod load;
 mod options;
 mod output;
-mod profile;
 mod report;
-mod trace;
 
 use std::process::ExitCode;
 

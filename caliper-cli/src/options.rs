@@ -1,10 +1,14 @@
 //! Flags and kinds of value that several commands share.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
+use caliper_analysis::input::source::SourceOptions;
+use caliper_analysis::range::{Amount, TimeRange};
+use caliper_analysis::trace::Selection;
 use clap::Args;
 
-use crate::output::{Format, Table, Unit};
+use crate::output::{Format, Table};
 
 #[derive(Args)]
 pub struct Print {
@@ -57,32 +61,66 @@ impl ScreenLimit {
     }
 }
 
-#[derive(Clone, Copy, Default, Args)]
+#[derive(Args)]
 #[command(next_help_heading = "Part of the run")]
-pub struct TimeRange {
+pub struct TimeFlags {
     /// Start here: a time since the run began (1.5s, 20ms), or a share of it (25%)
     #[arg(long, value_name = "TIME", value_parser = amount)]
-    pub from: Option<Amount>,
+    from: Option<Amount>,
     /// End here
     #[arg(long, visible_alias = "until", value_name = "TIME", value_parser = amount)]
-    pub to: Option<Amount>,
+    to: Option<Amount>,
 }
 
-impl TimeRange {
-    pub fn is_whole(self) -> bool {
-        self.from.is_none() && self.to.is_none()
+impl TimeFlags {
+    pub fn get(&self) -> TimeRange {
+        let Self { from, to } = *self;
+        TimeRange { from, to }
     }
+}
 
-    /// The chosen seconds of the run in `file`.
-    pub fn within(self, length: f64, file: &str) -> anyhow::Result<Range<f64>> {
-        let at = |amount: Amount| amount.of(length).min(length);
-        let time = self.from.map_or(0.0, at)..self.to.map_or(length, at);
-        anyhow::ensure!(
-            self.is_whole() || !time.is_empty(),
-            "the start and end times leave nothing of {file}, which lasts {}",
-            Unit::Seconds.show(length)
-        );
-        Ok(time)
+#[derive(Args)]
+pub struct SelectionFlags {
+    #[command(flatten)]
+    time: TimeFlags,
+    /// Only these ranks, such as 0-3,7
+    #[arg(long, value_name = "RANKS", value_delimiter = ',', value_parser = rank_range)]
+    ranks: Vec<RangeInclusive<u32>>,
+}
+
+impl SelectionFlags {
+    pub fn get(&self) -> Selection {
+        let (time, ranks) = (self.time.get(), self.ranks.clone());
+        Selection { time, ranks }
+    }
+}
+
+fn rank_range(text: &str) -> Result<RangeInclusive<u32>, String> {
+    numbers(text).ok_or_else(|| "expected ranks such as 0-3,7".to_owned())
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Source code")]
+pub struct SourceFlags {
+    /// Look here first for the program's source files; may be repeated
+    #[arg(long = "source-dir", value_name = "DIR", value_parser = folder)]
+    folders: Vec<PathBuf>,
+    /// Keep source code out of the output
+    #[arg(long, conflicts_with = "folders")]
+    no_source: bool,
+}
+
+impl SourceFlags {
+    pub fn get(&self) -> SourceOptions {
+        let (folders, no_source) = (self.folders.clone(), self.no_source);
+        SourceOptions { folders, no_source }
+    }
+}
+
+fn folder(text: &str) -> Result<PathBuf, String> {
+    match Path::new(text).is_dir() {
+        true => Ok(text.into()),
+        false => Err("there is no such folder".to_owned()),
     }
 }
 
@@ -97,22 +135,6 @@ pub fn percentage(text: &str) -> Result<f64, String> {
     let percent = text.strip_suffix('%').and_then(non_negative);
     let share = percent.map(|percent| percent / 100.0);
     share.ok_or_else(|| "expected a percentage, such as 5%".to_owned())
-}
-
-/// A size in a metric's unit, or a share of its total.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Amount {
-    Absolute(f64),
-    Share(f64),
-}
-
-impl Amount {
-    pub fn of(self, total: f64) -> f64 {
-        match self {
-            Self::Absolute(value) => value,
-            Self::Share(share) => share * total,
-        }
-    }
 }
 
 pub fn amount(text: &str) -> Result<Amount, String> {

@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use caliper::__private::data::{Data, Header, Lane, Traffic, column};
 use caliper::__private::gather::{Network, Outline, children, decode, encode, gather, targets};
+use caliper_data::profile::{Data, Header, Lane, Traffic, column};
 
 const PATHS: usize = 100;
 const NEIGHBOURS: u32 = 26;

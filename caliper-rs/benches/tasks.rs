@@ -63,7 +63,7 @@ fn split(tasks: usize) {
 /// With a trace, this includes writing all of it.
 fn nanoseconds_per_task(run: fn(usize), tasks: usize, is_traced: bool) -> f64 {
     let folder = tempfile::tempdir().unwrap();
-    let output = caliper::__private::quote(&folder.path().join("trace").to_string_lossy());
+    let output = caliper_data::config_syntax::quote(&folder.path().join("trace").to_string_lossy());
     let config = || format!("event-trace(output={output})").parse::<Config>();
     let session = is_traced.then(|| Session::start(config().unwrap()).unwrap());
     let start = Instant::now();

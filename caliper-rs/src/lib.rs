@@ -28,75 +28,54 @@
 //! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 Linux |
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
-// Each group uses only itself and those above it. A test checks that.
-mod clock;
+// Each of these uses only those above it. A test checks that.
+mod os;
+
 mod config;
-mod data;
-mod error;
-mod job;
-mod modules;
-mod network;
-mod notes;
-mod reentry;
-mod trace_format;
-mod usage;
-mod value;
-
-mod format;
-#[cfg(feature = "sampling")]
-mod symbols;
-pub mod timing;
-
-mod intern;
 
 mod recorder;
 
-mod context;
-mod future;
-mod iteration;
-mod metric;
-mod region;
-mod traffic;
+mod collectors;
 
-mod budget;
-mod collect;
-mod cost;
-mod output;
-mod profile;
-mod report;
-#[cfg(target_os = "linux")]
-mod resources;
-
-#[cfg_attr(
-    not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
-    path = "sampling/absent.rs"
-)]
-mod sampling;
-mod trace;
+mod annotate;
 
 mod session;
 
-// The adapters never use one another.
-#[cfg(all(feature = "mpi", not(feature = "off")))]
-mod mpi;
-#[cfg(feature = "rayon")]
-pub mod rayon;
-pub mod task;
-#[cfg(feature = "tracing")]
-pub mod tracing;
+mod adapters;
 
 #[doc(hidden)]
 pub mod __private;
 
+#[cfg(feature = "rayon")]
+pub use adapters::rayon;
+#[cfg(feature = "tracing")]
+pub use adapters::tracing;
+pub use annotate::context::Context;
+pub use annotate::iteration::{Iteration, iteration};
+pub use annotate::metric::count;
+pub use annotate::region::{Region, enter};
+pub use annotate::{task, timing};
 pub use config::Config;
-pub use context::Context;
-pub use error::Error;
-pub use iteration::{Iteration, iteration};
-pub use metric::count;
-pub use profile::{Node, Profile};
-pub use region::{Region, enter};
+pub use session::profile::{Node, Profile};
 pub use session::{Session, metadata};
-pub use value::Value;
+
+/// A bad configuration, a session that cannot start, or a profile that could not be written.
+///
+/// ```
+/// let error: caliper::Error = "runtime-reprot".parse::<caliper::Config>().unwrap_err();
+/// assert!(error.to_string().contains("runtime-report"));
+/// ```
+pub use caliper_data::error::Error;
+
+/// What [`metadata`] takes.
+///
+/// ```
+/// use caliper::Value;
+///
+/// assert_eq!(Value::from(30_usize), Value::Integer(30));
+/// assert_eq!(Value::from("sedov").to_string(), "sedov");
+/// ```
+pub use caliper_data::value::Value;
 
 /// Makes a function, or every method of an `impl` block, a region.
 ///

@@ -1,15 +1,16 @@
 //! Writes reports of traces, and has the tests in `tests/browser` drive them.
 
 #[allow(dead_code, reason = "the unit tests of cali use the rest")]
-#[path = "../../caliper-cli/src/trace/fixture.rs"]
+#[path = "../../caliper-analysis/src/trace/fixture.rs"]
 mod fixture;
 
 use std::fs;
 
-use caliper::__private::trace::{Envelope, Operation};
+use caliper_data::trace::{Envelope, Operation};
 use caliper_tests::{
     ODD_NAMES, Planted, Scratch, binary, cali, cali_json, mpirun, program, repository,
 };
+
 use fixture::{Script, WORLD};
 
 fn save(scratch: &Scratch, name: &str, mut scripts: Vec<Script>) {

@@ -4,9 +4,9 @@ use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use caliper::__private::data::Activity;
-use caliper::__private::data::activity::Class;
-use caliper::__private::format;
+use caliper_data::format;
+use caliper_data::profile::Activity;
+use caliper_data::profile::activity::Class;
 use caliper_tests::{Rows, Scratch, binary, mpirun, program, python};
 use serde_json::Value;
 

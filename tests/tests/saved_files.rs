@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use caliper::__private::data::activity::Class;
-use caliper::__private::data::{Data, Part, Traffic};
-use caliper::__private::format;
-use caliper::__private::trace::{
+use caliper_data::format;
+use caliper_data::profile::activity::Class;
+use caliper_data::profile::{Data, Part, Traffic};
+use caliper_data::trace::{
     Block, Blocks, Envelope, Event, Events, Operation, Record, TaskRecord, signature,
 };
 use caliper_tests::{Scratch, cali, cali_json, program, repository};

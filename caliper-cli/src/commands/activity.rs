@@ -1,17 +1,19 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use caliper::__private::data::activity::Class;
+use caliper_analysis::paths::JSON_VERSION;
+use caliper_analysis::sampled::code::Code;
+use caliper_analysis::sampled::phases::{self, Phase};
+use caliper_analysis::sampled::shares::Shares;
+use caliper_analysis::sampled::{ByClass, Sampled};
+use caliper_data::profile::activity::Class;
+use caliper_data::unit::Unit;
 use serde::Serialize;
 
-use crate::analysis::JSON_VERSION;
-use crate::analysis::sampled::code::Code;
-use crate::analysis::sampled::phases::{self, Phase};
-use crate::analysis::sampled::shares::Shares;
-use crate::analysis::sampled::{ByClass, Sampled};
-use crate::input;
-use crate::options::{Print, TimeRange};
-use crate::output::{self, BAR, Cell, Format, Table, Unit};
+use crate::load;
+use crate::options::Print;
+use crate::options::TimeFlags;
+use crate::output::{self, BAR, Cell, Format, Table};
 
 /// Characters across the chart.
 const COLUMNS: usize = 64;
@@ -31,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     print: Print,
     #[command(flatten)]
-    range: TimeRange,
+    range: TimeFlags,
 }
 
 /// The field names are public interface.
@@ -49,8 +51,8 @@ struct Report<'a> {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load(&self.file)?;
-        let run = Sampled::required(&profile)?.between(self.range)?;
+        let profile = load::profile(&self.file)?;
+        let run = Sampled::required(&profile)?.between(self.range.get())?;
         let report = Report {
             format_version: JSON_VERSION,
             file: &profile.label,

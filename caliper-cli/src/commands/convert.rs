@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::convert::FileFormat;
-use crate::{input, output};
+use crate::formats::FileFormat;
+use crate::load;
+use crate::output;
 
 /// Convert between json-split, .cali, folded stacks, CSV and DOT
 ///
@@ -41,7 +42,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let format = FileFormat::choose(self.to, &self.output)?;
         output::protect_inputs(&self.output, &[&self.file])?;
-        let profile = input::load(&self.file)?.restrict(self.rank)?;
+        let profile = load::profile(&self.file)?.restrict(self.rank)?;
         format.save(&profile, &self.metric, &self.output)
     }
 }

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use caliper_analysis::trace::{self};
 
-use crate::export::TraceFormat;
-use crate::output::Progress;
-use crate::trace::{self, Selection};
+use crate::formats::TraceFormat;
+use crate::options::SelectionFlags;
+use crate::output::{self, Bar};
 
 /// Write a trace for Perfetto, Vampir, ViTE and other viewers
 ///
@@ -27,7 +28,7 @@ pub struct Args {
     #[arg(long = "to", value_enum, value_name = "FORMAT")]
     format: Option<TraceFormat>,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
 }
 
 impl Args {
@@ -38,11 +39,14 @@ impl Args {
             "{} is part of a trace; choose another name for the output",
             self.output.display()
         );
-        let progress = Progress::new();
-        let trace = self.selection.apply(trace::load(&self.trace, &progress)?)?;
+        let progress = Bar::new();
+        let trace = self
+            .selection
+            .get()
+            .apply(trace::load(&self.trace, &progress)?)?;
         let saved = format.save(&trace, &self.output, &progress);
         drop(progress);
-        trace.tell_notes();
+        output::tell_notes(&trace.label, &trace.notes);
         saved
     }
 }

@@ -1,13 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::imbalance;
+use caliper_analysis::paths::largest_first;
+use caliper_analysis::range::Amount;
+use caliper_data::unit::Unit;
 use clap::ValueEnum;
 
 use super::{add_participation, region_cell, region_table};
-use crate::analysis::{imbalance, largest_first};
-use crate::input;
-use crate::options::{self, Amount, Limit, MetricChoice, Print};
-use crate::output::{self, BAD, Cell, Unit};
+use crate::load;
+use crate::options::{self, Limit, MetricChoice, Print};
+use crate::output::{self, BAD, Cell};
 
 /// Factors from here on are highlighted.
 const SEVERE: f64 = 1.25;
@@ -48,7 +51,7 @@ enum Order {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load_metric(&self.file, &self.metric.name)?;
+        let profile = load::for_metric(&self.file, &self.metric.name)?;
         let metric = profile.metric(&self.metric.name)?;
         anyhow::ensure!(
             !profile.is_summary(),
@@ -71,7 +74,7 @@ impl Args {
         let (tree, unit) = (profile.tree(), metric.unit);
 
         let mut table = region_table(rows, tree, |row| row.path);
-        let ranks = output::text::counted(profile.ranks(), "rank");
+        let ranks = caliper_data::text::counted(profile.ranks(), "rank");
         table.title(format!(
             "{}: imbalance of {} over {ranks}",
             profile.label, metric.name

@@ -3,18 +3,19 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use caliper::__private::data::activity::Class;
+use caliper_analysis::input::source::{Build, SourceText};
+use caliper_analysis::paths::largest_first;
+use caliper_analysis::sampled::code::{Code, Place, Row};
+use caliper_analysis::sampled::{ByClass, Sampled, field_of};
+use caliper_data::profile::activity::Class;
+use caliper_data::text;
+use caliper_data::unit::{Unit, ratio};
 use clap::ValueEnum;
 use serde_json::json;
 
-use crate::analysis::largest_first;
-use crate::analysis::sampled::code::{Code, Place, Row};
-use crate::analysis::sampled::{ByClass, Sampled, field_of};
-use crate::input;
-use crate::input::source::{Build, SourceOptions, SourceText};
-use crate::options::{self, Limit, Print, TimeRange};
-use crate::output::{self, Cell, FAINT, Format, STRONG, Table, Unit, WARNING, text};
-use crate::profile::ratio;
+use crate::load;
+use crate::options::{self, Limit, Print, SourceFlags, TimeFlags};
+use crate::output::{self, Cell, FAINT, Format, STRONG, Table, WARNING};
 
 /// Characters of a line's text, or a function's name, that the table shows.
 const TEXT_WIDTH: usize = 72;
@@ -46,9 +47,9 @@ pub struct Args {
     #[command(flatten)]
     print: Print,
     #[command(flatten)]
-    range: TimeRange,
+    range: TimeFlags,
     #[command(flatten)]
-    sources: SourceOptions,
+    sources: SourceFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -102,8 +103,8 @@ type Texts<'a> = BTreeMap<&'a str, SourceText>;
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load(&self.file)?;
-        let run = Sampled::required(&profile)?.between(self.range)?;
+        let profile = load::profile(&self.file)?;
+        let run = Sampled::required(&profile)?.between(self.range.get())?;
         let code = Code::new(run.activity);
         if self.by != Some(By::Function) {
             self.print_lines(&run, &code)?;
@@ -213,8 +214,8 @@ impl Args {
         files.dedup();
         let mut texts = Texts::new();
         let mut problems: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for file in files.into_iter().filter(|_| !self.sources.no_source) {
-            let source = self.sources.read(Path::new(file), &build);
+        for file in files.into_iter().filter(|_| !self.sources.get().no_source) {
+            let source = self.sources.get().read(Path::new(file), &build);
             let problem = source.as_ref().map_or_else(|&why| Some(why), |it| it.doubt);
             if let Some(problem) = problem {
                 let name = code.short_name(file);

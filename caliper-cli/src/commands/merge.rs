@@ -1,12 +1,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use caliper::__private::data::column;
+use caliper_analysis::input;
+use caliper_analysis::profile::Profile;
+use caliper_data::profile::column;
+use caliper_data::text;
 
-use crate::convert::FileFormat;
-use crate::input;
-use crate::output::{self, text};
-use crate::profile::Profile;
+use crate::formats::FileFormat;
+use crate::load;
+use crate::output;
 
 /// Join snapshots or per-rank files into one profile
 ///
@@ -36,7 +38,7 @@ impl Args {
             self.output.display().to_string(),
             input::merge(&self.inputs)?,
         );
-        input::tell_notes(&profile);
+        load::tell_notes(&profile);
         format.save(&profile, column::TIME, &self.output)?;
         output::tell(&format!(
             "merged {} into {}",

@@ -19,11 +19,13 @@ mod waits;
 mod whatif;
 
 use anyhow::Result;
-use caliper::__private::data::{Spread, Tree};
+use caliper_analysis::paths::caller_text;
+use caliper_analysis::profile::{Metric, Profile};
+use caliper_data::profile::{Spread, Tree};
+use caliper_data::unit::Unit;
 use clap::Subcommand;
 
-use crate::output::{Cell, FAINT, Table, Unit};
-use crate::profile::{Metric, Profile, caller_text, path_text};
+use crate::output::{Cell, FAINT, Table};
 
 pub use diff::Regression;
 
@@ -82,7 +84,7 @@ fn region_table<'a, Row>(
 ) -> Table<'a, Row> {
     let mut table = Table::of(rows);
     table.field("name", move |row| Cell::text(tree.name(path(row))));
-    table.field("path", move |row| Cell::text(path_text(tree, path(row))));
+    table.field("path", move |row| Cell::text(tree.path_text(path(row))));
     table
 }
 

@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use caliper_analysis::input;
+use caliper_analysis::profile::Profile;
+use caliper_analysis::scaling::Kind;
+use caliper_analysis::trace::is_trace;
 
-use crate::analysis::scaling::Kind;
-use crate::input::source::SourceOptions;
-use crate::profile::Profile;
+use crate::options::{SelectionFlags, SourceFlags};
+use crate::output;
 use crate::report::{Report, Traced};
-use crate::trace::{Selection, is_trace};
-use crate::{input, output};
 
 /// Write an interactive report as one offline HTML file
 ///
@@ -39,9 +40,9 @@ pub struct Args {
     #[arg(long)]
     weak: bool,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
     #[command(flatten)]
-    sources: SourceOptions,
+    sources: SourceFlags,
 }
 
 impl Args {
@@ -49,7 +50,7 @@ impl Args {
         output::protect_inputs(&self.output, &self.files)?;
         let (profiles, network) = input::load_with_network(&mut self.files)?;
         let can_select =
-            self.selection.is_everything() || self.files.iter().any(|file| is_trace(file));
+            self.selection.get().is_everything() || self.files.iter().any(|file| is_trace(file));
         ensure!(
             can_select || !profiles.iter().any(Profile::is_sampled),
             "--from, --to and --ranks select a part of a trace; in the report of a sampled run, \
@@ -61,12 +62,19 @@ impl Args {
              record with `cali record --trace`"
         );
         let traced = |file: &PathBuf| match is_trace(file) {
-            true => Traced::load(file, &self.selection, &self.sources),
+            true => Traced::load(file, &self.selection.get(), &self.sources.get()),
             false => Ok(Traced::default()),
         };
         let traces = self.files.iter().map(traced).collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(&profiles, traces, network, &self.sources, self.title, kind)?;
+        let report = Report::new(
+            &profiles,
+            traces,
+            network,
+            &self.sources.get(),
+            self.title,
+            kind,
+        )?;
         for summary in report.summaries() {
             output::tell_notes(&summary.file, &summary.notes);
         }

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::efficiency::ACCEPTABLE;
+use caliper_analysis::paths::caller_text;
+use caliper_analysis::scaling::{Basis, Kind, Scaling, Series};
+use caliper_data::unit::Unit;
 
 use super::indentation;
-use crate::analysis::efficiency::ACCEPTABLE;
-use crate::analysis::scaling::{Basis, Kind, Scaling, Series};
-use crate::input;
+use crate::load;
 use crate::options::{self, Print};
-use crate::output::{self, BAD, Cell, Format, Table, Unit};
-use crate::profile::{caller_text, path_text};
+use crate::output::{self, BAD, Cell, Format, Table};
 
 const NAMED_CULPRITS: usize = 5;
 
@@ -44,7 +45,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profiles = input::load_all(&self.files)?;
+        let profiles = self.files.iter().map(|file| load::profile(file));
+        let profiles = profiles.collect::<Result<Vec<_>>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
         let scaling = Scaling::new(&profiles, self.metric.as_deref(), kind, self.threshold)?;
         if scaling.basis == Basis::Mean {
@@ -144,7 +146,7 @@ fn print_by_region_and_size(scaling: &Scaling, format: Format) -> Result<()> {
         Cell::text(
             series
                 .path
-                .map(|path| path_text(&scaling.tree, path))
+                .map(|path| scaling.tree.path_text(path))
                 .unwrap_or_default(),
         )
     });

@@ -1,15 +1,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::input;
+use caliper_analysis::network::NetworkUse;
+use caliper_analysis::profile::Profile;
+use caliper_analysis::summary::RunSummary;
+use caliper_data::text::counted;
+use caliper_data::unit::Unit;
 
 use super::{ESTIMATE_LEGEND, named_with_caller};
-use crate::analysis::network::NetworkUse;
-use crate::analysis::summary::RunSummary;
-use crate::input;
+use crate::load;
 use crate::options::{MetricChoice, Print};
-use crate::output::text::counted;
-use crate::output::{self, Cell, Format, Screen, Table, Unit};
-use crate::profile::Profile;
+use crate::output::{self, Cell, Format, Screen, Table};
 
 /// More would not fit on the screen. CSV and JSON have all.
 const NETWORK_REGIONS: usize = 10;
@@ -40,14 +42,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load_silently(&self.file)?;
+        let profile = input::open(&self.file, None)?;
         let mut summary = RunSummary::new(&profile, &profile.metric(&self.metric.name)?)?;
         if let Some(path) = &self.network {
             let file = input::load_network(path)?;
             summary.add_network(NetworkUse::new(&profile, &file.network, file.label)?);
         }
         if self.print.format != Format::Table {
-            input::tell_notes(&profile);
+            load::tell_notes(&profile);
         }
         match self.print.format {
             Format::Table => output::print(&screen(&summary, &profile))?,

@@ -1,15 +1,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use caliper_analysis::export::task_graph;
+use caliper_analysis::progress::Progress;
+use caliper_analysis::tasks::{TaskReport, counts};
+use caliper_analysis::trace::tasks::TaskGraph;
+use caliper_analysis::trace::{self, Trace, seconds};
+use caliper_data::text::{counted, ranges};
+use caliper_data::unit::{Unit, ratio};
 
-use crate::analysis::tasks::{TaskReport, counts};
-use crate::convert::task_graph;
 use crate::options::{Print, ScreenLimit};
-use crate::output::text::{counted, ranges};
-use crate::output::{self, Cell, FAINT, Format, Progress, Screen, Table, Unit};
-use crate::profile::ratio;
-use crate::trace::tasks::TaskGraph;
-use crate::trace::{self, Trace, seconds};
+use crate::output::{self, Bar, Cell, FAINT, Format, Screen, Table};
 
 /// Find what limits a task graph: too few workers, its critical path, or idle time
 ///
@@ -42,10 +43,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let progress = Progress::new();
+        let progress = Bar::new();
         let trace = trace::load(&self.trace, &progress)?;
         progress.stage("Analysing", 1);
-        let graph = self.graph(&trace).inspect_err(|_| trace.tell_notes())?;
+        let graph = self
+            .graph(&trace)
+            .inspect_err(|_| output::tell_notes(&trace.label, &trace.notes))?;
         let mut report = TaskReport::new(&graph, &counts::over_time(&graph), &self.workers);
         report.file.clone_from(&trace.label);
         report.notes.splice(0..0, trace.notes.iter().cloned());

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::top::{self, Entry};
+use caliper_data::unit::Unit;
 
 use super::{add_participation, add_spread, region_cell, region_table};
-use crate::analysis::top::{self, Entry};
-use crate::input;
+use crate::load;
 use crate::options::{Limit, MetricChoice, Print};
-use crate::output::{Cell, FAINT, Unit};
+use crate::output::{Cell, FAINT};
 
 /// List the regions that take most time
 ///
@@ -36,7 +37,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load_metric(&self.file, &self.metric.name)?.restrict(self.rank)?;
+        let profile = load::for_metric(&self.file, &self.metric.name)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric.name)?;
         let all = if self.flat {
             top::by_name(&profile, &metric)?

@@ -3,14 +3,16 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use anyhow::Result;
-use caliper::__private::data::column;
+use caliper_analysis::paths::hot_path;
+use caliper_analysis::profile::{Metric, Profile};
+use caliper_analysis::range::Amount;
+use caliper_data::profile::column;
+use caliper_data::unit::Unit;
 
 use super::{add_participation, add_spread, indentation, region_table};
-use crate::analysis::hot_path;
-use crate::input;
-use crate::options::{self, Amount, Print};
-use crate::output::{self, Cell, STRONG, Unit};
-use crate::profile::{Metric, Profile};
+use crate::load;
+use crate::options::{self, Print};
+use crate::output::{self, Cell, STRONG};
 
 /// Print the call tree
 ///
@@ -54,7 +56,7 @@ struct Row {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let profile = input::load(&self.file)?.restrict(self.rank)?;
+        let profile = load::profile(&self.file)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric)?;
         let rows = self.select(&profile, &metric);
         if rows.is_empty() {

@@ -2,16 +2,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use caliper::__private::data::is_mpi_call;
+use caliper_analysis::paths::largest_first;
+use caliper_analysis::progress::Progress;
+use caliper_analysis::trace::{self, Trace};
+use caliper_analysis::waits::report::{WaitReport, WaitRow};
+use caliper_data::profile::is_mpi_call;
+use caliper_data::text::{counted, ranges};
+use caliper_data::unit::{Unit, ratio};
 
 use super::named_with_caller;
-use crate::analysis::largest_first;
-use crate::analysis::waits::report::{WaitReport, WaitRow};
-use crate::options::{Print, ScreenLimit};
-use crate::output::text::{counted, ranges};
-use crate::output::{self, Cell, Format, Progress, Screen, Table, Unit};
-use crate::profile::ratio;
-use crate::trace::{self, Selection, Trace};
+use crate::options::{Print, ScreenLimit, SelectionFlags};
+use crate::output::{self, Bar, Cell, Format, Screen, Table};
 
 /// Find who waited for whom in a trace, and why
 ///
@@ -31,18 +32,18 @@ pub struct Args {
     #[command(flatten)]
     print: Print,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionFlags,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let progress = Progress::new();
+        let progress = Bar::new();
         let whole = trace::load(&self.trace, &progress)?;
         progress.stage("Analysing", 1);
-        let (report, trace) = WaitReport::of_selection(whole, &self.selection)?;
+        let (report, trace) = WaitReport::of_selection(whole, &self.selection.get())?;
         drop(progress);
         if self.print.format != Format::Table {
-            trace.tell_notes();
+            output::tell_notes(&trace.label, &trace.notes);
         }
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&report, &trace))?),
@@ -61,7 +62,7 @@ impl Args {
         );
         let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 12);
         screen.notes(&report.notes);
-        let listed = (trace.ranks.iter()).filter(|rank| self.selection.has_rank(rank.rank));
+        let listed = (trace.ranks.iter()).filter(|rank| self.selection.get().has_rank(rank.rank));
         for (topic, line) in findings(report, listed.count()) {
             screen.line(topic, &line);
         }

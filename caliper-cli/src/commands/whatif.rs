@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::progress::Progress;
+use caliper_analysis::replay::{self, Speedups};
+use caliper_analysis::trace::causality::Needs;
+use caliper_analysis::trace::{self, seconds};
+use caliper_data::unit::{Unit, ratio};
 use serde::Serialize;
 
-use crate::analysis::replay::{self, Speedups};
 use crate::options::Print;
-use crate::output::{self, Cell, FAINT, Format, Progress, Screen, Table, Unit};
-use crate::profile::ratio;
-use crate::trace::causality::Needs;
-use crate::trace::{self, seconds};
+use crate::output::{self, Bar, Cell, FAINT, Format, Screen, Table};
 
 const ASSUMPTIONS: [&str; 5] = [
     "the regions inside a faster region speed up with it, but not its MPI calls",
@@ -65,7 +66,7 @@ struct Prediction {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let progress = Progress::new();
+        let progress = Bar::new();
         let trace = trace::load(&self.trace, &progress)?;
         let mut speedups = Speedups::none(&trace);
         for (region, factor) in &self.speedup {
@@ -92,7 +93,7 @@ impl Args {
             assumptions: ASSUMPTIONS,
             notes,
             file: trace.label,
-            format_version: crate::analysis::JSON_VERSION,
+            format_version: caliper_analysis::paths::JSON_VERSION,
         };
         match self.print.format {
             Format::Table => Ok(output::print(&self.screen(&prediction))?),

@@ -1,6 +1,6 @@
 //! `cali-mpibench`: the latency and bandwidth of MPI operations.
 //!
-//! The package has no library, so the modules that `cali` has too are compiled into both.
+//! The package has no library, so `output` is compiled into both binaries.
 
 mod notes;
 mod operation;
@@ -8,9 +8,6 @@ mod print;
 mod sweep;
 mod world;
 
-#[allow(dead_code)]
-#[path = "../network/mod.rs"]
-mod network;
 #[allow(dead_code, unused_imports)]
 #[path = "../output/mod.rs"]
 mod output;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::network::Network;
-use crate::output::text::counted;
+use caliper_data::network::Network;
+use caliper_data::text::counted;
+
 use crate::world::Place;
 
 /// A size whose trials spread more than this is unsteady.

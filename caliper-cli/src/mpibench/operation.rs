@@ -6,9 +6,9 @@
 use std::hint::black_box;
 use std::mem::swap;
 
+use caliper_data::network;
 use clap::ValueEnum;
 
-use crate::network;
 use crate::world::{Group, World};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

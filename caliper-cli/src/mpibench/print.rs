@@ -4,10 +4,10 @@ use std::io::Write as _;
 
 use anstream::adapter::strip_str;
 use anyhow::Result;
+use caliper_data::network::{Network, Piece, Point, Series};
+use caliper_data::text::{counted, printable};
+use caliper_data::unit::Unit::{Bytes, Seconds, Share};
 
-use crate::network::{Network, Piece, Point, Series};
-use crate::output::Unit::{Bytes, Seconds, Share};
-use crate::output::text::{counted, printable};
 use crate::output::{self, Cell, Format, Screen, Table};
 
 /// With the smallest and the largest, the sizes that people are shown.

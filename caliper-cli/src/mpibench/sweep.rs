@@ -7,14 +7,14 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use caliper::__private::pool_timings;
 use caliper::timing::{Harness, Timing};
+use caliper_analysis::network::fit;
+use caliper_data::network::{Clock, Host, Network, Point, Series};
+use caliper_data::text::counted;
 use clap::ValueEnum;
 
 use crate::Args;
-use crate::network::{Clock, Host, Network, Point, Series, fit};
 use crate::operation::{Operation, Part};
-use crate::output::text::counted;
 use crate::world::{Place, World};
 
 const TRIALS_PER_SWEEP: usize = 5;
@@ -97,7 +97,7 @@ impl Curve {
                 counted(self.ranks, "rank"),
             );
             match self.timings.get_mut(index) {
-                Some((_, earlier)) => pool_timings(earlier, &timing),
+                Some((_, earlier)) => Timing::merge(earlier, &timing),
                 None => self.timings.push((bytes, timing)),
             }
         }

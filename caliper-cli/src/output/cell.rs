@@ -1,7 +1,9 @@
 use anstyle::Style;
+use caliper_data::text;
+use caliper_data::unit::Unit;
 use serde_json::{Value, json};
 
-use super::{BAR, Unit, text};
+use super::BAR;
 
 const BAR_CHARACTERS: usize = 10;
 

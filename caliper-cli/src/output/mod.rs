@@ -5,8 +5,6 @@ mod object;
 mod progress;
 mod screen;
 mod table;
-pub mod text;
-mod unit;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -14,15 +12,15 @@ use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
-use caliper::__private::format::WholeFile;
+use caliper_data::format::WholeFile;
+use caliper_data::text;
 use clap::ValueEnum;
 
 pub use cell::Cell;
 pub use object::{print_as_rows, print_json};
-pub use progress::Progress;
+pub use progress::Bar;
 pub use screen::Screen;
 pub use table::Table;
-pub use unit::Unit;
 
 pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();

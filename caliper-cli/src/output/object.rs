@@ -1,10 +1,11 @@
 //! Results that are one object, not a table of rows.
 
 use anyhow::Result;
+use caliper_data::text;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Cell, Format, Table, print, text};
+use super::{Cell, Format, Table, print};
 
 pub fn print_json(object: &impl Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(object)? + "\n";

@@ -1,11 +1,12 @@
 use std::time::Duration;
 
+use caliper_analysis::progress::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// A bar on standard error, if that is a terminal. It leaves no trace once dropped.
-pub struct Progress(ProgressBar);
+pub struct Bar(ProgressBar);
 
-impl Progress {
+impl Bar {
     pub fn new() -> Self {
         let style =
             ProgressStyle::with_template("{spinner} {msg:10} {bar:30.blue} {percent}% {elapsed}");
@@ -16,8 +17,10 @@ impl Progress {
         }
         Self(bar)
     }
+}
 
-    pub fn stage(&self, name: &'static str, amount: u64) {
+impl Progress for Bar {
+    fn stage(&self, name: &'static str, amount: u64) {
         self.0.update(|state| {
             state.set_pos(0);
             state.set_len(amount);
@@ -25,7 +28,7 @@ impl Progress {
         self.0.set_message(name);
     }
 
-    pub fn advance(&self, amount: u64) {
+    fn advance(&self, amount: u64) {
         self.0.inc(amount);
     }
 }

@@ -1,8 +1,8 @@
 use std::fmt::Write;
 
 use anstyle::Style;
+use caliper_data::text::printable;
 
-use super::text::printable;
 use super::{FAINT, STRONG, WARNING};
 
 /// The top of a result for people: what it is about, and then lines by topic.

@@ -1,9 +1,10 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use caliper_data::text;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Cell, FAINT, Format, STRONG, text};
+use super::{Cell, FAINT, Format, STRONG};
 
 /// Rows and the columns to print of them. Cells are made only for the format that is asked for.
 pub struct Table<'a, Row> {

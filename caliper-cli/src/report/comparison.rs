@@ -1,17 +1,16 @@
 //! What the viewer is given of several profiles together.
 
 use anyhow::Result;
-use caliper::__private::data::column;
+use caliper_analysis::diff::{Change, Diff};
+use caliper_analysis::efficiency::ACCEPTABLE;
+use caliper_analysis::paths::{Region, largest_first};
+use caliper_analysis::profile::Profile;
+use caliper_analysis::sampled::Sampled;
+use caliper_analysis::sampled::diff::{Compared, SampledDiff};
+use caliper_analysis::scaling::{self, Kind, Point, Scaling};
+use caliper_data::profile::column;
+use caliper_data::text::printable;
 use serde::Serialize;
-
-use crate::analysis::diff::{Change, Diff};
-use crate::analysis::efficiency::ACCEPTABLE;
-use crate::analysis::sampled::Sampled;
-use crate::analysis::sampled::diff::{Compared, SampledDiff};
-use crate::analysis::scaling::{self, Kind, Point, Scaling};
-use crate::analysis::{Region, largest_first};
-use crate::output::text::printable;
-use crate::profile::Profile;
 
 const CHANGES: usize = 16;
 /// Regions that stay below this share of every run are left out of the scaling study.

@@ -12,14 +12,14 @@ use std::io::Write;
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use caliper_analysis::input::NetworkFile;
+use caliper_analysis::input::source::SourceOptions;
+use caliper_analysis::profile::Profile;
+use caliper_analysis::scaling::Kind;
+use caliper_analysis::summary::RunSummary;
+use caliper_data::text::inert_json;
 use serde::Serialize;
 
-use crate::analysis::scaling::Kind;
-use crate::analysis::summary::RunSummary;
-use crate::input::NetworkFile;
-use crate::input::source::SourceOptions;
-use crate::output::text::inert_json;
-use crate::profile::Profile;
 pub use timeline::Traced;
 
 /// Each module's import name and source.

@@ -3,21 +3,22 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use caliper::__private::data::{Lane, Loop, column};
+use caliper_analysis::efficiency::{self, Activity, Split};
+use caliper_analysis::imbalance::Imbalance;
+use caliper_analysis::input::source::SourceOptions;
+use caliper_analysis::paths::{hot_path, largest_first};
+use caliper_analysis::profile::{Metric, Profile};
+use caliper_analysis::sampled::Sampled;
+use caliper_analysis::summary::RunSummary;
+use caliper_analysis::threads;
+use caliper_data::profile::{Lane, Loop, column};
+use caliper_data::text::printable;
+use caliper_data::unit::Unit;
 use serde::Serialize;
 
 use super::sampled::Samples;
 use super::tasks::Tasks;
 use super::timeline::{Timeline, Traced};
-use crate::analysis::efficiency::{self, Activity, Split};
-use crate::analysis::imbalance::Imbalance;
-use crate::analysis::sampled::Sampled;
-use crate::analysis::summary::RunSummary;
-use crate::analysis::{hot_path, largest_first, threads};
-use crate::input::source::SourceOptions;
-use crate::output::Unit;
-use crate::output::text::printable;
-use crate::profile::{Metric, Profile};
 
 /// With every path, the heat map would grow as ranks times paths.
 const HEAT_ROWS: usize = 24;

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
+use caliper_analysis::input::source::{Build, SourceOptions};
+use caliper_analysis::sampled::Sampled;
+use caliper_analysis::sampled::code::{Code, Grouping};
+use caliper_analysis::sampled::phases::{self, Phase};
+use caliper_data::text::printable;
 use serde::Serialize;
 
 use super::columns::{Columns, position};
-use crate::analysis::sampled::Sampled;
-use crate::analysis::sampled::code::{Code, Grouping};
-use crate::analysis::sampled::phases::{self, Phase};
-use crate::input::source::{Build, SourceOptions};
-use crate::output::text::printable;
 
 #[derive(Serialize)]
 pub struct Samples {

@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use caliper_analysis::tasks::{TaskReport, counts};
+use caliper_analysis::trace::tasks::TaskGraph;
+use caliper_analysis::trace::{Selection, Time, Trace};
+use caliper_data::text::{counted, printable};
 use serde::Serialize;
 
 use super::columns::{Columns, position};
-use crate::analysis::tasks::{TaskReport, counts};
-use crate::output::text::{counted, printable};
-use crate::trace::tasks::TaskGraph;
-use crate::trace::{Selection, Time, Trace};
 
 /// Beyond this, the viewer no longer follows the mouse.
 const MAX_TASKS: usize = 250_000;

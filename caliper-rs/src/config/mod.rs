@@ -1,6 +1,5 @@
 //! What to record and where to write it.
 
-mod grammar;
 mod options;
 mod patterns;
 mod plan;
@@ -11,16 +10,12 @@ mod tests;
 
 use std::str::FromStr;
 
-pub use grammar::quote;
+use caliper_data::config_syntax::{CONFIG_VARIABLES, VARIABLE, quote};
+use caliper_data::error::{Error, error};
+
 pub use options::Options;
 pub use patterns::Patterns;
 pub use plan::{Output, Plan};
-
-use crate::error::{Error, error};
-
-pub const VARIABLE: &str = "CALI_CONFIG";
-/// `cali record` sets both, since Open MPI passes on to other hosts only names that start so.
-pub const CONFIG_VARIABLES: [&str; 2] = [VARIABLE, "OMPI_CALI_CONFIG"];
 
 /// What a [`Session`](crate::Session) records and writes, in the grammar of `CALI_CONFIG`.
 ///

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use caliper_data::config_syntax::Argument;
+use caliper_data::report::Style;
 use serde::{Deserialize, Serialize};
 
 use super::Patterns;
-use super::grammar::Argument;
-use super::table::{Kind, Setting};
+use super::table::{self, Kind, Setting};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Options(BTreeMap<String, String>);
@@ -86,6 +87,17 @@ impl Options {
 
     pub fn bytes(&self, setting: &Setting) -> Option<u64> {
         self.text(setting).and_then(bytes)
+    }
+
+    pub fn report_style(&self) -> Style {
+        Style {
+            name_width: self.number(table::MAX_WIDTH).map(|width| width as usize),
+            shows_metadata: self.is_on(table::PRINT_METADATA),
+            shows_exclusive: self.is_on(table::EXCLUSIVE),
+            shows_visit_lengths: self.is_on(table::REGION_STATS),
+            shows_source: self.is_on(table::SOURCE),
+            orders_by_time: self.is_on(table::ORDER_BY_TIME),
+        }
     }
 
     pub fn patterns(&self, setting: &Setting) -> Option<Patterns> {

@@ -1,8 +1,7 @@
 //! The lists of names that filters take.
 
+use caliper_data::config_syntax::{call, split, unquote};
 use regex_lite::Regex;
-
-use super::grammar::{call, split, unquote};
 
 /// Names, `match(..)`, `startswith(..)` and `regex(..)`.
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,12 @@
 //! What a configuration's text asks for.
 
+use caliper_data::config_syntax::{Argument, Item, items};
+use caliper_data::profile::{Metadata, is_mpi_call};
+use caliper_data::value::Value;
 use serde::{Deserialize, Serialize};
 
-use super::grammar::{Argument, Item, items};
 use super::table::{self, ALWAYS_ON, RECIPES, Recipe, SETTINGS, Setting};
 use super::{Options, Patterns};
-use crate::Value;
-use crate::data::{Metadata, is_mpi_call};
 
 const MAX_CONFIG_BYTES: usize = 1 << 16;
 const IMPLY_MPI: [Recipe; 3] = [Recipe::Trace, Recipe::SampleProfile, Recipe::SampleReport];

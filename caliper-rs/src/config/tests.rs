@@ -1,9 +1,9 @@
+use caliper_data::value::Value;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::table::{self, Kind, Recipe};
 use super::{Config, Plan};
-use crate::Value;
 
 fn plan(text: &str) -> Plan {
     text.parse::<Config>().unwrap().plan.unwrap()

@@ -8,8 +8,8 @@ use super::shortcut::{Serial, Shortcut};
 use super::stack::{Entry, Exit, Stack};
 use super::traced::Traced;
 use super::{Mode, Name, Node, Observer, Path, Record, Settings, pools};
-use crate::clock;
-use crate::intern::Origin;
+use crate::os::clock;
+use crate::recorder::intern::Origin;
 
 pub struct Recorder {
     pub record: &'static Record,

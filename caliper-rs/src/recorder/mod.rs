@@ -2,9 +2,11 @@
 
 mod cell;
 mod frames;
+pub mod intern;
 mod live;
 mod name_cache;
 mod nodes;
+pub mod notes;
 mod observer;
 mod pools;
 pub mod registry;
@@ -30,12 +32,12 @@ pub use settings::Settings;
 pub use shortcut::{Miss, Serial};
 pub use stack::Exit;
 pub use thread::{
-    enter_known, enter_traced, is_recording, leave_region, system_thread_id, with_attached,
-    with_recorder,
+    enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,
 };
-pub use totals::{PathTotals, Totals};
+pub use totals::{PathTotals, Running, Totals};
 
 // The two files with atomics import these from here, so that loom can stand in for them.
-use crate::clock::EARLIEST_TICK;
-use crate::intern::{Name, Path};
 use std::sync::atomic;
+
+use crate::os::clock::EARLIEST_TICK;
+use intern::{Name, Path};

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use caliper_data::profile::{Data, column};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::registry::{Reading, Running};
+use super::Running;
+use super::registry::Reading;
 use super::{Exit, Name, Path, Recorder, Serial, Totals};
-use crate::clock::{EARLIEST_TICK, FAKE};
-use crate::collect::Collected;
-use crate::data::{Data, column};
-use crate::intern::MAX_DEPTH;
+use crate::os::clock::{EARLIEST_TICK, FAKE};
+use crate::recorder::intern::MAX_DEPTH;
+use crate::session::collect::Collected;
 
 type Names = Vec<&'static str>;
 

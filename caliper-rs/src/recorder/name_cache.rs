@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::Name;
-use crate::intern::clip;
+use crate::recorder::intern::clip;
 
 const SLOT_BITS: u32 = 8;
 /// A text up to this long is wholly described by its length and its two ends.

@@ -1,15 +1,16 @@
 //! Finds a thread's node for a name under a path.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
 use super::live::Identity;
 use super::shortcut::{HINTS, Shortcut};
 use super::{Mode, Name, Node, Path, Record, Settings};
-use crate::clock;
-use crate::intern::Origin;
+use crate::os::clock;
+use crate::recorder::intern::Origin;
 
 /// Added to any name's number it gives no node's key, so the hot path misses.
 const NO_CHILD: u64 = 1 << 62;

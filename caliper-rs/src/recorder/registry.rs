@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
 
-use super::totals::Samples;
-use super::{Record, Recorder, Settings, Totals, pools, system_thread_id};
-use crate::reentry::{lock, this_thread};
+use super::totals::{Running, Samples};
+use super::{Recorder, Settings, Totals, pools};
+use crate::os::reentry::{lock, this_thread};
+use crate::os::threads::system_thread_id;
 
 /// Threads that end after this many share one set of totals.
 const MAX_ENDED_THREADS: usize = 256;
@@ -35,18 +36,6 @@ struct Registry {
     running: Vec<Running>,
     ended: Vec<Totals>,
     spare: Vec<Recorder>,
-}
-
-pub struct Running {
-    pub record: &'static Record,
-    pub samples: Samples,
-    pub number: u32,
-    #[cfg_attr(
-        not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
-        allow(dead_code)
-    )]
-    pub system_id: u32,
-    pub is_worker: bool,
 }
 
 /// The figures of all threads at one moment.

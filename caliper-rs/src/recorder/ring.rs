@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use crate::reentry::lock;
-use crate::trace_format::Event;
+use caliper_data::trace::Event;
+
+use crate::os::reentry::lock;
 
 const RING_BYTES: usize = 1 << 19;
 /// The hot path gives way this often, so that the writer can be woken before the ring is full.
@@ -130,7 +131,7 @@ impl Ring {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::trace_format::Events;
+    use caliper_data::trace::Events;
 
     #[test]
     fn a_reader_sees_every_event_whole_and_in_order() {

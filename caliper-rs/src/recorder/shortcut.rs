@@ -3,7 +3,7 @@
 use super::cell::Link;
 use super::live::token;
 use super::{Mode, Node, Record};
-use crate::clock;
+use crate::os::clock;
 
 /// Enough for 1,000 siblings visited in turn to keep a hint each.
 pub const HINTS: usize = 2048;

@@ -3,8 +3,8 @@
 use super::live::token::{CONTEXT, COUNTED, MARKS, SLICE, STACKED};
 use super::shortcut::{Serial, Shortcut};
 use super::{Node, Observer, Record};
-use crate::clock;
-use crate::notes::{self, Kind};
+use crate::os::clock;
+use crate::recorder::notes::{self, Kind};
 
 /// Only leaked guards get this far; further regions then count as part of the innermost.
 const MAX_STACKED: usize = 1 << 18;

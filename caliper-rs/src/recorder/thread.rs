@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, Miss, Recorder, Serial, registry};
-use crate::reentry::{DETACHED, INSIDE, THREAD_STATE};
+use crate::os::reentry::{DETACHED, INSIDE, THREAD_STATE};
 
 thread_local! {
     /// Without a destructor, so that reaching it costs no check.
@@ -22,15 +22,6 @@ thread_local! {
 #[inline(always)]
 pub fn is_recording() -> bool {
     registry::session() != 0
-}
-
-/// The number by which Linux knows this thread.
-pub fn system_thread_id() -> u32 {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the call has no arguments and cannot fail.
-    return unsafe { libc::syscall(libc::SYS_gettid) as u32 };
-    #[cfg(not(target_os = "linux"))]
-    0
 }
 
 /// Enters the name with this number, if this thread has done so here before.

@@ -2,15 +2,27 @@
 
 use std::collections::BTreeMap;
 
+use caliper_data::profile::Spread;
 use foldhash::HashMap;
 
-use super::registry::Running;
-use super::{Name, Node, Path};
-use crate::clock;
-use crate::data::Spread;
+use super::{Name, Node, Path, Record};
+use crate::os::clock;
 
 /// For each path that was charged, how often a sampler saw the thread at each path inside it.
 pub type Samples = HashMap<&'static Path, HashMap<&'static Path, u64>>;
+
+/// A thread that has not ended.
+pub struct Running {
+    pub record: &'static Record,
+    pub samples: Samples,
+    pub number: u32,
+    #[cfg_attr(
+        not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
+        allow(dead_code)
+    )]
+    pub system_id: u32,
+    pub is_worker: bool,
+}
 
 /// One thread's figures, or the merge of several threads'.
 #[derive(Clone, Default)]

@@ -3,10 +3,11 @@
 //! Every call from here is the last thing done, so that no register has to be saved. That
 //! is why `enter` does not go through `Shortcut::open`.
 
+use caliper_data::trace::Event;
+
 use super::shortcut::Shortcut;
 use super::{Miss, Mode, Node, Ring, Serial};
-use crate::clock;
-use crate::trace_format::Event;
+use crate::os::clock;
 
 #[derive(Clone, Copy)]
 pub struct Traced {

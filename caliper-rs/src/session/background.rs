@@ -3,12 +3,13 @@
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, Builder, JoinHandle, Thread};
 use std::time::Duration;
 
-use crate::notes;
-use crate::reentry::Inside;
+use crate::os::reentry::Inside;
+use crate::os::stderr;
 
 pub struct Background {
     stop: Stop,
@@ -48,7 +49,7 @@ impl Background {
         let is_stopped = stop.clone();
         let repeat = move || {
             let _inside = Inside::new();
-            crate::sampling::exclude_this_thread();
+            crate::collectors::sampling::exclude_this_thread();
             thread::park_timeout(first_pause);
             while !is_stopped.load(Relaxed) {
                 thread::park_timeout(job());
@@ -60,7 +61,7 @@ impl Background {
                 Some(Self { stop, thread })
             }
             Err(cause) => {
-                notes::tell(format!("going on without the thread {name}: {cause}"));
+                stderr::tell(format!("going on without the thread {name}: {cause}"));
                 None
             }
         }

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use caliper_data::error::{Error, error};
+use caliper_data::profile::Data;
+
 use super::ending::Ending;
 use super::snapshot::Snapshot;
-use crate::data::Data;
-use crate::error::{Error, error};
-use crate::job::Job;
-use crate::notes;
-use crate::output::{self, Target};
+use crate::os::job::Job;
+use crate::os::stderr;
+use crate::session::output::{self, Target};
 
 /// The two call trees that a run can give.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +65,7 @@ impl Delivery {
 
     /// `shared` is what became of the outputs that the gather wrote.
     pub fn after_gather(&mut self, data: &Data, shared: Result<(), Error>) -> Result<(), Error> {
-        let own = output::write(&self.own, data).inspect_err(|cause| notes::tell(cause));
+        let own = output::write(&self.own, data).inspect_err(|cause| stderr::tell(cause));
         shared.and(own).inspect(|()| self.snapshot.remove())
     }
 
@@ -81,12 +82,12 @@ impl Delivery {
         let folder = folder.display();
         let advice = format!("To get one profile, run: cali merge {folder} -o profile.json");
         if job.will_gather || ending != Ending::Normal {
-            notes::tell(format!(
+            stderr::tell(format!(
                 "rank {} ended without finalizing MPI, and saved its profile by itself. {advice}",
                 job.rank
             ));
         } else if job.rank == 0 {
-            notes::tell(format!(
+            stderr::tell(format!(
                 "the {} ranks saved their profiles one by one, since a gather needs the feature `mpi` and a \
                  session that is open while MPI runs. {advice}",
                 job.size

@@ -1,7 +1,8 @@
 //! How a run ends, and what its profile says about that.
 
-use crate::data::{Header, key};
-use crate::job::Job;
+use caliper_data::profile::{Header, key};
+
+use crate::os::job::Job;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Ending {

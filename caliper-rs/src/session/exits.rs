@@ -5,9 +5,9 @@ use std::sync::Once;
 
 use super::ending::Ending;
 use super::run::Run;
-use crate::job::Job;
+use crate::os::job::Job;
+use crate::os::reentry::is_inside;
 use crate::recorder::registry;
-use crate::reentry::is_inside;
 
 pub fn watch() {
     static WATCHING: Once = Once::new();

@@ -3,12 +3,13 @@
 use std::sync::Mutex;
 use std::time::SystemTime;
 
-use crate::Value;
-use crate::clock;
-use crate::data::{Header, Metadata, key};
-use crate::notes::{self, Kind};
+use caliper_data::profile::{Header, Metadata, key};
+use caliper_data::value::Value;
+
+use crate::os::clock;
+use crate::os::reentry::{is_inside, lock};
+use crate::recorder::notes::{self, Kind};
 use crate::recorder::registry;
-use crate::reentry::{is_inside, lock};
 
 const MAX_KEYS: usize = 10_000;
 

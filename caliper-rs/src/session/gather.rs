@@ -5,16 +5,16 @@
 
 use std::collections::BTreeMap;
 
+use caliper_data::error::{Error, error};
+use caliper_data::profile::{Data, Header, Lane, key};
 use serde::{Deserialize, Serialize};
 
 use super::delivery::Subject;
 use super::ending::Ending;
 use super::run::Run;
-use crate::data::{Data, Header, Lane, key};
-use crate::error::{Error, error};
-use crate::network::{Network, broadcast, decode, encode, merge_over_ranks};
-use crate::notes;
-use crate::output::{Outputs, Target};
+use crate::os::ranks::{Network, broadcast, decode, encode, merge_over_ranks};
+use crate::os::stderr;
+use crate::session::output::{Outputs, Target};
 
 /// What the ranks agree on before any numbers move.
 #[derive(Default, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub fn gather_all(network: &impl Network) {
     // Fix all figures first, so that they do not include waiting for other ranks.
     runs.iter()
         .for_each(|run| run.freeze(Ending::of_this_thread(), |_| ()));
-    crate::trace::mpi::align_clocks(network);
+    crate::collectors::trace::mpi::align_clocks(network);
     let rounds = merge_over_ranks(network, runs.len(), |ours, theirs| {
         *ours = theirs.max(*ours)
     });
@@ -76,7 +76,7 @@ pub fn gather(network: &impl Network, own: Option<(Data, Vec<Target>)>) -> Resul
         outcome
             .err()
             .map(|cause| cause.to_string())
-            .inspect(|cause| notes::tell(cause))
+            .inspect(|cause| stderr::tell(cause))
     } else {
         // Unasked messages from every rank would pile up at rank 0.
         network.receive(0);

@@ -1,29 +1,34 @@
 //! Starting a recording and seeing its profile out, however the program ends.
 
 mod background;
+pub mod collect;
 mod delivery;
 mod ending;
 pub mod exits;
 mod facts;
 pub mod gather;
+#[cfg(all(feature = "mpi", not(feature = "off")))]
+mod mpi;
+pub mod output;
+pub mod profile;
 mod run;
 mod snapshot;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use ending::Ending;
-pub use facts::metadata;
-
-use run::Run;
+use caliper_data::error::Error;
+use caliper_data::profile::Data;
 
 use crate::config::{self, Config, table};
-use crate::data::Data;
-use crate::error::Error;
-use crate::job::Job;
-use crate::notes;
-use crate::profile::Profile;
+use crate::os::job::Job;
+use crate::os::stderr;
 use crate::recorder::{is_recording, registry};
+use crate::session::profile::Profile;
+use run::Run;
+
+pub use ending::Ending;
+pub use facts::metadata;
 
 /// Long enough for a launcher to end the job once rank 0 has failed.
 const FIRST_RANK_HEAD_START: Duration = Duration::from_secs(3);
@@ -150,6 +155,6 @@ fn start_from_environment(default: &str) -> Option<Session> {
         let _ = std::io::Write::write_all(&mut std::io::stdout(), table::help().as_bytes());
         std::process::exit(0);
     }
-    notes::tell(cause);
+    stderr::tell(cause);
     std::process::exit(2)
 }

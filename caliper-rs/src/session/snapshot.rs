@@ -3,11 +3,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::data::{Data, Part};
-use crate::format::{self, Columns, Format, WholeFile};
-use crate::job::Job;
-use crate::notes;
-use crate::output::Target;
+use caliper_data::format::{self, Columns, Format, WholeFile};
+use caliper_data::profile::{Data, Part};
+
+use crate::os::job::Job;
+use crate::os::stderr;
+use crate::session::output::Target;
 
 pub struct Snapshot {
     /// The folder's path up to the job's id.
@@ -44,7 +45,7 @@ impl Snapshot {
         data.lanes.retain(|lane| lane.part == Part::Whole);
         if let Err(cause) = write_file(&path, &data) {
             if !std::mem::replace(&mut self.has_complained, true) {
-                notes::tell(format!(
+                stderr::tell(format!(
                     "cannot write the snapshot {}: {cause}",
                     path.display()
                 ));

@@ -1,7 +1,7 @@
 //! The names that users write or read outside Rust's type system.
 
-use caliper::__private::data::column;
-use caliper::__private::format::{self, Columns, Format};
+use caliper_data::format::{self, Columns, Format};
+use caliper_data::profile::column;
 use caliper_tests::{
     Scratch, assert_listed, binary, flags_in_help, json_fields, program, repository,
 };
@@ -52,9 +52,13 @@ fn recipes_and_options() {
 fn environment_variables() {
     let lines = ["caliper-rs", "lulesh-rs"].map(|package| {
         let pattern = r#""((?:CALI|OMPI|PMIX?|RAYON|SLURM)_[A-Z_]+)""#;
+        let shared = match package {
+            "caliper-rs" => source("caliper-data/src"),
+            _ => String::new(),
+        };
         labelled(
             package,
-            captures(pattern, &source(format!("{package}/src"))),
+            captures(pattern, &(source(format!("{package}/src")) + &shared)),
         )
     });
     assert_listed("environment", lines.concat());
@@ -65,7 +69,7 @@ fn columns_and_metadata_keys() {
     assert_listed("columns", column::built_in().map(str::to_owned));
     let ours = captures(
         r#"pub const \w+: &str = "([^"]+)""#,
-        &source("caliper-rs/src/data/key.rs"),
+        &source("caliper-data/src/profile/key.rs"),
     );
     let of_ports = ["lulesh-rs", "scatter-rs"].map(|package| {
         let code = source(format!("{package}/src"));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use caliper::__private::trace::{Communicator, Envelope, Group, Operation};
+use caliper_data::trace::{Communicator, Envelope, Group, Operation};
 
 use crate::rank::Rank;
 

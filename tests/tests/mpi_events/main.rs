@@ -6,8 +6,9 @@ mod rank;
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use caliper::__private::trace::{Envelope, Operation};
+use caliper_data::trace::{Envelope, Operation};
 use caliper_tests::{Scratch, binary, mpich_program, mpirun, program};
+
 use ends::Ends;
 use rank::{Call, Rank};
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::process::Command;
 
-use caliper::__private::trace::{
+use caliper_data::trace::{
     Block, Blocks, Communicator, Event, Events, Module, Offset, Operation, Record,
 };
 use caliper_tests::Scratch;

@@ -5,16 +5,19 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use anyhow::{Result, ensure};
-use caliper::__private::data::column;
+use caliper_analysis::diff::{Change, Diff};
+use caliper_analysis::profile::Profile;
+use caliper_analysis::range::Amount;
+use caliper_analysis::sampled::Sampled;
+use caliper_analysis::sampled::diff::SampledDiff;
+use caliper_data::profile::column;
+use caliper_data::text;
+use caliper_data::unit::Unit;
 
 use super::{region_cell, region_table};
-use crate::analysis::diff::{Change, Diff};
-use crate::analysis::sampled::Sampled;
-use crate::analysis::sampled::diff::SampledDiff;
-use crate::input;
-use crate::options::{self, Amount, Limit, MetricChoice, Print};
-use crate::output::{self, BAD, Cell, Format, GOOD, Table, Unit, text};
-use crate::profile::{Profile, path_text};
+use crate::load;
+use crate::options::{self, Limit, MetricChoice, Print};
+use crate::output::{self, BAD, Cell, Format, GOOD, Table};
 
 const NAMED_REGRESSIONS: usize = 10;
 
@@ -77,7 +80,7 @@ impl std::error::Error for Regression {}
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (before, after) = (input::load(&self.a)?, input::load(&self.b)?);
+        let (before, after) = (load::profile(&self.a)?, load::profile(&self.b)?);
         let mut diff = Diff::new(&before, &after, &self.metric.name)?;
         if self.abs {
             diff.sort_by_size();
@@ -230,7 +233,7 @@ fn gate(diff: &Diff, share: f64, noise_floor: Amount) -> Result<(), Regression> 
         return Ok(());
     }
     for (path, change) in failed.iter().take(NAMED_REGRESSIONS) {
-        let name = path.map_or("the total".to_owned(), |path| path_text(&diff.tree, path));
+        let name = path.map_or("the total".to_owned(), |path| diff.tree.path_text(path));
         output::tell(&format!("{name} grew from {}", describe(change, unit)));
     }
     Err(Regression(format!(

@@ -1,14 +1,14 @@
 //! The tables by activity and by function.
 
 use anyhow::Result;
+use caliper_analysis::sampled::diff::{Compared, SampledDiff};
+use caliper_data::text::{join_path, shortened};
+use caliper_data::unit::{Unit, ratio};
 use serde_json::json;
 
 use super::{add_change, describe};
-use crate::analysis::sampled::diff::{Compared, SampledDiff};
 use crate::options::Limit;
-use crate::output::text::{join_path, shortened};
-use crate::output::{Cell, FAINT, Format, Table, Unit};
-use crate::profile::ratio;
+use crate::output::{Cell, FAINT, Format, Table};
 
 const NAME_WIDTH: usize = 72;
 

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use caliper::__private::data::key;
+use caliper_data::profile::key;
 
 use super::names::{beside, move_to_free_name};
 use crate::output::tell;

@@ -10,11 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use caliper::__private::{CONFIG_VARIABLES, quote};
 use caliper::Config;
+use caliper_analysis::trace::is_trace;
+use caliper_data::config_syntax::{CONFIG_VARIABLES, quote};
 
 use crate::output::tell;
-use crate::trace::is_trace;
 use drafts::Drafts;
 
 /// Run a program that links caliper-rs, and record it

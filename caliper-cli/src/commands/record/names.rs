@@ -6,9 +6,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use caliper::__private::data::key;
-
-use crate::input;
+use caliper_analysis::input;
+use caliper_data::profile::key;
 
 /// Renames `file` to `PROGRAM_2p_1n_8t_DATE_TIME.json`, or the next free name after that.
 pub fn name_by_run(file: &Path) -> Result<PathBuf> {
@@ -33,7 +32,7 @@ pub fn move_to_free_name(file: &Path, name: impl Fn(u64) -> String) -> Result<Pa
 }
 
 fn stem(file: &Path) -> Result<String> {
-    let profile = input::load_silently(file)?;
+    let profile = input::open(file, None)?;
     let header = profile.header();
     let activity = header.activity.as_ref().context("it holds no samples")?;
     let program = Path::new(&activity.program.file).file_name();

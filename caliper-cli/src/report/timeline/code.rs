@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use caliper::__private::data::Source;
+use caliper_analysis::input::source::{Build, SourceOptions, SourceText};
+use caliper_analysis::trace::{self, Trace};
+use caliper_data::profile::Source;
+use caliper_data::text::printable;
 use serde::Serialize;
-
-use crate::input::source::{Build, SourceOptions, SourceText};
-use crate::output::text::printable;
-use crate::trace::{self, Trace};
 
 #[derive(Serialize)]
 pub struct Code {

@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use caliper_analysis::trace::causality::Needs;
+use caliper_analysis::trace::{CallId, Message, Rank, Selection, StepKind, Thread, Time, Trace};
+use caliper_analysis::waits::critical_path::legs;
+use caliper_analysis::waits::report::Kind;
+use caliper_analysis::waits::{self, Wait};
+use caliper_data::text::printable;
 use serde::Serialize;
 
-use crate::analysis::waits::critical_path::legs;
-use crate::analysis::waits::report::Kind;
-use crate::analysis::waits::{self, Wait};
-use crate::output::text::printable;
 use crate::report::columns::{Columns, position};
-use crate::trace::causality::Needs;
-use crate::trace::{CallId, Message, Rank, Selection, StepKind, Thread, Time, Trace};
 
 #[derive(Serialize)]
 pub struct Events {

@@ -6,14 +6,15 @@ mod events;
 use std::path::Path;
 
 use anyhow::Result;
+use caliper_analysis::input::source::{Build, SourceOptions};
+use caliper_analysis::progress::Progress;
+use caliper_analysis::trace::{self, Selection, Time, Trace};
+use caliper_analysis::waits::report::WaitReport;
+use caliper_data::text::counted;
 use serde::Serialize;
 
 use super::tasks::Tasks;
-use crate::analysis::waits::report::WaitReport;
-use crate::input::source::{Build, SourceOptions};
-use crate::output::Progress;
-use crate::output::text::counted;
-use crate::trace::{self, Selection, Time, Trace};
+use crate::output::Bar;
 use code::Code;
 use events::Events;
 
@@ -46,7 +47,7 @@ pub struct Traced {
 
 impl Traced {
     pub fn load(path: &Path, selection: &Selection, sources: &SourceOptions) -> Result<Self> {
-        let progress = Progress::new();
+        let progress = Bar::new();
         let whole = trace::load(path, &progress)?;
         let mut notes = whole.notes.clone();
         selection.check_ranks(&whole)?;

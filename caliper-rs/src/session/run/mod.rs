@@ -5,22 +5,23 @@ mod start;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use caliper_data::error::Error;
+use caliper_data::profile::{Data, Metadata, key};
+
 use super::background::Background;
 use super::delivery::{Delivery, Subject};
 use super::ending::{Ending, note_ending};
 use super::facts;
-use crate::clock::Moment;
-use crate::collect::Collected;
+use crate::collectors::sampling::Sampler;
+use crate::collectors::trace::Trace;
 use crate::config::Plan;
-use crate::data::{Data, Metadata, key};
-use crate::error::Error;
-use crate::job::Job;
-use crate::notes;
-use crate::output::Target;
+use crate::os::clock::Moment;
+use crate::os::job::Job;
+use crate::os::reentry::lock;
+use crate::os::stderr;
 use crate::recorder::{Recorder, registry, with_attached};
-use crate::reentry::lock;
-use crate::sampling::Sampler;
-use crate::trace::Trace;
+use crate::session::collect::Collected;
+use crate::session::output::Target;
 
 /// A program that catches many panics should not write a file for each.
 const PANIC_SNAPSHOT_GAP: Duration = Duration::from_secs(1);
@@ -79,7 +80,7 @@ impl Run {
         if let Err(cause) = self.finish(ending)
             && !was_written
         {
-            notes::tell(cause);
+            stderr::tell(cause);
         }
     }
 
@@ -131,7 +132,7 @@ impl Run {
             let traced = self.close_trace(progress);
             let write = |it: &mut Delivery, data| it.after_gather(&data, outcome(it.subject));
             self.deliver(progress, write)
-                .and(traced.inspect_err(|cause| notes::tell(cause)))
+                .and(traced.inspect_err(|cause| stderr::tell(cause)))
         });
     }
 
@@ -142,7 +143,7 @@ impl Run {
         let was_gathered = lock(&self.progress).outcome.is_some();
         let visits = self.freeze(ending, |frozen| frozen.visits());
         if was_gathered && Job::current().rank == 0 && self.collect().visits() > visits {
-            notes::tell(
+            stderr::tell(
                 "regions entered after MPI was finalized are not in the profile; drop the Universe later",
             );
         }

@@ -3,24 +3,26 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use caliper_data::error::{Error, error};
+
 use super::{Progress, Run, UNWRITTEN};
-use crate::budget::{Budget, SAMPLE_INTERVAL};
-use crate::clock::{self, Moment};
+use crate::annotate::iteration::{self, Detail};
+use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
+use crate::collectors::cost::Cost;
+use crate::collectors::sampling::Sampler;
+use crate::collectors::trace::{FLUSH_INTERVAL, Trace};
+use crate::collectors::traffic;
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
-use crate::cost::Cost;
-use crate::error::{Error, error};
-use crate::iteration::{self, Detail};
-use crate::job::{self, Job};
-use crate::output::Target;
-use crate::recorder::{Settings, is_recording, registry};
-use crate::reentry::lock;
-use crate::sampling::Sampler;
+use crate::os::clock::{self, Moment};
+use crate::os::job::{self, Job};
+use crate::os::reentry::lock;
+use crate::os::stderr;
+use crate::recorder::{Settings, is_recording, notes, registry};
 use crate::session::background::Background;
 use crate::session::delivery::Delivery;
 use crate::session::facts;
-use crate::trace::{FLUSH_INTERVAL, Trace};
-use crate::{notes, traffic};
+use crate::session::output::Target;
 
 const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
 
@@ -59,7 +61,7 @@ impl Run {
             .warnings
             .iter()
             .filter(|_| job.rank == 0)
-            .for_each(notes::tell);
+            .for_each(stderr::tell);
         run.start_threads(has_outputs);
         Ok(run)
     }
@@ -148,7 +150,7 @@ fn settings(plan: &Plan) -> Settings {
         records: Box::new(move |path| keeps(&mut path.ancestors().map(|path| path.name.text))),
         adopts: !plan.options.is_off(table::RAYON_ADOPT),
         #[cfg(target_os = "linux")]
-        observers: crate::resources::observer(&plan.options)
+        observers: crate::collectors::resources::observer(&plan.options)
             .into_iter()
             .collect(),
         #[cfg(not(target_os = "linux"))]

@@ -1,0 +1,75 @@
+//! The difference between two profiles, on the union of their trees.
+
+use anyhow::Result;
+use caliper_data::profile::Tree;
+use caliper_data::unit::ratio;
+
+use crate::paths::largest_first;
+use crate::profile::{Metric, Profile};
+
+pub struct Diff {
+    pub tree: Tree,
+    pub metric: Metric,
+    /// With each one's path in `tree`, largest increase first.
+    pub changes: Vec<(usize, Change)>,
+    pub total: Change,
+}
+
+/// Means over ranks; `None` where a profile lacks the path.
+#[derive(Clone, Copy, Default)]
+pub struct Change {
+    pub before: Option<f64>,
+    pub after: Option<f64>,
+}
+
+impl Change {
+    pub fn difference(&self) -> f64 {
+        self.after.unwrap_or(0.0) - self.before.unwrap_or(0.0)
+    }
+
+    /// The difference as a share of the value before.
+    pub fn relative(&self) -> Option<f64> {
+        ratio(self.difference(), self.before?.abs())
+    }
+
+    /// Whether it grew by more than `share` of itself and by more than `floor`.
+    pub fn exceeds(&self, share: f64, floor: f64) -> bool {
+        // A value that lies exactly on the limit must not fail through rounding.
+        const ROUNDING: f64 = 1e-9;
+        let limit = floor.max(share * self.before.unwrap_or(0.0).abs());
+        self.difference() > limit * (1.0 + ROUNDING)
+    }
+}
+
+impl Diff {
+    pub fn new(before: &Profile, after: &Profile, metric: &str) -> Result<Self> {
+        let (metric, metric_after) = (before.metric(metric)?, after.metric(metric)?);
+        let mut tree = before.tree().clone();
+        let places = tree.merge(after.tree());
+        let mut changes: Vec<_> = (0..tree.len())
+            .map(|path| (path, Change::default()))
+            .collect();
+        for path in before.paths() {
+            changes[path].1.before = Some(before.mean(path, &metric));
+        }
+        for (path, place) in places.into_iter().enumerate() {
+            changes[place].1.after = Some(after.mean(path, &metric_after));
+        }
+        largest_first(&mut changes, |(_, change)| change.difference());
+        let total = Change {
+            before: Some(before.total(&metric)),
+            after: Some(after.total(&metric_after)),
+        };
+        Ok(Self {
+            tree,
+            metric,
+            changes,
+            total,
+        })
+    }
+
+    /// Puts the largest changes first, up or down.
+    pub fn sort_by_size(&mut self) {
+        largest_first(&mut self.changes, |(_, change)| change.difference().abs());
+    }
+}

@@ -1,0 +1,168 @@
+//! Snapshots and per-rank files, joined into one profile.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use caliper_data::profile::{Block, Data, Loop, Spread, key};
+
+const MAX_RANKS: u32 = 1 << 24;
+/// Ranks of one job start within this many seconds.
+const START_TOLERANCE: f64 = 120.0;
+
+/// Joins the ranks in `inputs`, which are files or folders of them.
+pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
+    let mut files = Vec::new();
+    for input in inputs {
+        if input.is_dir() {
+            files.extend(rank_files(input).with_context(|| input.display().to_string())?);
+        } else {
+            files.push(input.clone());
+        }
+    }
+    let read = |file: &PathBuf| super::read_file(file, None).map(with_stated_rank);
+    let mut parts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let present = ranks_of_one_job(&files, &parts)?;
+    let starts = parts
+        .iter()
+        .filter_map(|part| part.header.number(key::START_TIME));
+    let start_gap = starts.clone().fold(f64::MIN, f64::max) - starts.fold(f64::MAX, f64::min);
+    agree_on_strides(&mut parts);
+
+    let mut merged = Data::merge(parts);
+    let header = &mut merged.header;
+    header.metadata.remove(key::RANK);
+    let world_size = header.number(key::WORLD_SIZE).unwrap_or(0.0) as u32;
+    ensure!(
+        world_size <= MAX_RANKS,
+        "{}: {} is above the limit of {MAX_RANKS}",
+        files[0].display(),
+        key::WORLD_SIZE
+    );
+    let missing: Vec<u32> = (0..world_size)
+        .filter(|rank| present.binary_search(rank).is_err())
+        .collect();
+    header.note_missing_ranks(&missing, crate::trace::NO_FILE);
+    if start_gap > START_TOLERANCE {
+        header.note(&format!(
+            "the ranks started {start_gap:.0} s apart; some files may be left from another run"
+        ));
+    }
+    Ok(merged)
+}
+
+/// Our `rank-N.json` files if there are any, so that a merged profile can lie beside them.
+fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_profile = ["json", "cali"].contains(&super::extension(&entry.path()).as_str());
+        if (is_profile || crate::trace::is_rank_file(&entry.path())) && !name.starts_with('.') {
+            files.push((name, entry.path()));
+        }
+    }
+    if files.iter().any(|(name, _)| name.starts_with("rank-")) {
+        files.retain(|(name, _)| name.starts_with("rank-"));
+    }
+    ensure!(
+        !files.is_empty(),
+        "the folder holds no .json or .cali file; name a profile, or a folder of rank-N.json files"
+    );
+    // Puts rank-2 before rank-10: the first rank's metadata and order of regions are kept.
+    files.sort_by_key(|(name, _)| (name.len(), name.clone()));
+    Ok(files.into_iter().map(|(_, path)| path).collect())
+}
+
+/// Caliper's per-rank files state the rank in their metadata only.
+fn with_stated_rank(mut part: Data) -> Data {
+    if let (Some(rank), 1) = (part.header.number(key::RANK), part.ranks().count()) {
+        for lane in &mut part.lanes {
+            lane.rank = rank as u32;
+        }
+    }
+    part
+}
+
+/// The ranks that have data, ascending.
+fn ranks_of_one_job(files: &[PathBuf], parts: &[Data]) -> Result<Vec<u32>> {
+    let world_size = |part: &Data| part.header.number(key::WORLD_SIZE);
+    let mut owners = BTreeMap::new();
+    for (file, part) in files.iter().zip(parts) {
+        if let (Some(first), Some(this)) = (world_size(&parts[0]), world_size(part)) {
+            ensure!(
+                first == this,
+                "{} is from a job of {first} ranks and {} from one of {this}; \
+                 name the files of one run only",
+                files[0].display(),
+                file.display()
+            );
+        }
+        for lane in part.ranks() {
+            if let Some(other) = owners.insert(lane.rank, file) {
+                bail!(
+                    "{} and {} both hold rank {}; name the files of one run only",
+                    other.display(),
+                    file.display(),
+                    lane.rank
+                );
+            }
+        }
+    }
+    Ok(owners.into_keys().collect())
+}
+
+/// Ranks that were stopped at different iterations may have blocks of different lengths.
+fn agree_on_strides(parts: &mut [Data]) {
+    let mut strides = BTreeMap::new();
+    for each in parts.iter().flat_map(|part| &part.header.loops) {
+        let stride = strides.entry(each.name.clone()).or_insert(1);
+        *stride = each.stride.max(*stride);
+    }
+    for each in parts.iter_mut().flat_map(|part| &mut part.header.loops) {
+        coarsen(each, strides[&each.name]);
+    }
+}
+
+fn coarsen(timed: &mut Loop, stride: u64) {
+    if timed.stride == stride {
+        return;
+    }
+    let joined = |blocks: &[Block]| {
+        let seconds = blocks.iter().map(|block| block.seconds.mean()).sum();
+        Block {
+            first: blocks[0].first / stride * stride,
+            iterations: blocks
+                .iter()
+                .map(|block| block.iterations)
+                .fold(0, u64::saturating_add),
+            seconds: Spread::of(blocks[0].seconds.max_rank, seconds),
+        }
+    };
+    let groups = timed
+        .blocks
+        .chunk_by(|a, b| a.first / stride == b.first / stride);
+    timed.blocks = groups.map(joined).collect();
+    timed.stride = stride;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_blocks_add_up_to_long_ones() {
+        let block = |first, iterations, seconds| Block {
+            first,
+            iterations,
+            seconds: Spread::of(3, seconds),
+        };
+        let mut timed = Loop {
+            name: "step".to_owned(),
+            stride: 1,
+            blocks: vec![block(0, 1, 1.0), block(1, 1, 2.0), block(2, 1, 4.0)],
+        };
+        coarsen(&mut timed, 2);
+        assert_eq!(timed.blocks, [block(0, 2, 3.0), block(2, 1, 4.0)]);
+    }
+}

@@ -1,0 +1,100 @@
+//! The one place where a file or a folder becomes a profile.
+
+mod bytes;
+mod folder;
+mod network;
+pub mod source;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use caliper_data::format;
+use caliper_data::profile::{Data, column};
+
+use crate::profile::Profile;
+
+pub use folder::merge;
+pub use network::{NetworkFile, load_network, load_with_network};
+
+/// Output spells out whole paths, so it grows with the square of the depth.
+const MAX_DEPTH: usize = 10_000;
+
+/// With a `metric` it is faster, and the profile may lack the columns that the metric does not need.
+pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
+    let data = if path.is_dir() {
+        merge(&[path.to_owned()])?
+    } else {
+        read_file(path, metric)?
+    };
+    let profile = Profile::new(label(path), data);
+    check(&profile).with_context(|| profile.label.clone())?;
+    Ok(profile)
+}
+
+/// Refuses what no analysis could make sense of.
+fn check(profile: &Profile) -> Result<()> {
+    ensure!(
+        profile.ranks() > 0 || profile.data.lanes.is_empty(),
+        "this file has rows by thread or by iteration only; name the main profile beside it"
+    );
+    ensure!(
+        !profile.tree().is_empty() && profile.ranks() > 0,
+        "the profile holds no regions; check that the program entered one while recording"
+    );
+    ensure!(
+        profile
+            .tree()
+            .preorder()
+            .iter()
+            .all(|&(_, depth)| depth < MAX_DEPTH),
+        "calls are nested more than {MAX_DEPTH} deep; leave the recursive region out when recording"
+    );
+    let time = profile.metric(column::TIME)?;
+    ensure!(
+        profile.total(&time).is_finite(),
+        "the times are too large to add up; the file is damaged: copy or record it again"
+    );
+    Ok(())
+}
+
+/// In lower case, without `.gz`, and the usual one where a format has two.
+pub fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    let name = name.to_string_lossy().to_lowercase();
+    let found = name.trim_end_matches(".gz").rsplit_once('.');
+    match found.map_or("", |(_, extension)| extension) {
+        "gv" => "dot",
+        "collapsed" => "folded",
+        usual => usual,
+    }
+    .to_owned()
+}
+
+fn label(path: &Path) -> String {
+    if path == "-" {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
+}
+
+fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
+    let parse = |bytes: bytes::Bytes| match extension(path).as_str() {
+        _ if crate::trace::is_rank_file(path) => crate::trace::profile_of_rank(&bytes),
+        "folded" => format::folded::read(&bytes),
+        "csv" => format::csv::read(&bytes),
+        "dot" => {
+            anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
+        }
+        _ => format::read_columns(&bytes, &columns_for(metric))
+            .map_err(|cause| network::explain(cause.into(), path, &bytes)),
+    };
+    bytes::read(path)
+        .and_then(parse)
+        .with_context(|| label(path))
+}
+
+/// With the metric go the columns that tell who entered a region.
+fn columns_for(metric: Option<&str>) -> Vec<&str> {
+    metric.map_or_else(Vec::new, |metric| vec![metric, column::TIME, column::COUNT])
+}

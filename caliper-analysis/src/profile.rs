@@ -1,0 +1,288 @@
+//! A loaded profile, with its figures over ranks.
+
+use anyhow::{Result, bail};
+use caliper_data::profile::spot::SUMMARIZED;
+use caliper_data::profile::{Data, Header, Spread, Summary, Tree, column, key};
+use caliper_data::text;
+use caliper_data::unit::Unit;
+use caliper_data::unit::ratio;
+
+pub struct Profile {
+    /// The file's name, for messages.
+    pub label: String,
+    pub data: Data,
+    summary: Summary,
+}
+
+/// A column of one profile.
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub name: String,
+    pub column: usize,
+    pub unit: Unit,
+}
+
+impl Metric {
+    /// Whether a path's value already covers its children.
+    pub fn is_inclusive(&self) -> bool {
+        let name = summarized(&self.name).unwrap_or(&self.name);
+        name.contains("(inc)") || name.contains("inclusive")
+    }
+
+    /// Whether it is one of Spot's, which is a minimum, maximum, mean or sum already.
+    pub fn is_over_ranks(&self) -> bool {
+        summarized(&self.name).is_some()
+    }
+
+    /// The share of `value` in `total`, where that has a meaning.
+    pub fn share(&self, value: f64, total: f64) -> Option<f64> {
+        ratio(value, total).filter(|_| self.is_additive())
+    }
+
+    /// Whether the values of two paths can be added.
+    pub fn is_additive(&self) -> bool {
+        use column::{THREADS, TIME_ERROR, VISIT_MAX, VISIT_MIN};
+        ![VISIT_MIN, VISIT_MAX, THREADS, TIME_ERROR].contains(&self.name.as_str())
+    }
+}
+
+impl Profile {
+    pub fn new(label: String, data: Data) -> Self {
+        let summary = data.summary();
+        Self {
+            label,
+            data,
+            summary,
+        }
+    }
+
+    /// The part of the profile that `rank` recorded, or all of it.
+    pub fn restrict(mut self, rank: Option<u32>) -> Result<Self> {
+        let Some(rank) = rank else { return Ok(self) };
+        let known: Vec<u32> = self.data.ranks().map(|lane| lane.rank).collect();
+        if !known.contains(&rank) {
+            let known = text::ranges(&known);
+            bail!("{}: there is no rank {rank}; it has {known}", self.label);
+        }
+        self.data.lanes.retain(|lane| lane.rank == rank);
+        self.data.header.set(key::RANK, rank);
+        if known.len() > 1 {
+            // It is a sum over all ranks.
+            self.data.header.activity = None;
+        }
+        Ok(Self::new(self.label, self.data))
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.data.header
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.data.header.tree
+    }
+
+    pub fn paths(&self) -> std::ops::Range<usize> {
+        0..self.tree().len()
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = usize> {
+        self.paths()
+            .filter(|&path| self.tree().parent(path).is_none())
+    }
+
+    /// How many ranks have data here.
+    pub fn ranks(&self) -> u32 {
+        self.summary.ranks()
+    }
+
+    /// How many ranks the job had.
+    pub fn world_size(&self) -> u32 {
+        let stated = [key::WORLD_SIZE, "jobsize"]
+            .iter()
+            .find_map(|key| self.header().number(key));
+        self.ranks().max(stated.unwrap_or(1.0) as u32)
+    }
+
+    /// Threads per rank.
+    pub fn threads(&self) -> u32 {
+        let stated = self.header().number(key::THREADS);
+        let seen = || {
+            let threads = self.column(column::THREADS)?;
+            self.maxima(&threads).into_iter().reduce(f64::max)
+        };
+        (stated.or_else(seen).unwrap_or(1.0) as u32).max(1)
+    }
+
+    /// Whether the means over ranks stand in for the ranks, as in Spot's files.
+    pub fn is_summary(&self) -> bool {
+        let columns = &self.header().columns;
+        self.ranks() == 1 && columns.iter().any(|name| summarized(name).is_some())
+    }
+
+    /// In a summary, the column with the maximum of `metric` over ranks.
+    pub fn maximum_of(&self, metric: &Metric) -> Option<Metric> {
+        let figure = SUMMARIZED.iter().find(|it| it.column == metric.name)?;
+        self.column(figure.max_title())
+    }
+
+    /// Says which ranks the figures cover.
+    pub fn coverage(&self) -> String {
+        match (self.ranks(), self.header().number(key::RANK)) {
+            (1, Some(rank)) => format!("rank {rank}"),
+            _ if self.ranks() > 1 => format!("mean over {} ranks", self.ranks()),
+            _ if self.world_size() > 1 && !self.header().is_partial() => {
+                format!("mean over {} ranks", self.world_size())
+            }
+            _ => "1 rank".to_owned(),
+        }
+    }
+
+    /// The column with exactly this name.
+    pub fn column(&self, name: &str) -> Option<Metric> {
+        Some(Metric {
+            column: self.header().column(name)?,
+            name: name.to_owned(),
+            unit: unit_of(summarized(name).unwrap_or(name)),
+        })
+    }
+
+    /// The column that a user means by `name`.
+    pub fn metric(&self, name: &str) -> Result<Metric> {
+        let long_form = match name {
+            "inclusive" => column::INCLUSIVE.to_owned(),
+            "exclusive" => column::TIME.to_owned(),
+            _ => format!("{name} (inc)"),
+        };
+        match self.column(name).or_else(|| self.column(&long_form)) {
+            Some(metric) => Ok(metric),
+            None => bail!(
+                "{}: there is no metric \"{name}\"; choose from \"{}\"",
+                self.label,
+                self.header().columns.join("\", \"")
+            ),
+        }
+    }
+
+    /// Over all ranks; those that never entered `path` count as 0.
+    pub fn spread(&self, path: usize, metric: &Metric) -> Spread {
+        self.summary.spread(path, metric.column)
+    }
+
+    pub fn mean(&self, path: usize, metric: &Metric) -> f64 {
+        self.spread(path, metric).mean()
+    }
+
+    pub fn mean_among_entered(&self, path: usize, metric: &Metric) -> f64 {
+        self.summary
+            .spread_among_entered(path, metric.column)
+            .mean()
+    }
+
+    pub fn entered(&self, path: usize) -> u32 {
+        self.summary.entered(path)
+    }
+
+    pub fn means(&self, metric: &Metric) -> Vec<f64> {
+        self.paths().map(|path| self.mean(path, metric)).collect()
+    }
+
+    pub fn maxima(&self, metric: &Metric) -> Vec<f64> {
+        let max = |path| self.spread(path, metric).max;
+        self.paths().map(max).collect()
+    }
+
+    /// Each path's mean with its children's, whatever the kind of metric.
+    pub fn subtree_means(&self, metric: &Metric) -> Vec<f64> {
+        let mut means = self.means(metric);
+        if !metric.is_inclusive() {
+            self.tree().accumulate(&mut means);
+        }
+        means
+    }
+
+    /// The whole profile's mean over ranks, of which shares are taken.
+    pub fn total(&self, metric: &Metric) -> f64 {
+        let means = self.subtree_means(metric);
+        self.roots().map(|root| means[root]).sum()
+    }
+
+    /// Whether the time of `path` was estimated by sampling.
+    pub fn is_estimated(&self, path: usize) -> bool {
+        let error = self.header().column(column::TIME_ERROR);
+        self.is_sampled() || error.is_some_and(|error| self.summary.spread(path, error).max > 0.0)
+    }
+
+    /// A copy in CSV, or of one rank, has lost its activity, but not its columns.
+    pub fn is_sampled(&self) -> bool {
+        let has = |name| self.header().column(name).is_some();
+        self.header().activity.is_some() || (has(column::SAMPLES) && !has(column::COUNT))
+    }
+
+    /// What the reader must know to trust the figures.
+    pub fn notes(&self) -> Vec<String> {
+        let header = self.header();
+        let mut notes = Vec::new();
+        if header.is_partial() {
+            notes.push("partial profile: it does not cover the whole run".to_owned());
+        }
+        if let (Some(rank), 2..) = (header.number(key::RANK), self.world_size()) {
+            notes.push(format!(
+                "this is only rank {rank} of {}; name its folder to see all ranks",
+                self.world_size()
+            ));
+        }
+        notes.extend(header.notes.iter().cloned());
+        notes
+    }
+}
+
+/// Our column, of which Spot's column `title` is a statistic.
+fn summarized(title: &str) -> Option<&'static str> {
+    let figure = SUMMARIZED.iter().find(|figure| figure.has_title(title))?;
+    Some(figure.column)
+}
+
+fn unit_of(name: &str) -> Unit {
+    let is_time = ["time", "wall", "wait", "visit", "busy"]
+        .iter()
+        .any(|word| name.split(' ').next() == Some(word));
+    let is_caliper_time = name.ends_with("#time.duration");
+    if is_time || is_caliper_time {
+        Unit::Seconds
+    } else if name.starts_with("bytes") {
+        Unit::Bytes
+    } else {
+        Unit::Count
+    }
+}
+
+#[cfg(test)]
+pub mod fixture {
+    use caliper_data::profile::Lane;
+
+    use super::*;
+
+    /// A profile from `a/b` paths and their exclusive seconds on each rank.
+    pub fn profile(rows: &[(&str, &[f64])]) -> Profile {
+        let mut header = Header::default();
+        header.columns.push(column::TIME.to_owned());
+        let paths: Vec<_> = rows
+            .iter()
+            .map(|(path, _)| header.tree.insert_path(path.split('/')))
+            .collect();
+        let lanes = (0..rows[0].1.len()).map(|rank| {
+            let mut lane = Lane::zeroed(rank as u32, &header);
+            for (path, (_, times)) in paths.iter().zip(rows) {
+                lane.row_mut(path.unwrap())[0] = times[rank];
+            }
+            lane
+        });
+        let lanes = lanes.collect();
+        let data = Data { header, lanes }.with_inclusive_time();
+        Profile::new("test".to_owned(), data)
+    }
+}

@@ -1,0 +1,162 @@
+//! What limits a run: the other analyses, gathered and put into words.
+
+mod finding;
+mod findings;
+mod sampled;
+
+use anyhow::Result;
+use caliper_data::profile::activity::SCHEDULING;
+use caliper_data::profile::key;
+use caliper_data::unit::Unit;
+use serde::Serialize;
+
+use crate::efficiency::{self, Activity, Efficiency, Split};
+use crate::network::NetworkUse;
+use crate::overhead::Overhead;
+use crate::paths::Region;
+use crate::profile::{Metric, Profile};
+use crate::sampled::Sampled;
+use crate::sampled::shares::Shares;
+use crate::threads::ThreadUse;
+use crate::{imbalance, top};
+
+pub use finding::Finding;
+
+const TOP_REGIONS: usize = 5;
+/// Among hundreds of sampled paths, chance makes one uneven by nearly this many standard errors.
+const CHANCE: f64 = 4.0;
+
+/// The field names are public interface: they are the output of `cali summary --format json`.
+#[derive(Serialize)]
+pub struct RunSummary {
+    format_version: u32,
+    pub file: String,
+    pub command: Option<String>,
+    pub ranks: u32,
+    pub threads: u32,
+    pub partial: bool,
+    pub notes: Vec<String>,
+    /// Seconds of the slowest rank.
+    pub elapsed: f64,
+    /// Mean over ranks.
+    pub seconds: Split,
+    /// Of the time after start-up.
+    pub mpi_share: f64,
+    pub efficiency: Option<Efficiency>,
+    /// Of a sampled run.
+    pub activity: Option<Shares>,
+    /// What `imbalance` and `top` measure.
+    pub metric: String,
+    #[serde(skip)]
+    pub unit: Unit,
+    pub imbalance: Option<WorstImbalance>,
+    pub thread_use: Option<ThreadUse>,
+    pub overhead: Option<Overhead>,
+    pub top: Vec<TopRegion>,
+    /// With `--network`.
+    pub network: Option<NetworkUse>,
+    /// The first names the limit of the run.
+    pub findings: Vec<Finding>,
+}
+
+/// The work where balance would save most. Uneven MPI time, or spinning, is only the symptom.
+#[derive(Serialize)]
+pub struct WorstImbalance {
+    #[serde(flatten)]
+    pub region: Region,
+    /// Maximum over mean.
+    pub value: f64,
+    pub saving: f64,
+    pub ranks: Vec<u32>,
+    pub entered: u32,
+}
+
+#[derive(Serialize)]
+pub struct TopRegion {
+    #[serde(skip)]
+    pub node: usize,
+    #[serde(flatten)]
+    pub region: Region,
+    pub value: f64,
+    pub share: Option<f64>,
+    pub estimated: bool,
+}
+
+impl RunSummary {
+    pub fn new(profile: &Profile, metric: &Metric) -> Result<Self> {
+        let splits = efficiency::splits(profile)?;
+        let seconds = Split::mean(&splits);
+        let mut summary = Self {
+            format_version: crate::paths::JSON_VERSION,
+            file: profile.label.clone(),
+            command: profile
+                .header()
+                .metadata
+                .get(key::COMMAND)
+                .map(ToString::to_string),
+            ranks: profile.world_size(),
+            threads: profile.threads(),
+            partial: profile.header().is_partial(),
+            notes: profile.notes(),
+            elapsed: splits
+                .iter()
+                .map(|(_, split)| split.total())
+                .fold(0.0, f64::max),
+            seconds,
+            mpi_share: seconds.mpi_share(),
+            efficiency: Efficiency::new(&splits),
+            activity: Sampled::of(profile).as_ref().map(Shares::new),
+            metric: metric.name.clone(),
+            unit: metric.unit,
+            imbalance: worst_imbalance(profile, metric),
+            thread_use: ThreadUse::new(profile),
+            overhead: Overhead::new(profile),
+            top: top_regions(profile, metric),
+            network: None,
+            findings: Vec::new(),
+        };
+        summary.findings = findings::of(&summary, profile);
+        Ok(summary)
+    }
+
+    pub fn add_network(&mut self, network: NetworkUse) {
+        self.findings.push(findings::network(&network));
+        self.network = Some(network);
+    }
+}
+
+fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance> {
+    let activities = efficiency::activities(profile.tree());
+    let period = Sampled::of(profile).filter(|_| metric.unit == Unit::Seconds);
+    let period = period.map_or(0.0, |run| run.period());
+    let noise = |seconds: f64| CHANCE * (seconds.max(period) * period).sqrt();
+    let is_work = |path: usize| {
+        activities[path] == Activity::Compute && profile.tree().name(path) != SCHEDULING
+    };
+    let worst = imbalance::by_saving(profile, metric)
+        .into_iter()
+        .find(|row| is_work(row.path) && row.saving() > noise(row.spread.mean()))?;
+    Some(WorstImbalance {
+        region: Region::at(profile.tree(), worst.path),
+        value: worst.factor,
+        saving: worst.saving(),
+        ranks: worst.loaded_ranks(profile, metric),
+        entered: profile.entered(worst.path),
+    })
+}
+
+fn top_regions(profile: &Profile, metric: &Metric) -> Vec<TopRegion> {
+    let total = profile.total(metric);
+    let region = |entry: &top::Entry| TopRegion {
+        node: entry.paths[0],
+        region: Region::at(profile.tree(), entry.paths[0]),
+        value: entry.mean(),
+        share: metric.share(entry.mean(), total),
+        estimated: metric.unit == Unit::Seconds && profile.is_estimated(entry.paths[0]),
+    };
+    top::by_path(profile, metric)
+        .iter()
+        .take(TOP_REGIONS)
+        .map(region)
+        .collect()
+}

@@ -1,0 +1,289 @@
+//! One rank's file: its blocks sorted by kind, and its events on the trace's clock.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use caliper_data::profile::{Tree, is_mpi_call};
+use caliper_data::trace::{
+    self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
+};
+
+use super::clock::RankClock;
+use super::tasks::{TaskLog, ThreadTasks};
+use super::{Call, CallId, PathId, Step, StepKind, Thread, Time, Trace};
+
+const MAX_RANKS: u32 = 1 << 24;
+/// The recorder's name for a path's blocked time.
+const WAIT: &str = "<wait>";
+
+#[derive(Default)]
+pub struct RankFile<'a> {
+    /// `None` if the rank was killed before its first write.
+    pub process: Option<Process>,
+    pub moments: Vec<Moment>,
+    pub offsets: Vec<Offset>,
+    pub modules: Vec<format::Module>,
+    pub communicators: Vec<format::Communicator>,
+    paths: Vec<format::Path>,
+    events: BTreeMap<u32, Vec<&'a [u8]>>,
+    pub mpi_started: Option<u64>,
+    pub mpi_ending: Option<u64>,
+    pub dropped: u64,
+    /// The ticks at which recording ended, and the profile.
+    pub end: Option<(u64, &'a [u8])>,
+    /// Bytes after the last whole block.
+    pub unread: usize,
+    /// Blocks of a later version.
+    pub skipped: u64,
+}
+
+/// What [`RankFile::decode`] leaves for its caller.
+#[derive(Default)]
+pub struct Decoded {
+    /// By thread, then by time.
+    pub operations: Vec<(CallId, Operation)>,
+    /// Calls that had not returned when the file ended.
+    pub unfinished: Vec<CallId>,
+    /// Records of a later version, and events that refer to nothing.
+    pub skipped: u64,
+    /// Nothing is known of the rank after this.
+    pub end: Time,
+    pub tasks: TaskLog,
+}
+
+/// What a path's number in the file means.
+struct KnownPath {
+    parent: usize,
+    path: Option<PathId>,
+    is_wait: bool,
+}
+
+impl<'a> RankFile<'a> {
+    pub fn read(bytes: &'a [u8]) -> Result<Self> {
+        let (mut file, mut blocks) = (Self::default(), Blocks::of(bytes)?);
+        for (block, tail) in &mut blocks {
+            match block {
+                Block::Process(process) => file.process = Some(process),
+                Block::Moment(moment) => file.moments.push(moment),
+                Block::Paths(paths) => file.paths.extend(paths),
+                Block::Events { thread } => file.events.entry(thread).or_default().push(tail),
+                Block::Modules(modules) => file.modules.extend(modules),
+                Block::Communicator(communicator) => file.communicators.push(communicator),
+                Block::Offset(offset) => file.offsets.push(offset),
+                Block::MpiStarted { ticks } => file.mpi_started = Some(ticks),
+                Block::MpiEnding { ticks } => file.mpi_ending = Some(ticks),
+                Block::Dropped { events } => file.dropped = events,
+                Block::End { ticks } => file.end = Some((ticks, tail)),
+            }
+        }
+        (file.unread, file.skipped) = (blocks.unread_bytes(), blocks.skipped);
+        file.moments.sort_by_key(|moment| moment.ticks);
+        file.moments.dedup_by_key(|moment| moment.ticks);
+        file.process.take_if(|_| file.moments.is_empty());
+        if let Some(Process { rank, ranks, .. }) = file.process {
+            ensure!(
+                rank < ranks && ranks <= MAX_RANKS,
+                "the file claims to be rank {rank} of {ranks}; it is damaged, so copy or record it again"
+            );
+        }
+        Ok(file)
+    }
+
+    /// Adds the rank's threads and calls to `trace`. `site` numbers a function with its stack.
+    pub fn decode(
+        &self,
+        rank: u32,
+        clock: &RankClock,
+        trace: &mut Trace,
+        site: &mut dyn FnMut(String, &[u64]) -> u32,
+    ) -> Decoded {
+        let paths = self.add_paths(&mut trace.tree);
+        let first_thread = trace.threads.len();
+        let mut decoded = Decoded {
+            end: clock.start(),
+            ..Decoded::default()
+        };
+        for (&number, tails) in &self.events {
+            let end = self.end.map_or(u64::MAX, |(ticks, _)| ticks);
+            let events = tails.iter().flat_map(|tail| Events(tail));
+            let mut decoder = ThreadDecoder::new(rank, number, &paths, trace, &mut decoded);
+            let (mut ticks, mut cursor) = (0_u64, clock.cursor());
+            for (elapsed, event) in events {
+                ticks = ticks.saturating_add(elapsed);
+                if ticks > end {
+                    break;
+                }
+                decoder.now = decoder.now.max(cursor.time(ticks));
+                decoder.add(event, site);
+            }
+            decoder.finish();
+        }
+        // After the size cap, the last event is the last that we know.
+        if self.dropped == 0 {
+            let end = self.end.map_or(u64::MAX, |(ticks, _)| ticks);
+            decoded.end = decoded.end.max(clock.time(end));
+        }
+        for thread in &mut trace.threads[first_thread..] {
+            if thread
+                .steps
+                .last()
+                .is_some_and(|step| step.path().is_some())
+            {
+                thread
+                    .steps
+                    .push(Step::new(decoded.end, None, StepKind::Resume));
+            }
+        }
+        for &call in &decoded.unfinished {
+            trace.calls[call as usize].end = decoded.end;
+        }
+        decoded
+    }
+
+    fn add_paths(&self, tree: &mut Tree) -> Vec<KnownPath> {
+        let mut known = vec![KnownPath {
+            parent: 0,
+            path: None,
+            is_wait: false,
+        }];
+        for defined in &self.paths {
+            let parent = Some(defined.parent as usize).filter(|&parent| parent < known.len());
+            let (parent, is_wait) = (parent.unwrap_or(0), defined.name == WAIT);
+            let mut path = known[parent].path;
+            if !is_wait {
+                let new = tree.insert(path.map(|path| path as usize), &defined.name);
+                if let Some(source) = &defined.source {
+                    tree.set_source(new, source.clone());
+                }
+                path = Some(new as PathId);
+            }
+            known.push(KnownPath {
+                parent,
+                path,
+                is_wait,
+            });
+        }
+        known
+    }
+}
+
+struct ThreadDecoder<'a> {
+    trace: &'a mut Trace,
+    decoded: &'a mut Decoded,
+    paths: &'a [KnownPath],
+    thread: Thread,
+    now: Time,
+    /// Indexes `paths`.
+    position: usize,
+    sites: Vec<u32>,
+    open_call: Option<CallId>,
+    tasks: ThreadTasks,
+}
+
+impl<'a> ThreadDecoder<'a> {
+    fn new(
+        rank: u32,
+        number: u32,
+        paths: &'a [KnownPath],
+        trace: &'a mut Trace,
+        decoded: &'a mut Decoded,
+    ) -> Self {
+        let thread = Thread {
+            rank,
+            number,
+            steps: Vec::new(),
+            calls: trace.calls.len()..trace.calls.len(),
+        };
+        Self {
+            trace,
+            decoded,
+            paths,
+            thread,
+            now: Time::MIN,
+            position: 0,
+            sites: Vec::new(),
+            open_call: None,
+            tasks: ThreadTasks::default(),
+        }
+    }
+
+    fn add(&mut self, event: Event, site: &mut dyn FnMut(String, &[u64]) -> u32) {
+        let understood = match event {
+            Event::Leave => self.step(self.paths[self.position].parent, StepKind::Resume),
+            Event::Enter(path) => self.step(path as usize, StepKind::Enter),
+            Event::Switch(path) => self.step(path as usize, StepKind::Resume),
+            Event::Record(bytes) => {
+                Record::decode(bytes).and_then(|record| self.record(record, site))
+            }
+        };
+        self.decoded.skipped += u64::from(understood.is_none());
+    }
+
+    fn step(&mut self, position: usize, kind: StepKind) -> Option<()> {
+        let known = self.paths.get(position)?;
+        self.position = position;
+        let kind = if known.is_wait { StepKind::Wait } else { kind };
+        self.thread
+            .steps
+            .push(Step::new(self.now, known.path, kind));
+        Some(())
+    }
+
+    fn record(
+        &mut self,
+        record: Record,
+        number_site: &mut dyn FnMut(String, &[u64]) -> u32,
+    ) -> Option<()> {
+        match record {
+            Record::Site { function, stack } => self.sites.push(number_site(function, &stack)),
+            Record::Call { site } => self.begin_call(*self.sites.get(site as usize)?),
+            Record::Operation(operation) => {
+                self.decoded.operations.push((self.open_call?, operation))
+            }
+            Record::Task(record) => {
+                let path = self.paths[self.position].path;
+                let name = path.map(|path| self.trace.tree.name(path as usize));
+                let (at, region) = ((self.thread.number, self.now), (self.position, name));
+                (self.decoded.tasks).add(record, at, region, &mut self.tasks)?;
+            }
+            Record::Return => {
+                let call = &mut self.trace.calls[self.open_call.take()? as usize];
+                // With a coarse clock too, a call's end must come after its start.
+                self.now = self.now.max(call.end);
+                call.end = self.now;
+            }
+        }
+        Some(())
+    }
+
+    fn begin_call(&mut self, site: u32) {
+        let (tree, calls) = (&self.trace.tree, &mut self.trace.calls);
+        if let Some(earlier) = self.open_call {
+            self.now = self.now.max(calls[earlier as usize].end);
+        }
+        let mut region = self.paths[self.position].path;
+        if let Some(own) = region.filter(|&path| is_mpi_call(tree.name(path as usize))) {
+            region = tree.parent(own as usize).map(|path| path as PathId);
+        }
+        self.open_call = Some(calls.len() as CallId);
+        calls.push(Call {
+            start: self.now,
+            end: self.now + 1,
+            thread: self.trace.threads.len() as u32,
+            site,
+            region,
+            sent: 0,
+            received: 0,
+        });
+    }
+
+    fn finish(mut self) {
+        self.decoded.unfinished.extend(self.open_call);
+        let end = self.now + Time::from(self.open_call.is_some());
+        self.decoded.end = self.decoded.end.max(end);
+        self.thread.calls.end = self.trace.calls.len();
+        if !self.thread.steps.is_empty() || !self.thread.calls.is_empty() || self.tasks.has_any {
+            self.trace.threads.push(self.thread);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The formats that `--to` can name, and saving in them.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use caliper_analysis::export::{Timeline, chrome, otf2, paje};
+use caliper_analysis::input::extension;
+use caliper_analysis::profile::Profile;
+use caliper_analysis::progress::Progress;
+use caliper_analysis::trace::Trace;
+use caliper_data::format::{self, Columns, csv, dot, folded};
+use clap::ValueEnum;
+
+use crate::output;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum FileFormat {
+    /// .json: what Hatchet's from_caliper reads
+    #[value(alias = "json")]
+    JsonSplit,
+    /// .cali: Caliper's own
+    Cali,
+    /// .folded: stacks for flame graph tools, mean over ranks, times in microseconds
+    Folded,
+    /// .csv: one row for each rank and call path
+    Csv,
+    /// .dot: a Graphviz drawing of the call tree; cannot be read back
+    Dot,
+}
+
+impl FileFormat {
+    /// The format that was asked for, or else the one that the name suggests.
+    pub fn choose(asked: Option<Self>, path: &Path) -> Result<Self> {
+        let suggested = Self::from_str(&extension(path), false).ok();
+        asked.or(suggested).with_context(|| {
+            format!(
+                "cannot tell the format from the name \"{}\"; \
+                 end it in .json, .cali, .folded, .csv or .dot, or use --to",
+                path.display()
+            )
+        })
+    }
+
+    /// Folded stacks and DOT show `metric` only; the others hold every column.
+    pub fn save(self, profile: &Profile, metric: &str, path: &Path) -> Result<()> {
+        let metric = profile.metric(metric)?;
+        let (data, tree) = (&profile.data, profile.tree());
+        output::save(path, |mut out| {
+            match self {
+                Self::JsonSplit => {
+                    format::write(&mut out, data, format::Format::JsonSplit, Columns::Ours)?
+                }
+                Self::Cali => format::write(&mut out, data, format::Format::Cali, Columns::Ours)?,
+                Self::Folded => {
+                    ensure!(
+                        !metric.is_inclusive(),
+                        "folded stacks need an exclusive metric, such as time; \
+                         \"{}\" would count callees twice",
+                        metric.name
+                    );
+                    folded::write(out, tree, &profile.means(&metric), metric.unit)?
+                }
+                Self::Csv => csv::write(out, data)?,
+                Self::Dot => {
+                    let mut title = vec![format!("{}, {}", metric.name, profile.coverage())];
+                    title.extend(profile.notes());
+                    dot::write(out, tree, &profile.means(&metric), metric.unit, &title)?
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TraceFormat {
+    /// .json: Chrome's trace events, for Perfetto and speedscope
+    Chrome,
+    /// .otf2: an archive of several files, for Vampir, Scalasca and Pipit
+    Otf2,
+    /// .paje or .trace: text, for ViTE and pj_dump
+    Paje,
+}
+
+impl TraceFormat {
+    /// The format that was asked for, or else the one that the name suggests.
+    pub fn choose(asked: Option<Self>, path: &Path) -> Result<Self> {
+        let suggested = match extension(path).as_str() {
+            "json" => Some(Self::Chrome),
+            "otf2" => Some(Self::Otf2),
+            "paje" | "trace" => Some(Self::Paje),
+            _ => None,
+        };
+        asked.or(suggested).with_context(|| {
+            format!(
+                "cannot tell the format from the name \"{}\"; \
+                 end it in .json, .otf2 or .paje, or use --to",
+                path.display()
+            )
+        })
+    }
+
+    pub fn save(self, trace: &Trace, path: &Path, progress: &dyn Progress) -> Result<()> {
+        let timeline = Timeline::new(trace, progress);
+        match self {
+            Self::Chrome => output::save(path, |out| Ok(chrome::write(out, &timeline)?)),
+            Self::Otf2 => otf2::save(path, &timeline),
+            Self::Paje => output::save(path, |out| Ok(paje::write(out, &timeline)?)),
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Opens the profiles that a command names, and tells the user their notes.
+
+use std::path::Path;
+
+use anyhow::Result;
+use caliper_analysis::input;
+use caliper_analysis::profile::Profile;
+
+use crate::output;
+
+pub fn profile(path: &Path) -> Result<Profile> {
+    input::open(path, None).inspect(tell_notes)
+}
+
+/// Faster: the profile may lack columns that `metric` does not need.
+pub fn for_metric(path: &Path, metric: &str) -> Result<Profile> {
+    input::open(path, Some(metric)).inspect(tell_notes)
+}
+
+pub fn tell_notes(profile: &Profile) {
+    output::tell_notes(&profile.label, profile.notes());
+}

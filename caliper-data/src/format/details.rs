@@ -1,0 +1,130 @@
+//! What our files hold beyond Caliper's formats, in one object that other readers pass over.
+
+use serde::{Deserialize, Serialize};
+
+use super::{DAMAGED, names};
+use crate::profile::{Activity, Header, Lane, Loop, Source, Traffic, Tree};
+use crate::value::Value;
+
+/// Raised only when older readers would misread a file; they ignore fields that they do not know.
+/// A new field, at any depth, needs `#[serde(default)]`, since older files lack it.
+pub const VERSION: i64 = 1;
+
+pub fn check_version(version: &Value) -> Result<(), String> {
+    match version.to_string().parse::<i64>() {
+        Ok(1..=VERSION) => Ok(()),
+        Ok(newer) if newer > VERSION => Err(format!(
+            "the file has format version {newer}, and this release reads up to {VERSION}; update cali"
+        )),
+        _ => Err(format!(
+            "{} is no version number; {DAMAGED}",
+            names::VERSION
+        )),
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// In order of first visit, which the file's own sorted nodes have lost.
+    paths: Vec<Path>,
+    pub notes: Vec<String>,
+    pub loops: Vec<Loop>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    activity: Option<Activity>,
+    /// Sender, receiver, messages and bytes.
+    messages: Vec<(u32, u32, u64, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Path {
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<Source>,
+}
+
+impl Details {
+    /// `names` are the paths' names as the file spells them.
+    pub fn new(tree: &Tree, names: &[String]) -> Self {
+        let path = |(path, name): (usize, &String)| Path {
+            name: name.clone(),
+            parent: tree.parent(path),
+            source: tree.source(path).cloned(),
+        };
+        Self {
+            paths: names.iter().enumerate().map(path).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn add_messages(&mut self, lane: &Lane) {
+        let entry = |sent: &Traffic| (lane.rank, sent.to, sent.messages, sent.bytes);
+        self.messages.extend(lane.sent.iter().map(entry));
+    }
+
+    pub fn add_header(&mut self, header: &Header) {
+        self.notes.splice(0..0, header.notes.iter().cloned());
+        self.loops.clone_from(&header.loops);
+        self.activity.clone_from(&header.activity);
+    }
+
+    pub fn take_activity(&mut self) -> Result<Option<Activity>, String> {
+        match self.activity.take() {
+            Some(activity) if !activity.is_consistent() => Err(format!(
+                "the activity in {} refers to stacks or times that cannot be; {DAMAGED}",
+                names::DETAILS
+            )),
+            activity => Ok(activity),
+        }
+    }
+
+    /// The notes as one metadata value, for those who open the file in Hatchet.
+    pub fn visible_notes(&self) -> Option<Value> {
+        (!self.notes.is_empty()).then(|| self.notes.join("\n").into())
+    }
+
+    /// The described paths that are `present`, with their sources. They are matched by name,
+    /// because a tool may have filtered or sorted the file.
+    pub fn tree(&self, present: &Tree) -> Result<Tree, String> {
+        let mut tree = Tree::default();
+        // For each described path, its numbers in `present` and in `tree`.
+        let mut found: Vec<Option<(usize, usize)>> = Vec::with_capacity(self.paths.len());
+        for path in &self.paths {
+            let parent = match path.parent.map(|parent| found.get(parent)) {
+                None => Some((None, None)),
+                Some(Some(parent)) => parent.map(|(there, here)| (Some(there), Some(here))),
+                Some(None) => {
+                    let (details, index) = (names::DETAILS, found.len());
+                    return Err(format!(
+                        "path {index} of {details} comes before its parent; {DAMAGED}"
+                    ));
+                }
+            };
+            found.push(parent.and_then(|(there, here)| {
+                let there = present.child(there, &path.name)?;
+                let here = tree.insert(here, &path.name);
+                if let Some(source) = &path.source {
+                    tree.set_source(here, source.clone());
+                }
+                Some((there, here))
+            }));
+        }
+        Ok(tree)
+    }
+
+    /// Gives each rank's messages to its first lane. `lanes` are in order of rank.
+    pub fn deliver_messages(&self, lanes: &mut [Lane]) {
+        for &(from, to, messages, bytes) in &self.messages {
+            let first = lanes.partition_point(|lane| lane.rank < from);
+            if let Some(lane) = lanes.get_mut(first).filter(|lane| lane.rank == from) {
+                lane.sent.push(Traffic {
+                    to,
+                    messages,
+                    bytes,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Profiles to and from files. Each format's writer stands beside its reader.
+//!
+//! Writing goes through a `Layout`, which fixes the order of paths and columns. Reading goes
+//! through an `Assembly`, which turns rows into lanes. The formats themselves are only syntax.
+
+mod assembly;
+mod cali;
+#[cfg(feature = "tools")]
+pub mod csv;
+mod details;
+#[cfg(feature = "tools")]
+pub mod dot;
+#[cfg(feature = "tools")]
+pub mod folded;
+mod json;
+mod layout;
+mod meaning;
+mod names;
+mod number;
+mod syntax;
+mod whole_file;
+mod writer;
+
+pub use cali::write_spot;
+pub use names::is_taken_column;
+pub use whole_file::WholeFile;
+pub use writer::{Writer, write};
+
+use crate::error::{Error, error};
+use crate::profile::Data;
+
+/// The syntax of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    JsonSplit,
+    Cali,
+}
+
+/// Which columns a file gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Columns {
+    /// All of the header's.
+    Ours,
+    /// Exactly Caliper's, since Hatchet subtracts only equal sets of columns.
+    Caliper { inclusive: bool, calls: bool },
+}
+
+/// Reads a json-split or `.cali` profile, ours or Caliper's.
+pub fn read(bytes: &[u8]) -> Result<Data, Error> {
+    read_columns(bytes, &[])
+}
+
+/// Like [`read`], in much less time and memory where it can leave out all but the `wanted`
+/// columns: in our own files, if they have all of those. `time error` stays with `time`, since
+/// it tells which times are estimates.
+pub fn read_columns(bytes: &[u8], wanted: &[&str]) -> Result<Data, Error> {
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    let cause = match bytes.trim_ascii_start() {
+        [b'{', ..] => return json::read(bytes, wanted),
+        start if start.starts_with(b"__rec=") => return cali::read(bytes, wanted),
+        [] => "the file is empty; check that the profiled program ran to its end",
+        [b'[', ..] => {
+            "line 1: this JSON is a list, not a profile; \
+             with Caliper, use output.format=json-split in place of json"
+        }
+        [0x1f, 0x8b, ..] => "the file is compressed; unpack it with gunzip",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the file is UTF-16 text; save it as UTF-8",
+        _ => {
+            "line 1: this is neither a json-split nor a .cali profile; \
+             record one with CALI_CONFIG=hatchet-region-profile"
+        }
+    };
+    Err(error(cause))
+}
+
+/// The fix for a file that breaks its format's rules.
+const DAMAGED: &str = "the file is damaged: copy or record it again";
+
+/// The fix for a file that ends too early.
+const CUT_SHORT: &str = "the file is cut short: copy it again, or check that the disk was not full";

@@ -1,0 +1,18 @@
+//! What caliper-rs records, as plain data, and the files that hold it.
+//!
+//! The recorder and the analyses share this crate, and its interface may change in any release.
+//! To read a profile in your own program, use `caliper-analysis`.
+
+pub mod config_syntax;
+pub mod error;
+pub mod format;
+#[cfg(feature = "tools")]
+pub mod network;
+pub mod profile;
+pub mod report;
+#[cfg(feature = "symbols")]
+pub mod symbols;
+pub mod text;
+pub mod trace;
+pub mod unit;
+pub mod value;

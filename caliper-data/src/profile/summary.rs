@@ -1,0 +1,63 @@
+use super::{Header, Lane, Spread};
+
+/// Every path and column over ranks, in memory that does not grow with the ranks.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    columns: usize,
+    ranks: u32,
+    all: Vec<Spread>,
+    among_entered: Vec<Spread>,
+}
+
+impl Summary {
+    pub fn new(header: &Header) -> Self {
+        let columns = header.columns.len();
+        let empty = vec![Spread::default(); columns * header.tree.len()];
+        Self {
+            columns,
+            ranks: 0,
+            all: empty.clone(),
+            among_entered: empty,
+        }
+    }
+
+    pub fn add(&mut self, lane: &Lane) {
+        self.ranks += 1;
+        let width = self.columns.max(1);
+        let rows = self
+            .all
+            .chunks_mut(width)
+            .zip(self.among_entered.chunks_mut(width));
+        for (path, (all, among_entered)) in rows.enumerate() {
+            let row = lane.row(path);
+            let entered = row.iter().any(|&value| value != 0.0);
+            for (column, &value) in row.iter().enumerate() {
+                all[column].merge(Spread::of(lane.rank, value));
+                if entered {
+                    among_entered[column].merge(Spread::of(lane.rank, value));
+                }
+            }
+        }
+    }
+
+    pub fn ranks(&self) -> u32 {
+        self.ranks
+    }
+
+    /// How many ranks have anything at `path`.
+    pub fn entered(&self, path: usize) -> u32 {
+        self.among_entered
+            .get(path * self.columns)
+            .map_or(0, |spread| spread.ranks)
+    }
+
+    /// Over all ranks; those that never entered count as 0, as in Hatchet.
+    pub fn spread(&self, path: usize, column: usize) -> Spread {
+        self.all[path * self.columns + column]
+    }
+
+    /// Over the ranks that entered `path`.
+    pub fn spread_among_entered(&self, path: usize, column: usize) -> Spread {
+        self.among_entered[path * self.columns + column]
+    }
+}

@@ -1,0 +1,148 @@
+//! Carrying a call path to other threads and into futures.
+
+use std::marker::PhantomData;
+use std::pin::pin;
+
+use crate::recorder::intern::Path;
+use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
+
+/// A place in the call tree, to continue from on another thread or in a future.
+///
+/// Work in a context is charged to that path, whatever else the thread has open. It adds no visit.
+///
+/// ```
+/// use caliper::{Config, Context, Session, scope};
+///
+/// let session = Session::start(Config::new())?;
+/// {
+///     scope!("solve");
+///     let context = Context::current();
+///     let helper = std::thread::spawn(move || context.run(|| { scope!("kernel"); }));
+///     helper.join().unwrap();
+/// }
+/// assert!(session.finish()?.find(&["solve", "kernel"]).is_some());
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Context(Option<&'static Path>);
+
+impl Context {
+    /// The calling thread's current path.
+    ///
+    /// ```
+    /// let context = caliper::Context::current();
+    /// assert_eq!(context.run(|| 6 * 7), 42);
+    /// ```
+    #[inline]
+    pub fn current() -> Self {
+        Self(if is_recording() { current_path() } else { None })
+    }
+
+    /// Runs `work` under this path. It costs about as much as a region.
+    ///
+    /// ```
+    /// let session = caliper::Session::start(caliper::Config::new())?;
+    /// let setup = { caliper::scope!("setup"); caliper::Context::current() };
+    /// caliper::scope!("solve");
+    /// setup.run(|| { caliper::scope!("late table"); });
+    /// assert!(session.finish()?.find(&["setup", "late table"]).is_some());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    #[inline]
+    pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _switch = self.switch(Exit::Context);
+        work()
+    }
+
+    /// Runs each poll of `future` under this path. Use it on futures that you spawn.
+    ///
+    /// ```
+    /// #[caliper::region]
+    /// async fn fetch() {}
+    ///
+    /// let runtime = tokio::runtime::Runtime::new().unwrap();
+    /// let session = caliper::Session::start(caliper::Config::new())?;
+    /// caliper::scope!("serve");
+    /// let task = runtime.spawn(caliper::Context::current().wrap(fetch()));
+    /// runtime.block_on(task).unwrap();
+    /// assert!(session.finish()?.find(&["serve", "fetch"]).is_some());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn wrap<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
+        let context = *self;
+        async move {
+            let mut future = pin!(future);
+            std::future::poll_fn(|waker| context.run(|| future.as_mut().poll(waker))).await
+        }
+    }
+
+    #[inline]
+    pub(crate) fn path(&self) -> Option<&'static Path> {
+        self.0
+    }
+
+    #[inline]
+    pub(crate) fn switch(&self, exit: Exit) -> Switch {
+        Switch::open(self.0, exit, Recorder::switch_to)
+    }
+
+    /// The calling thread's own path if it has one, and otherwise this one.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn unless_in_a_region(self) -> Self {
+        let own = |recorder: &mut Recorder| (!recorder.is_idle()).then(|| recorder.path());
+        Self(self.0.and_then(|_| with_recorder(own)).or(self.0))
+    }
+
+    /// Until the guard drops, this thread is blocked on work that others do for this path.
+    #[inline]
+    pub(crate) fn wait(&self) -> Switch {
+        Switch::open(self.0, Exit::Context, Recorder::wait_for)
+    }
+}
+
+fn current_path() -> Option<&'static Path> {
+    with_recorder(|recorder| Some(recorder.path()))
+}
+
+/// A frame that is not a whole visit, open until this guard drops.
+pub struct Switch {
+    serial: Option<Serial>,
+    exit: Exit,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Switch {
+    #[inline]
+    pub(crate) fn open<T>(
+        place: Option<T>,
+        exit: Exit,
+        open: impl FnOnce(&mut Recorder, T) -> Option<Serial>,
+    ) -> Self {
+        let place = place.filter(|_| is_recording());
+        let serial = place.and_then(|place| with_recorder(|recorder| open(recorder, place)));
+        Self {
+            serial,
+            exit,
+            stays_on_its_thread: PhantomData,
+        }
+    }
+
+    /// Returns the ticks that it was open.
+    #[inline]
+    pub(crate) fn close(&mut self) -> u64 {
+        self.serial
+            .take()
+            .map_or(0, |serial| leave(serial, self.exit))
+    }
+}
+
+fn leave(serial: Serial, exit: Exit) -> u64 {
+    with_attached(|recorder| recorder.leave(serial, exit)).unwrap_or(0)
+}
+
+impl Drop for Switch {
+    #[inline]
+    fn drop(&mut self) {
+        self.close();
+    }
+}

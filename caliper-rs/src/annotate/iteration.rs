@@ -1,0 +1,233 @@
+//! Marked loops: time and profile by blocks of iterations, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
+
+use crate::config::Patterns;
+use crate::os::clock;
+use crate::os::reentry::{is_inside, lock};
+use crate::recorder::intern::clip;
+use crate::recorder::notes::{self, Kind};
+use crate::recorder::{Totals, is_recording, registry};
+
+/// A loop with more blocks than this has them merged in pairs.
+const MAX_BLOCKS: usize = 1_000;
+const MAX_LOOPS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub enum Detail {
+    None,
+    Time,
+    Regions,
+}
+
+static DETAIL: AtomicU8 = AtomicU8::new(Detail::None as u8);
+/// On marking iterations, which is part of the overhead.
+static TICKS_SPENT: AtomicU64 = AtomicU64::new(0);
+static LOG: Mutex<Log> = Mutex::new(Log {
+    stride: 1,
+    targets: None,
+    loops: Vec::new(),
+});
+
+struct Log {
+    stride: u64,
+    targets: Option<Patterns>,
+    loops: Vec<LoopLog>,
+}
+
+#[derive(Clone)]
+pub struct LoopLog {
+    pub name: String,
+    pub stride: u64,
+    /// By first iteration.
+    pub blocks: BTreeMap<u64, BlockLog>,
+}
+
+#[derive(Clone, Default)]
+pub struct BlockLog {
+    pub iterations: u64,
+    pub ticks: u64,
+    /// What all threads recorded meanwhile.
+    pub regions: Totals,
+}
+
+/// Marks iteration `index` of the loop `name`, until the guard is dropped. It adds no path.
+///
+/// It costs one load unless `loop-report` or `per_iteration` is on. Then it takes a lock, and
+/// with `per_iteration` it reads every thread's tree, so mark time steps and not inner loops.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let report = folder.path().join("loops.txt");
+/// let config = caliper::Config::new().with("loop-report")?.with_option("output", report.display())?;
+/// let session = caliper::Session::start(config)?;
+/// for step in 0..100 {
+///     let _step = caliper::iteration("time step", step);
+///     caliper::scope!("advance");
+/// }
+/// session.finish()?;
+/// assert!(std::fs::read_to_string(report).unwrap().contains("time step"));
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[inline]
+pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
+    let is_wanted = is_recording() && DETAIL.load(Relaxed) != Detail::None as u8;
+    Iteration {
+        name,
+        start: if is_wanted { Start::now(index) } else { None },
+        stays_on_its_thread: PhantomData,
+    }
+}
+
+/// An iteration of a loop, which ends when this guard is dropped. It stays on its thread.
+///
+/// ```
+/// let step: caliper::Iteration = caliper::iteration("time step", 0);
+/// drop(step);
+/// ```
+#[must_use = "the iteration ends when the guard is dropped; bind it to a name"]
+pub struct Iteration<'name> {
+    name: &'name str,
+    start: Option<Start>,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+struct Start {
+    index: u64,
+    session: u32,
+    ticks: u64,
+    regions: Option<Totals>,
+}
+
+impl Start {
+    fn now(index: u64) -> Option<Self> {
+        if is_inside() {
+            return None;
+        }
+        let _spending = Spending(clock::now());
+        let regions =
+            (DETAIL.load(Relaxed) == Detail::Regions as u8).then(|| registry::read().merged());
+        Some(Self {
+            index,
+            session: registry::session(),
+            ticks: clock::now(),
+            regions,
+        })
+    }
+
+    fn finish(&self, name: &str) {
+        let spending = Spending(clock::now());
+        let ticks = spending.0.saturating_sub(self.ticks);
+        if self.session != registry::session() {
+            return;
+        }
+        let regions = self
+            .regions
+            .as_ref()
+            .map(|before| registry::read().merged().since(before));
+        let block = BlockLog {
+            iterations: 1,
+            ticks,
+            regions: regions.unwrap_or_default(),
+        };
+        if let Some(log) = lock(&LOG).find(clip(name)) {
+            log.add(self.index, &block);
+            while log.blocks.len() > MAX_BLOCKS {
+                log.widen(log.stride.saturating_mul(2));
+            }
+        }
+    }
+}
+
+struct Spending(u64);
+
+impl Drop for Spending {
+    fn drop(&mut self) {
+        TICKS_SPENT.fetch_add(clock::now().saturating_sub(self.0), Relaxed);
+    }
+}
+
+impl Drop for Iteration<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(start) = &self.start {
+            start.finish(self.name);
+        }
+    }
+}
+
+impl std::fmt::Debug for Iteration<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_tuple("Iteration")
+            .field(&self.name)
+            .finish()
+    }
+}
+
+impl Log {
+    fn find(&mut self, name: &str) -> Option<&mut LoopLog> {
+        if let Some(known) = self.loops.iter().position(|log| log.name == name) {
+            return self.loops.get_mut(known);
+        }
+        if self
+            .targets
+            .as_ref()
+            .is_some_and(|targets| !targets.matches(name))
+        {
+            return None;
+        }
+        if self.loops.len() == MAX_LOOPS {
+            notes::once(Kind::Loops, || {
+                format!(
+                    "more than {MAX_LOOPS} loops; {name:?} and later ones are not recorded. Choose with target_loops"
+                )
+            });
+            return None;
+        }
+        self.loops.push(LoopLog {
+            name: name.to_owned(),
+            stride: self.stride,
+            blocks: BTreeMap::new(),
+        });
+        self.loops.last_mut()
+    }
+}
+
+impl LoopLog {
+    fn add(&mut self, index: u64, more: &BlockLog) {
+        let block = self.blocks.entry(index - index % self.stride).or_default();
+        block.iterations += more.iterations;
+        block.ticks += more.ticks;
+        block.regions.merge(&more.regions);
+    }
+
+    pub fn widen(&mut self, stride: u64) {
+        self.stride = stride;
+        for (first, block) in std::mem::take(&mut self.blocks) {
+            self.add(first, &block);
+        }
+    }
+}
+
+pub fn start_logging(detail: Detail, stride: u64, targets: Option<Patterns>) {
+    *lock(&LOG) = Log {
+        stride,
+        targets,
+        loops: Vec::new(),
+    };
+    TICKS_SPENT.store(0, Relaxed);
+    DETAIL.store(detail as u8, Relaxed);
+}
+
+pub fn ticks_spent() -> u64 {
+    TICKS_SPENT.load(Relaxed)
+}
+
+pub fn logged() -> Vec<LoopLog> {
+    lock(&LOG).loops.clone()
+}

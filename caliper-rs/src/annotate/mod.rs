@@ -1,0 +1,9 @@
+//! What programs call: regions, metrics, loops, contexts, futures, tasks and the timing harness.
+
+pub mod context;
+pub mod future;
+pub mod iteration;
+pub mod metric;
+pub mod region;
+pub mod task;
+pub mod timing;

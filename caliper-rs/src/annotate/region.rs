@@ -1,0 +1,167 @@
+//! Entering and leaving regions.
+
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::recorder::intern::{Name, Origin};
+use crate::recorder::{
+    Miss, NO_NAME, Recorder, Serial, enter_known, enter_traced, is_recording, leave_region,
+    with_recorder,
+};
+
+/// Opens a region that lasts until the end of the enclosing block.
+///
+/// With a string literal it costs little more than two clock reads while recording, and one load
+/// otherwise. Any other expression goes through [`enter`].
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// for _ in 0..3 {
+///     caliper::scope!("halo");
+/// }
+/// assert_eq!(session.finish()?.find(&["halo"]).unwrap().count(), 3);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[macro_export]
+macro_rules! scope {
+    ($name:literal $(,)?) => {
+        let _region = $crate::__private::Site::enter({
+            static SITE: $crate::__private::Site =
+                $crate::__private::Site::new($name, ::core::file!(), ::core::line!());
+            &SITE
+        });
+    };
+    ($name:expr $(,)?) => {
+        let _region = $crate::enter(::core::convert::AsRef::<str>::as_ref(&$name));
+    };
+}
+
+/// Opens a region whose name is made at run time. It ends when the guard is dropped.
+///
+/// Each distinct name is a node of its own, so keep values that change without end out of names.
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// for level in 0..4 {
+///     let _level = caliper::enter(&format!("level {level}"));
+/// }
+/// assert_eq!(session.finish()?.nodes().count(), 4);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[inline(always)]
+#[track_caller]
+pub fn enter(name: &str) -> Region {
+    Region::new(if is_recording() {
+        enter_named(name, Location::caller())
+    } else {
+        None
+    })
+}
+
+#[inline(never)]
+fn enter_named(name: &str, caller: &'static Location<'static>) -> Option<Serial> {
+    with_recorder(|recorder| {
+        let name = recorder.region_name(name);
+        recorder.enter(
+            name,
+            Some(&Origin {
+                file: caller.file(),
+                line: caller.line(),
+            }),
+        )
+    })
+}
+
+/// An open region, which ends when this guard is dropped.
+///
+/// Bind it to a name such as `_level`: a plain `_` drops it at once. It cannot move to another
+/// thread; to carry a path there, use [`Context`](crate::Context).
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// let reading: caliper::Region = caliper::enter("read");
+/// drop(reading);
+/// let _solving = caliper::enter("solve");
+/// assert!(session.finish()?.find(&["solve"]).is_some());
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[must_use = "the region ends when the guard is dropped; bind it to a name, or use `scope!`"]
+#[derive(Debug)]
+pub struct Region {
+    serial: Option<Serial>,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Region {
+    #[inline(always)]
+    fn new(serial: Option<Serial>) -> Self {
+        Self {
+            serial,
+            stays_on_its_thread: PhantomData,
+        }
+    }
+}
+
+impl Drop for Region {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(serial) = self.serial
+            && !cfg!(feature = "off")
+        {
+            leave_region(serial);
+        }
+    }
+}
+
+/// One annotation in the source. It keeps its name, so that later visits look nothing up.
+pub struct Site {
+    text: &'static str,
+    pub(crate) origin: Origin,
+    name: OnceLock<&'static Name>,
+    /// The name's number, which the hot path reads with no check.
+    number: AtomicU64,
+}
+
+impl Site {
+    pub const fn new(text: &'static str, file: &'static str, line: u32) -> Self {
+        Self {
+            text,
+            origin: Origin { file, line },
+            name: OnceLock::new(),
+            number: AtomicU64::new(NO_NAME),
+        }
+    }
+
+    #[inline(always)]
+    pub fn enter(&'static self) -> Region {
+        Region::new(match enter_known(|| self.number.load(Relaxed)) {
+            Ok(serial) => serial,
+            Err(Miss) => self.enter_after_miss(),
+        })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_after_miss(&'static self) -> Option<Serial> {
+        enter_traced(self.number.load(Relaxed)).unwrap_or_else(|Miss| self.enter_in_full())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_in_full(&'static self) -> Option<Serial> {
+        with_recorder(|recorder| recorder.enter(self.name(recorder), Some(&self.origin)))
+    }
+
+    /// Takes the recorder as proof that the allocator cannot bring us back here.
+    #[inline(always)]
+    pub(crate) fn name(&self, _: &Recorder) -> &'static Name {
+        self.name.get_or_init(|| {
+            let name = Name::of_site(self.text);
+            self.number.store(name.number.into(), Relaxed);
+            name
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! An MPI call as a region, and as an event of the trace.
+
+use std::sync::OnceLock;
+
+use caliper_data::profile::column;
+
+use crate::collectors::trace::mpi::{self as trace, Operation};
+use crate::collectors::traffic;
+use crate::os::reentry::Inside;
+use crate::recorder::intern::{Name, Path};
+use crate::recorder::{Miss, Serial, enter_known, leave_region, with_attached, with_recorder};
+
+static BYTES_SENT: Name = Name::built_in(column::BYTES_SENT);
+static BYTES_RECEIVED: Name = Name::built_in(column::BYTES_RECEIVED);
+
+pub struct Function {
+    text: &'static str,
+    name: OnceLock<&'static Name>,
+}
+
+impl Function {
+    pub const fn new(text: &'static str) -> Self {
+        Self {
+            text,
+            name: OnceLock::new(),
+        }
+    }
+
+    #[cold]
+    fn enter_in_full(&self) -> Option<Serial> {
+        with_recorder(|recorder| {
+            recorder.enter(self.name.get_or_init(|| Name::of_site(self.text)), None)
+        })
+    }
+}
+
+/// A call that is under way. Its region, unless a filter removes it, ends when it is dropped.
+pub struct Call {
+    serial: Option<Serial>,
+    traced: Option<trace::Call>,
+}
+
+/// Where the bytes of an earlier call go, from whichever thread completes its request.
+#[derive(Clone, Copy)]
+pub struct Row(Option<&'static Path>);
+
+impl Call {
+    #[inline(always)]
+    pub fn begin(function: &'static Function) -> Self {
+        let mut call = Self {
+            serial: None,
+            traced: None,
+        };
+        if traffic::is_recorded() {
+            let name = function.name.get().ok_or(Miss);
+            let known = name.and_then(|name| enter_known(|| name.number.into()));
+            call.serial = known.unwrap_or_else(|Miss| function.enter_in_full());
+            call.traced = trace::Call::begin(function.text);
+        }
+        call
+    }
+
+    #[inline(always)]
+    pub fn add_bytes(&self, sent: u64, received: u64) {
+        let Some(serial) = self.serial else { return };
+        // A column's first figure allocates.
+        let _inside = Inside::new();
+        for (column, bytes) in [(&BYTES_SENT, sent), (&BYTES_RECEIVED, received)] {
+            if bytes > 0 {
+                serial
+                    .node()
+                    .update_metric(column, |sum| sum + bytes as f64);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn row(&self) -> Row {
+        Row(self.serial.map(|serial| serial.node().path))
+    }
+
+    #[inline]
+    pub fn is_traced(&self) -> bool {
+        self.traced.is_some()
+    }
+
+    /// `operation` is asked only if there is a trace.
+    #[inline]
+    pub fn note(&self, operation: impl FnOnce() -> Option<Operation>) {
+        if let Some(traced) = &self.traced
+            && let Some(operation) = operation()
+        {
+            traced.note(operation);
+        }
+    }
+}
+
+impl Drop for Call {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.traced = None;
+        if let Some(serial) = self.serial {
+            leave_region(serial);
+        }
+    }
+}
+
+impl Row {
+    pub fn take_back_sent(self, bytes: u64) {
+        self.add(&BYTES_SENT, -(bytes as f64));
+    }
+
+    #[inline]
+    pub fn add_received(self, bytes: u64) {
+        self.add(&BYTES_RECEIVED, bytes as f64);
+    }
+
+    #[inline]
+    fn add(self, column: &'static Name, bytes: f64) {
+        if let Some(path) = self.0 {
+            with_attached(|recorder| recorder.add_metric(path, column, bytes));
+        }
+    }
+}

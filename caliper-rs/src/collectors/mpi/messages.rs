@@ -1,0 +1,216 @@
+//! Point-to-point messages. A message's bytes go to the call that started its send or receive.
+
+use std::ffi::c_int;
+
+use super::call::Call;
+use super::raw::{self, Comm, Datatype, Handle, Message, Request, Status};
+use super::requests::Horizon;
+use super::transfer::{Kind, Order, Transfer};
+use super::{communicator, ledger};
+use crate::collectors::trace::mpi::{Envelope, Operation};
+
+impl Order {
+    /// # Safety
+    /// MPI has just accepted these arguments.
+    #[inline(always)]
+    pub unsafe fn send(
+        count: c_int,
+        datatype: Datatype,
+        to: c_int,
+        tag: c_int,
+        comm: Comm,
+    ) -> Option<Self> {
+        let peer = u32::try_from(to).ok()?;
+        // SAFETY: the caller's promise.
+        let (world_rank, bytes) = unsafe {
+            (
+                communicator::with(comm, |communicator| communicator.world_rank(to)),
+                raw::bytes(count, datatype),
+            )
+        };
+        Some(Self::Send {
+            communicator: comm.number(),
+            to: Envelope { peer, tag, bytes },
+            world_rank,
+        })
+    }
+
+    #[inline(always)]
+    pub fn receive(from: c_int, comm: Comm) -> Option<Self> {
+        let communicator = comm.number();
+        (!raw::is_null_process(from)).then_some(Self::Receive { communicator })
+    }
+}
+
+impl Call {
+    /// A send counts at once, since the program may free its request and never wait.
+    #[inline(always)]
+    pub fn started(&self, order: Option<Order>, request: Option<Request>) {
+        let number = request.map(Handle::number);
+        let kind = match order {
+            None => return,
+            Some(Order::Send {
+                communicator,
+                to,
+                world_rank,
+            }) => {
+                self.add_bytes(to.bytes, 0);
+                count_in_matrix(world_rank, to.bytes, 1);
+                self.note(|| {
+                    Some(Operation::Send {
+                        communicator,
+                        to,
+                        request: number,
+                    })
+                });
+                Kind::Send {
+                    world_rank,
+                    bytes: to.bytes,
+                }
+            }
+            Some(Order::Receive { communicator }) => {
+                self.note(|| {
+                    Some(Operation::Post {
+                        communicator,
+                        request: number?,
+                    })
+                });
+                Kind::Receive
+            }
+        };
+        if let Some(request) = request {
+            self.expect_completion(request, kind);
+        }
+    }
+
+    pub fn started_persistent(&self, request: Request) {
+        let order = ledger::with(|ledger| ledger.persistent.get(request.number()).copied());
+        self.started(order, Some(request));
+    }
+
+    /// A blocking receive has returned.
+    #[inline(always)]
+    pub fn received(&self, status: &Status, comm: Comm) {
+        if let Some(from) = envelope(status) {
+            self.add_bytes(0, from.bytes);
+            let communicator = comm.number();
+            self.note(|| Some(Operation::Receive { communicator, from }));
+        }
+    }
+
+    /// A probe has found something, and taken it if it gives a `message`.
+    #[inline(always)]
+    pub fn probed(&self, status: &Status, comm: Comm, message: Option<Message>) {
+        self.note(|| {
+            Some(Operation::Probe {
+                communicator: comm.number(),
+                from: envelope(status)?,
+                message: message.map(Handle::number),
+            })
+        });
+    }
+
+    /// The blocking receive of a matched message has returned.
+    #[inline(always)]
+    pub fn fetched(&self, message: Message, status: &Status) {
+        if let Some(from) = envelope(status) {
+            self.add_bytes(0, from.bytes);
+            let message = message.number();
+            self.note(|| {
+                Some(Operation::Fetch {
+                    message,
+                    request: None,
+                })
+            });
+        }
+    }
+
+    #[inline(always)]
+    pub fn started_fetch(&self, message: Message, request: Request) {
+        if !raw::is_from_null_process(message) {
+            self.expect_completion(request, Kind::Receive);
+            let (message, request) = (message.number(), Some(request.number()));
+            self.note(|| Some(Operation::Fetch { message, request }));
+        }
+    }
+
+    #[inline(always)]
+    pub fn expect_completion(&self, request: Request, kind: Kind) {
+        let transfer = Transfer {
+            kind,
+            row: self.row(),
+            may_be_cancelled: false,
+        };
+        ledger::with(|ledger| {
+            let number = ledger.next_number();
+            ledger.transfers.insert(request.number(), number, transfer);
+            Some(())
+        });
+    }
+
+    /// This call has completed the request, as it was at `horizon`.
+    #[inline(always)]
+    pub fn completed(&self, request: Request, horizon: Horizon, status: &Status) {
+        let request = request.number();
+        let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, horizon)) else {
+            return;
+        };
+        if transfer.may_be_cancelled && raw::was_cancelled(status) {
+            if let Kind::Send { world_rank, bytes } = transfer.kind {
+                transfer.row.take_back_sent(bytes);
+                count_in_matrix(world_rank, bytes, -1);
+            }
+            return self.note(|| Some(Operation::Cancelled { request }));
+        }
+        let status = match transfer.kind {
+            Kind::Receive => envelope(status).inspect(|from| transfer.row.add_received(from.bytes)),
+            Kind::Send { .. } | Kind::Collective => None,
+        };
+        self.note(|| Some(Operation::Complete { request, status }));
+    }
+}
+
+pub fn made_persistent(order: Option<Order>, request: Request) {
+    ledger::with(|ledger| {
+        let number = ledger.next_number();
+        ledger.persistent.insert(request.number(), number, order?);
+        Some(())
+    });
+}
+
+/// Only the status tells whether the cancellation succeeds.
+pub fn will_cancel(request: Request) {
+    ledger::with(|ledger| {
+        ledger.transfers.get(request.number())?.may_be_cancelled = true;
+        Some(())
+    });
+}
+
+/// The request is gone without a status: it was freed, or it failed.
+pub fn forget(request: Request, horizon: Horizon) {
+    ledger::with(|ledger| {
+        ledger.transfers.take(request.number(), horizon);
+        ledger.persistent.take(request.number(), horizon)
+    });
+}
+
+/// `times` is 1, or -1 to take the message back.
+#[inline]
+fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
+    ledger::with(|ledger| {
+        ledger
+            .peer(world_rank?)
+            .add(times, times.wrapping_mul(bytes as i64));
+        Some(())
+    });
+}
+
+/// `None` if the source is `MPI_PROC_NULL`.
+#[inline]
+fn envelope(status: &Status) -> Option<Envelope> {
+    Some(Envelope {
+        peer: status.MPI_SOURCE.try_into().ok()?,
+        tag: status.MPI_TAG,
+        bytes: raw::received_bytes(status),
+    })
+}

@@ -1,0 +1,46 @@
+//! The operations that the ledger keeps between calls.
+
+use caliper_data::trace::Envelope;
+
+use super::call::Row;
+use super::requests::Entry;
+
+/// What a call is asked to do. There is nothing to do with `MPI_PROC_NULL`.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Send {
+        communicator: u64,
+        to: Envelope,
+        world_rank: Option<u32>,
+    },
+    Receive {
+        communicator: u64,
+    },
+}
+
+/// An operation that has started and not completed.
+pub struct Transfer {
+    pub kind: Kind,
+    pub row: Row,
+    pub may_be_cancelled: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Send { world_rank: Option<u32>, bytes: u64 },
+    Receive,
+    Collective,
+}
+
+impl Entry for Transfer {
+    fn is_needed(&self) -> bool {
+        matches!(self.kind, Kind::Receive)
+    }
+}
+
+/// That of a persistent request.
+impl Entry for Order {
+    fn is_needed(&self) -> bool {
+        true
+    }
+}

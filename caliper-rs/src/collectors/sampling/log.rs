@@ -1,0 +1,247 @@
+//! The samples of a run, thinned to stay within a limit.
+
+use std::ffi::c_long;
+use std::sync::Arc;
+
+use caliper_data::trace::Module;
+use foldhash::HashSet;
+
+use super::system;
+use super::unwind::Stack;
+use crate::recorder::intern::Path;
+
+/// From a tick of the kernel to our handler.
+const SIGNAL_NANOSECONDS: u64 = 30_000;
+/// The number of the thread that started the session.
+pub const MAIN: u32 = 0;
+
+/// Where a thread was, and what it was doing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Sighting {
+    pub stack: Stack,
+    pub region: &'static Path,
+    pub state: State,
+    /// For other threads: the main one's region, and its stack if it was blocked.
+    pub main_region: &'static Path,
+    pub main: Option<Arc<Sighting>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    Running,
+    /// At a `pause` instruction.
+    Spinning,
+    /// In this system call.
+    Blocked(c_long),
+}
+
+/// A thread at the first tick of the kernel after one of ours. That moment is the same for all
+/// threads, and fair. Our own is not: the background thread gets a processor sooner when the
+/// program leaves one idle.
+#[derive(Clone)]
+pub struct Sample {
+    pub thread: u32,
+    /// Nanoseconds on the monotonic clock.
+    pub asked: u64,
+    /// That at our tick.
+    pub region: &'static Path,
+    /// It was running at our tick, and asleep by the kernel's.
+    pub is_asleep: bool,
+    /// It was not found on a processor, and its sighting is of another moment.
+    pub is_late: bool,
+    pub sighting: Option<Arc<Sighting>>,
+}
+
+/// One look at all threads. It stands for the time since the one before.
+#[derive(Clone)]
+pub struct Tick {
+    /// Seconds since the start.
+    pub end: f64,
+    /// By their threads' numbers.
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone)]
+pub struct Log {
+    pub ticks: Vec<Tick>,
+    pub modules: Vec<Module>,
+    pub notes: Vec<String>,
+    pub cores: usize,
+    sightings: HashSet<Arc<Sighting>>,
+    interval: f64,
+    /// Nanoseconds within which a thread answers if it is on a processor.
+    pub deadline: u64,
+    samples: usize,
+    limit: usize,
+    /// A fraction that varies the intervals.
+    phase: f64,
+}
+
+impl Sighting {
+    pub fn without_stack(region: &'static Path, state: State) -> Self {
+        Self {
+            stack: Stack::default(),
+            region,
+            state,
+            main_region: Path::root(),
+            main: None,
+        }
+    }
+
+    pub fn has_stack(&self) -> bool {
+        !self.stack.addresses.is_empty()
+    }
+}
+
+impl Sample {
+    pub fn new(thread: u32, region: &'static Path) -> Self {
+        Self {
+            thread,
+            region,
+            asked: 0,
+            is_asleep: false,
+            is_late: false,
+            sighting: None,
+        }
+    }
+
+    /// No answer will come.
+    pub fn give_up(&mut self) {
+        let unknown = || Arc::new(Sighting::without_stack(self.region, State::Running));
+        self.sighting = self.sighting.take().or_else(|| Some(unknown()));
+    }
+}
+
+impl Tick {
+    fn sample_mut(&mut self, thread: u32) -> Option<&mut Sample> {
+        let position = self.samples.binary_search_by_key(&thread, |it| it.thread);
+        self.samples.get_mut(position.ok()?)
+    }
+}
+
+impl Log {
+    pub fn new(interval: f64, limit: usize) -> Self {
+        Self {
+            ticks: Vec::new(),
+            modules: Vec::new(),
+            notes: Vec::new(),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            sightings: HashSet::default(),
+            interval,
+            deadline: system::kernel_tick() + SIGNAL_NANOSECONDS,
+            samples: 0,
+            limit,
+            phase: 0.0,
+        }
+    }
+
+    /// Varies by a quarter each way, so that no loop of the program keeps step with the ticks.
+    pub fn next_interval(&mut self) -> f64 {
+        const GOLDEN_FRACTION: f64 = 0.618_033_988_749_895;
+        self.phase = (self.phase + GOLDEN_FRACTION).fract();
+        self.interval * (0.75 + self.phase / 2.0)
+    }
+
+    pub fn samples(&self) -> impl DoubleEndedIterator<Item = &Sample> {
+        self.ticks.iter().flat_map(|tick| &tick.samples)
+    }
+
+    /// Each tick, with the start of the time that it stands for.
+    pub fn intervals(&self) -> impl Iterator<Item = (f64, &Tick)> {
+        let ends = self.ticks.iter().map(|tick| tick.end);
+        std::iter::once(0.0).chain(ends).zip(&self.ticks)
+    }
+
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Equal sightings share their memory.
+    pub fn share(&mut self, sighting: Sighting) -> Arc<Sighting> {
+        self.sightings.get(&sighting).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(sighting);
+            self.sightings.insert(shared.clone());
+            shared
+        })
+    }
+
+    pub fn push(&mut self, tick: Tick) {
+        self.samples += tick.samples.len();
+        self.ticks.push(tick);
+        if self.samples > self.limit && self.ticks.len() > 2 {
+            self.thin();
+        }
+    }
+
+    /// `None` if the tick that ended then has been thinned out.
+    pub fn sample_mut(&mut self, tick: f64, thread: u32) -> Option<&mut Sample> {
+        let position = self.ticks.binary_search_by(|it| it.end.total_cmp(&tick));
+        self.ticks[position.ok()?].sample_mut(thread)
+    }
+
+    /// Gives an answer, made at `time`, to the thread's samples from the tick `since` on.
+    pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, time: u64) {
+        let first = self.ticks.partition_point(|tick| tick.end < since);
+        for sample in self.ticks[first..]
+            .iter_mut()
+            .filter_map(|tick| tick.sample_mut(thread))
+        {
+            let is_late = time.abs_diff(sample.asked) > self.deadline;
+            if !is_late || (sample.sighting.is_none() && !sample.is_asleep) {
+                (sample.sighting, sample.is_late) = (Some(sighting.clone()), is_late);
+            }
+        }
+    }
+
+    /// The last tick stands for the rest of the run too.
+    pub fn end_at(&mut self, end: f64) {
+        let last = self.ticks.pop().map(|tick| tick.samples);
+        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, Path::root())]);
+        self.ticks.push(Tick { end, samples });
+    }
+
+    /// Keeps every second tick, the last among them, and halves the rate from now on.
+    fn thin(&mut self) {
+        let mut keep = self.ticks.len().is_multiple_of(2);
+        self.ticks.retain(|_| {
+            keep = !keep;
+            keep
+        });
+        self.samples = self.ticks.iter().map(|tick| tick.samples.len()).sum();
+        self.interval *= 2.0;
+        // Twice, since a worker's sighting holds one of the main thread.
+        for _ in 0..2 {
+            self.sightings
+                .retain(|shared| Arc::strong_count(shared) > 1);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn thinning_bounds_the_memory_and_keeps_the_ticks_even() {
+        let (mut log, mut now) = (Log::new(0.01, 100), 0.0);
+        for address in 0.. {
+            now += log.next_interval();
+            let mut sighting = Sighting::without_stack(Path::root(), State::Running);
+            sighting.stack.addresses.push(address);
+            let samples = vec![Sample {
+                sighting: Some(log.share(sighting)),
+                ..Sample::new(MAIN, Path::root())
+            }];
+            log.push(Tick { end: now, samples });
+            assert!(log.ticks.len() <= 100 && log.sightings.len() <= 100);
+            if now > 3600.0 {
+                break;
+            }
+        }
+        assert_eq!(log.ticks.last().unwrap().end, now);
+        let early = log.ticks.iter().filter(|tick| tick.end < now / 2.0).count();
+        assert!(log.ticks.len() >= 50 && early.abs_diff(log.ticks.len() / 2) <= 2);
+    }
+}

@@ -1,0 +1,223 @@
+//! From a rank's samples to its call tree and its activity.
+
+use caliper_data::profile::activity::{Activity, Cell, Class, UNSAMPLED};
+use caliper_data::profile::{Data, Header, Lane, column, key};
+use caliper_data::symbols::ADD_LINE_TABLES;
+use foldhash::HashMap;
+
+use super::code::Code;
+use super::elapsed::{self, Seen};
+use super::log::{Log, MAIN, Sample, Sighting, State, Tick};
+use super::meaning::Doing;
+use super::reading::{Reader, Style};
+use super::signal::STACK_BYTES;
+use crate::recorder::intern::Path;
+
+const COLUMNS: [&str; 5] = [
+    column::TIME,
+    column::INCLUSIVE,
+    column::WALL,
+    column::WAIT,
+    column::SAMPLES,
+];
+/// With fewer, a share can be off by more than 5 points.
+const ENOUGH_TICKS: usize = 100;
+/// A smaller share of doubtful samples is not worth a note.
+const NOTICEABLE_SHARE: f64 = 0.02;
+
+pub fn of(log: &Log, style: Style) -> Data {
+    let mut reader = Reader::new(log, style);
+    let totals = totals_by_thread(log, &mut reader);
+    let threads = log.ticks.iter().map(|tick| team_size(tick, &mut reader));
+    let threads = threads.fold(1, usize::max);
+    let mut header = Header {
+        activity: Some(activity(log, &mut reader)),
+        tree: reader.tree,
+        columns: COLUMNS.map(str::to_owned).into(),
+        ..Header::default()
+    };
+    header.set(key::THREADS, threads);
+    let notes = [
+        &log.notes,
+        &reader.code.problems().collect(),
+        &doubts(log, &reader.code),
+    ];
+    notes
+        .into_iter()
+        .flatten()
+        .for_each(|note| header.note(note));
+    let lanes = vec![lane(&header, &totals)];
+    Data { header, lanes }
+}
+
+/// Time, wait and samples, by thread and path.
+type Totals = HashMap<(u32, usize), [f64; 3]>;
+
+fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
+    let mut totals = Totals::default();
+    for (start, tick) in log.intervals() {
+        for sample in &tick.samples {
+            let reading = reader.read(sample);
+            if let Some(path) = reading.path {
+                let [time, wait, samples] = totals.entry((sample.thread, path)).or_default();
+                // A thread that has yielded its processor is not using it to spin.
+                let has_yielded = reading.doing == Doing::Scheduling && sample.is_late;
+                let seconds = if reading.doing == Doing::Waiting || has_yielded {
+                    wait
+                } else {
+                    time
+                };
+                *seconds += tick.end - start;
+                *samples += 1.0;
+            }
+        }
+    }
+    totals
+}
+
+fn lane(header: &Header, totals: &Totals) -> Lane {
+    let mut lane = Lane::zeroed(0, header);
+    let mut walls = HashMap::<(u32, usize), f64>::default();
+    for (&(thread, path), &[time, wait, samples]) in totals {
+        if let [all_time, _, _, all_wait, all_samples] = lane.row_mut(path) {
+            *all_time += time;
+            *all_wait += wait;
+            *all_samples += samples;
+        }
+        for outer in header.tree.ancestors(path) {
+            let wall = walls.entry((thread, outer)).or_default();
+            *wall += time + wait;
+            if let [_, inclusive, longest_wall, ..] = lane.row_mut(outer) {
+                *inclusive += time;
+                *longest_wall = wall.max(*longest_wall);
+            }
+        }
+    }
+    lane
+}
+
+/// rayon's workers, or in a program without any, the threads that compute.
+fn team_size(tick: &Tick, reader: &mut Reader) -> usize {
+    let is_in_team = |sample: &&Sample| match reader.workers.is_empty() {
+        true => reader.read(sample).doing == Doing::Compute,
+        false => reader.workers.contains(&sample.thread),
+    };
+    tick.samples.iter().filter(is_in_team).count()
+}
+
+fn activity(log: &Log, reader: &mut Reader) -> Activity {
+    let elapsed = log.ticks.last().map_or(0.0, |tick| tick.end);
+    let mean_interval = elapsed / log.ticks.len().max(1) as f64;
+    let slice_seconds = (2.0 * mean_interval).max(1e-6).log2().ceil().exp2();
+    let mut cells = Vec::new();
+    for (start, tick) in log.intervals() {
+        for (stack, class, share) in shares(tick, log.cores, reader) {
+            let pieces = slices(start, tick.end, slice_seconds);
+            cells.extend(pieces.map(|(slice, seconds)| Cell {
+                slice,
+                stack,
+                class,
+                seconds: (seconds * share) as f32,
+            }));
+        }
+    }
+    let stacks = std::mem::take(&mut reader.stacks);
+    let program = log.modules.first().map(|module| module.binary.clone());
+    let mut activity = Activity {
+        program: program.unwrap_or_default(),
+        ranks: 1,
+        hosts: vec![gethostname::gethostname().to_string_lossy().into_owned()],
+        cores: log.cores as u32,
+        ticks: log.ticks.len() as u64,
+        slice_seconds,
+        frames: stacks.frames,
+        stacks: stacks.stacks,
+        cells,
+    };
+    activity.compact();
+    activity
+}
+
+/// Stacks with their fractions of the tick.
+fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f64)> {
+    let readings: Vec<_> = tick.samples.iter().map(|it| reader.read(it)).collect();
+    let threads = tick.samples.iter().zip(&readings);
+    let seen = threads.map(|(sample, reading)| Seen {
+        doing: reading.path.map_or(Doing::Waiting, |_| reading.doing),
+        place: reading.place,
+        is_in_team: sample.thread == MAIN || reader.workers.contains(&sample.thread),
+        is_blocked: reading.is_blocked,
+        is_caller: reading.is_caller,
+        is_late: sample.is_late,
+        is_guess: reading.is_guess,
+    });
+    let seen: Vec<_> = seen.collect();
+    let lanes = team_size(tick, reader).min(cores).max(1);
+    // Workers without work are charged to the line that started the loop. Unless one of them did,
+    // that is where the main thread waits, which comes first.
+    let fork = readings.iter().find_map(|reading| reading.fork);
+    let main = readings.first().copied();
+    let main = main.unwrap_or_else(|| reader.read(&Sample::new(MAIN, Path::root())));
+    let stack = |thread: Option<usize>, class| match (thread.map(|at| readings[at]), fork) {
+        (None, Some((fork, _))) => fork,
+        (None, None) => main.stack,
+        (Some(it), Some((_, scheduling))) if class == Class::Idle && !it.is_in_program => {
+            scheduling
+        }
+        (Some(it), _) => it.stack,
+    };
+    let shares = elapsed::share_out(&seen, lanes).into_iter();
+    shares
+        .map(|(thread, class, share)| (stack(thread, class), class, share))
+        .collect()
+}
+
+/// The slices that an interval touches, with its seconds in each.
+fn slices(start: f64, end: f64, length: f64) -> impl Iterator<Item = (u32, f64)> {
+    ((start / length) as u32..=(end / length) as u32)
+        .map(move |slice| {
+            let from = f64::from(slice) * length;
+            (slice, end.min(from + length) - start.max(from))
+        })
+        .filter(|&(_, seconds)| seconds > 0.0)
+}
+
+/// What the reader must know to trust the profile.
+fn doubts(log: &Log, code: &Code) -> Vec<String> {
+    let is_common = |test: &dyn Fn(&Sighting) -> bool| {
+        let sightings = || log.samples().filter_map(|at| at.sighting.as_deref());
+        let running = sightings().filter(|it| !matches!(it.state, State::Blocked(_)));
+        let count = sightings().filter(|it| test(it)).count();
+        let all = running.count().max(log.ticks.len()).max(ENOUGH_TICKS);
+        count as f64 > NOTICEABLE_SHARE * all as f64
+    };
+    let doubts = [
+        (
+            code.lacks_lines(),
+            format!(
+                "the program has no debug information, so lines and inlined functions are missing, and serial code on rayon's threads passes for parallel; {ADD_LINE_TABLES}"
+            ),
+        ),
+        (
+            log.ticks.len() < ENOUGH_TICKS,
+            format!(
+                "fewer than {ENOUGH_TICKS} samples of each thread were taken, so the shares are rough; run for longer, or raise sample.frequency"
+            ),
+        ),
+        (
+            is_common(&|seen| !seen.has_stack() && seen.state == State::Running),
+            format!(
+                "some samples have a region but no stack: their threads were short-lived, starved of a processor, or blocked SIGURG. Outside MPI they are {UNSAMPLED}, and count as compute"
+            ),
+        ),
+        (
+            is_common(&|seen| seen.has_stack() && !seen.stack.is_complete),
+            format!(
+                "some stacks lack their outer frames: they are over {} KiB deep, or pass through code without unwind tables",
+                STACK_BYTES >> 10
+            ),
+        ),
+    ];
+    let doubts = doubts.into_iter().filter(|(applies, _)| *applies);
+    doubts.map(|(_, note)| note).collect()
+}

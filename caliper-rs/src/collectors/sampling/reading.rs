@@ -1,0 +1,227 @@
+//! What each sample comes to: a kind of work, a stack in the activity and a path in the call tree.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use caliper_data::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
+use caliper_data::profile::{Tree, is_mpi_call};
+use foldhash::{HashMap, HashSet};
+
+use super::code::{Call, Code};
+use super::folding::{self, Ancestry};
+use super::log::{Log, MAIN, Sample, Sighting, State};
+use super::meaning::{self, Doing, Place};
+use crate::recorder::intern::{MAX_DEPTH, Name, Path};
+
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub keeps_plumbing: bool,
+    /// Whether a plain rayon job may be put under the main thread's place.
+    pub adopts: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub doing: Doing,
+    pub place: Place,
+    pub is_blocked: bool,
+    pub is_in_program: bool,
+    /// It waits for work that it gave rayon.
+    pub is_caller: bool,
+    /// Neither a stack nor the region tells what it did.
+    pub is_guess: bool,
+    pub stack: u32,
+    /// Where this worker started the parallel loop that it is in, and `<scheduling>` under that.
+    pub fork: Option<(u32, u32)>,
+    /// `None` for a thread that sleeps outside the program's code.
+    pub path: Option<usize>,
+}
+
+pub struct Reader<'a> {
+    style: Style,
+    pub code: Code<'a>,
+    pub workers: HashSet<u32>,
+    ancestry: Ancestry,
+    pub tree: Tree,
+    pub stacks: Stacks,
+    readings: HashMap<Option<*const Sighting>, Reading>,
+}
+
+impl<'a> Reader<'a> {
+    /// Goes through all samples once, for what no single one tells.
+    pub fn new(log: &'a Log, style: Style) -> Self {
+        let mut reader = Self {
+            style,
+            code: Code::new(&log.modules),
+            workers: HashSet::default(),
+            ancestry: Ancestry::default(),
+            tree: Tree::default(),
+            stacks: Stacks::default(),
+            readings: HashMap::default(),
+        };
+        let mut known = HashSet::default();
+        for sample in log.samples() {
+            if let Some(sighting) = &sample.sighting
+                && known.insert((sample.thread, Arc::as_ptr(sighting)))
+            {
+                let calls = reader.code.calls(&sighting.stack);
+                if meaning::is_worker(&calls) {
+                    reader.workers.insert(sample.thread);
+                    reader.ancestry.learn(&folding::own_calls(&calls));
+                }
+                // With several callers, that of a job is not known.
+                reader.style.adopts &= sample.thread == MAIN || !meaning::is_caller(&calls);
+            }
+        }
+        reader
+    }
+
+    pub fn read(&mut self, sample: &Sample) -> Reading {
+        let key = sample.sighting.as_ref().map(Arc::as_ptr);
+        self.readings.get(&key).copied().unwrap_or_else(|| {
+            // A stack that breaks off inside MPI does not show whose time it is.
+            let is_telling = |it: &&Arc<Sighting>| {
+                it.stack.is_complete || (it.has_stack() && !is_mpi_call(it.region.name.text))
+            };
+            let reading = match sample.sighting.as_ref().filter(is_telling) {
+                Some(seen) => self.interpret(seen, self.workers.contains(&sample.thread)),
+                None => self.by_region(sample),
+            };
+            *self.readings.entry(key).or_insert(reading)
+        })
+    }
+
+    /// For a sample whose stack says nothing.
+    fn by_region(&mut self, sample: &Sample) -> Reading {
+        let sighting = &sample.sighting;
+        let region = sighting.as_ref().map_or(sample.region, |it| it.region);
+        let (doing, name) = match sighting.as_ref().map(|it| it.state) {
+            _ if is_mpi_call(region.name.text) => (Doing::Mpi, region.name.text),
+            Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),
+            Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
+            _ => (Doing::Compute, UNSAMPLED),
+        };
+        let frames = [Frame::named(name)];
+        let is_worker = self.workers.contains(&sample.thread);
+        Reading {
+            doing,
+            place: if is_worker {
+                Place::Joined
+            } else {
+                Place::Alone
+            },
+            is_blocked: false,
+            is_in_program: false,
+            is_caller: false,
+            is_guess: doing == Doing::Compute,
+            stack: self.add_stack(&frames),
+            fork: None,
+            path: Some(self.add_path(region.without_wait(), &frames)),
+        }
+    }
+
+    fn interpret(&mut self, sighting: &Sighting, is_worker: bool) -> Reading {
+        let calls = &self.code.calls(&sighting.stack);
+        let doing = meaning::doing(calls, sighting.state);
+        let (mut region, mut callers) = (sighting.region.without_wait(), Vec::new());
+        let mut fork = None;
+        if is_worker {
+            (region, callers) = (
+                self.region_of_job(sighting, calls),
+                self.callers_of_job(sighting),
+            );
+            let before = meaning::before_fork(calls).filter(|_| !self.style.keeps_plumbing);
+            fork = before.map(|before| {
+                let stack = self.add_stack(&self.folded(&callers, before));
+                (
+                    stack,
+                    self.stacks.insert(Some(stack), &Frame::named(SCHEDULING)),
+                )
+            });
+        }
+        let frames = if self.style.keeps_plumbing {
+            folding::unfolded(&self.code.all_calls(&sighting.stack))
+        } else {
+            let mut frames = self.folded(&callers, calls);
+            frames.extend(folding::leaf(calls, doing));
+            frames
+        };
+        let is_blocked = matches!(sighting.state, State::Blocked(_));
+        let is_in_program = calls.iter().any(|call| call.is_programs());
+        let is_shown = is_in_program || !is_blocked || !sighting.stack.is_complete;
+        Reading {
+            doing,
+            place: meaning::place(calls),
+            is_blocked,
+            is_in_program,
+            is_caller: meaning::is_caller(calls),
+            is_guess: false,
+            stack: self.add_stack(&frames),
+            fork,
+            path: is_shown.then(|| self.add_path(region, &frames)),
+        }
+    }
+
+    fn folded(&self, callers: &[Rc<Call>], calls: &[Rc<Call>]) -> Vec<Frame> {
+        let own = folding::own_calls(calls);
+        folding::frames(&[callers, self.ancestry.of(&own), &own].concat())
+    }
+
+    /// As the recorder has it: a plain job, which brings no region, goes under its sole caller's.
+    fn region_of_job(&self, sighting: &Sighting, calls: &[Rc<Call>]) -> &'static Path {
+        let tail = meaning::tail(calls);
+        let works_while_waiting = sighting.region.is_wait() && !meaning::has_plumbing(tail);
+        match (
+            sighting.region.is_root() || works_while_waiting,
+            self.style.adopts,
+        ) {
+            (false, _) => sighting.region.without_wait(),
+            (true, true) => sighting.main_region.without_wait(),
+            (true, false) => Path::root()
+                .child(Name::rayon(), None)
+                .unwrap_or(Path::root()),
+        }
+    }
+
+    /// The main thread's frames, if it was waiting for the pool.
+    fn callers_of_job(&mut self, sighting: &Sighting) -> Vec<Rc<Call>> {
+        let main = sighting
+            .main
+            .as_deref()
+            .map(|main| self.code.calls(&main.stack));
+        let main = main.filter(|calls| self.style.adopts && meaning::is_caller(calls));
+        main.map_or_else(Vec::new, |calls| folding::own_calls(&calls))
+    }
+
+    fn add_stack(&mut self, frames: &[Frame]) -> u32 {
+        let insert = |caller, frame| Some(self.stacks.insert(caller, frame));
+        let stack = frames.iter().fold(None, insert);
+        stack.unwrap_or_else(|| self.stacks.insert(None, &Frame::named(UNSAMPLED)))
+    }
+
+    fn add_path(&mut self, mut region: &'static Path, frames: &[Frame]) -> usize {
+        // With `profile.mpi` the call is a region too, and the stack ends in it already.
+        if is_mpi_call(region.name.text) {
+            region = region.parent;
+        }
+        let (tree, mut path) = (&mut self.tree, None);
+        let regions: Vec<_> = region.ancestors().collect();
+        for region in regions.iter().rev() {
+            let inner = tree.insert(path, region.name.text);
+            region
+                .origin
+                .inspect(|origin| tree.set_source(inner, origin.source()));
+            path = Some(inner);
+        }
+        let functions = match self.style.keeps_plumbing {
+            true => frames,
+            false => folding::below(region, frames),
+        };
+        // Direct recursion is one node, or its depths would scatter a function's time.
+        let functions = functions.chunk_by(|a, b| a.function == b.function);
+        for same in functions.take((MAX_DEPTH as usize).saturating_sub(regions.len())) {
+            path = Some(tree.insert(path, &same[0].function));
+        }
+        path.unwrap_or_else(|| tree.insert(None, UNSAMPLED))
+    }
+}

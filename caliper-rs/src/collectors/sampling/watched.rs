@@ -1,0 +1,249 @@
+//! One thread: its timer, its answers, and its stack while it is blocked.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::log::{Log, Sample, Sighting, State};
+use super::signal::{self, Capture, Probe, Request};
+use super::system::{self, Blocked, Status, ThreadId, processor_time};
+use super::unwind::Unwinder;
+use crate::recorder::intern::Path;
+
+const PAGE_BYTES: u64 = 4096;
+/// A thread that has had more of a processor than this is taken to be running still.
+const BUSY_SHARE: f64 = 0.95;
+/// A thread that runs for this many deadlines without an answer may be blocking the signal.
+const OVERDUE: u64 = 3;
+
+#[derive(Default)]
+pub struct Watched {
+    pub number: u32,
+    probe: Option<Probe>,
+    /// The first tick that waits for an answer, and the thread's processor time then.
+    asked: Option<(f64, u64)>,
+    /// Ticks that found the thread running, whose deadline has not been looked at.
+    unsettled: VecDeque<f64>,
+    /// Nanoseconds at the last look, on the monotonic clock and on the thread's own.
+    looked_at: u64,
+    processor_time: u64,
+    has_moved: bool,
+    /// It holds as long as the processor time stands still.
+    blocked: Option<Arc<Sighting>>,
+    status: Status,
+    /// Every further signal would interrupt a call.
+    unmasks_in_calls: bool,
+    /// The main thread, if it was blocked when this one was last asked.
+    main: Option<Arc<Sighting>>,
+}
+
+impl Watched {
+    pub fn new(number: u32) -> Self {
+        Self {
+            number,
+            ..Self::default()
+        }
+    }
+
+    /// The sample has a sighting if the thread is blocked. `None` if the thread has ended.
+    pub fn look(
+        &mut self,
+        Request { thread, main, .. }: Request,
+        blocked_main: &Option<Arc<Sighting>>,
+        unwinder: &mut Unwinder,
+        log: &mut Log,
+    ) -> Option<Sample> {
+        let mut sample = Sample::new(self.number, thread.region());
+        let time = processor_time(thread.id)?;
+        let ran = time.saturating_sub(std::mem::replace(&mut self.processor_time, time));
+        let now = system::now();
+        let passed = now.saturating_sub(std::mem::replace(&mut self.looked_at, now));
+        self.has_moved = ran > 0;
+        // Reading `/proc` is most of a look. If it has only just blocked, `settle` finds out.
+        if ran as f64 > BUSY_SHARE * passed as f64 {
+            self.blocked = None;
+        } else if self.has_moved || self.blocked.is_none() {
+            let seen = match system::blocked(thread.id) {
+                Ok(None) => None,
+                // A thread that is ending has no stack left.
+                Ok(Some(Blocked { sp: 0, .. })) => return None,
+                Ok(Some(at)) => {
+                    let seen = unwind_blocked(unwinder, at, thread.region(), &mut live_memory());
+                    // If it woke meanwhile, what was read of its stack may be torn.
+                    (seen.stack.is_complete || processor_time(thread.id)? == time).then_some(seen)
+                }
+                Err(cause) => {
+                    processor_time(thread.id)?;
+                    if cause.kind() == std::io::ErrorKind::PermissionDenied {
+                        log.note(
+                            "the program closed /proc to itself, so its waiting has no stacks"
+                                .to_owned(),
+                        );
+                    }
+                    let waiting = State::Blocked(libc::SYS_futex);
+                    (!self.has_moved).then(|| Sighting::without_stack(sample.region, waiting))
+                }
+            };
+            self.blocked = seen.map(|seen| {
+                log.share(Sighting {
+                    main_region: main.region(),
+                    main: blocked_main.clone(),
+                    ..seen
+                })
+            });
+        }
+        self.settle(thread.id, log);
+        sample.sighting.clone_from(&self.blocked);
+        Some(sample)
+    }
+
+    pub fn blocked_at(&self) -> Option<u64> {
+        self.blocked.as_ref().map(|_| self.processor_time)
+    }
+
+    /// A thread that was running and missed its deadline had either gone to sleep, or lost its
+    /// processor.
+    fn settle(&mut self, id: ThreadId, log: &mut Log) {
+        let (overdue, mut slept) = (system::now().saturating_sub(log.deadline), None);
+        while let Some(&tick) = self.unsettled.front() {
+            if let Some(sample) = log.sample_mut(tick, self.number) {
+                if sample.asked > overdue {
+                    return;
+                }
+                if (sample.is_late || sample.sighting.is_none())
+                    && *slept.get_or_insert_with(|| self.has_slept(id))
+                {
+                    (sample.is_asleep, sample.is_late) = (true, false);
+                    sample.sighting.clone_from(&self.blocked);
+                }
+            }
+            self.unsettled.pop_front();
+        }
+    }
+
+    fn has_slept(&mut self, id: ThreadId) -> bool {
+        self.blocked.is_some()
+            || (self.has_moved && {
+                let now = system::status(id).unwrap_or(self.status);
+                let before = std::mem::replace(&mut self.status, now);
+                now.sleeps.saturating_sub(before.sleeps)
+                    > now.preemptions.saturating_sub(before.preemptions)
+            })
+    }
+
+    /// Returns whether an answer can be expected.
+    pub fn ask(
+        &mut self,
+        request: Request,
+        blocked_main: &Option<Arc<Sighting>>,
+        now: f64,
+        log: &mut Log,
+    ) -> bool {
+        let id = request.thread.id;
+        let (_, asked_at) = *self.asked.get_or_insert((now, self.processor_time));
+        let is_overdue = self.processor_time.saturating_sub(asked_at) > OVERDUE * log.deadline;
+        let is_doubtful = is_overdue || self.probe.is_none();
+        if self.unmasks_in_calls
+            || (is_doubtful
+                && (!self.has_moved && self.blocked.is_some() || signal::is_blocked_by(id)))
+        {
+            return false;
+        }
+        if self.probe.is_none() {
+            match Probe::new(id) {
+                Ok(probe) => self.probe = Some(probe),
+                Err(_) if processor_time(id).is_none() => {}
+                Err(cause) => log.note(format!("some threads went unsampled: {cause}")),
+            }
+        }
+        if self.probe.as_mut().is_some_and(|probe| probe.ask(request)) {
+            self.main.clone_from(blocked_main);
+        }
+        if self.blocked.is_none() {
+            self.unsettled.push_back(now);
+        }
+        self.probe.is_some()
+    }
+
+    /// The answer of a thread that has entered its first region since it was asked lacks the
+    /// region, so it is asked again.
+    pub fn collect(&mut self, has_regions: bool, unwinder: &mut Unwinder, log: &mut Log) {
+        let read = |capture: &Capture| {
+            self.unmasks_in_calls |= capture.was_masked;
+            let has_region = capture.request.thread.record.is_some() || !has_regions;
+            (has_region && !capture.was_masked).then(|| {
+                (
+                    unwind_running(unwinder, capture, &self.main, log),
+                    capture.time,
+                )
+            })
+        };
+        if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
+            && let Some((since, _)) = self.asked.take()
+        {
+            log.answer(self.number, since, &sighting, time);
+        }
+    }
+}
+
+fn unwind_running(
+    unwinder: &mut Unwinder,
+    capture: &Capture,
+    known_main: &Option<Arc<Sighting>>,
+    log: &mut Log,
+) -> Arc<Sighting> {
+    let registers = (capture.pc, capture.sp, Some(capture.bp));
+    let stack = unwinder.unwind(registers, &mut |address| capture.stack.word(address));
+    let main = capture.main.map(|blocked| {
+        let word = &mut |address| capture.main_stack.word(address);
+        log.share(unwind_blocked(unwinder, blocked, capture.main_region, word))
+    });
+    log.share(Sighting {
+        stack,
+        region: capture.region,
+        state: state_at(capture.pc),
+        main_region: capture.main_region,
+        main: main.or_else(|| known_main.clone().filter(|_| capture.main_is_known)),
+    })
+}
+
+/// An interrupt lands after the slow instruction of a loop, or on it.
+fn state_at(pc: u64) -> State {
+    let mut code = [0; 4];
+    let _ = system::read_memory(pc.wrapping_sub(2), &mut code);
+    match code {
+        [0xf3, 0x90, _, _] | [_, _, 0xf3, 0x90] => State::Spinning,
+        _ => State::Running,
+    }
+}
+
+fn unwind_blocked(
+    unwinder: &mut Unwinder,
+    blocked: Blocked,
+    region: &'static Path,
+    word: &mut dyn FnMut(u64) -> Option<u64>,
+) -> Sighting {
+    let stack = unwinder.unwind((blocked.pc, blocked.sp, None), word);
+    Sighting {
+        stack,
+        region,
+        state: State::Blocked(blocked.system_call),
+        main_region: region,
+        main: None,
+    }
+}
+
+/// Reads another thread's stack, a page at a time.
+fn live_memory() -> impl FnMut(u64) -> Option<u64> {
+    let (mut page, mut bytes) = (None, [0; PAGE_BYTES as usize]);
+    move |address| {
+        let offset = address % PAGE_BYTES;
+        if page != Some(address - offset) {
+            system::read_memory(address - offset, &mut bytes).ok()?;
+            page = Some(address - offset);
+        }
+        bytes[offset as usize..]
+            .first_chunk()
+            .copied()
+            .map(u64::from_ne_bytes)
+    }
+}

@@ -1,0 +1,243 @@
+//! The recipe `event-trace`: every thread's transitions and MPI calls, in a file per rank.
+//!
+//! A thread encodes its events into a ring of its own, with no lock. A background thread moves all
+//! rings to the file a few times a second, and when one begins to fill. A thread whose ring is full
+//! all the same writes it itself.
+//! [`mpi`] says what the wrappers report.
+
+mod clocks;
+mod file;
+mod folder;
+pub mod mpi;
+mod sites;
+pub mod tasks;
+mod tracer;
+
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::Thread;
+use std::time::Duration;
+
+use caliper_data::error::{Error, error};
+use caliper_data::format::{Columns, Format};
+use caliper_data::profile::{Data, Metadata, Part, key};
+use caliper_data::trace::{Block, Process};
+
+use crate::config::Plan;
+use crate::config::table::{self, Recipe};
+use crate::os::job::Job;
+use crate::os::reentry::lock;
+use crate::os::stderr;
+use crate::os::{clock, modules};
+use crate::recorder::{MakeObserver, Node, Observer, registry};
+use file::RankFile;
+use folder::Place;
+use tracer::Tracer;
+
+/// A killed job loses this much at most.
+pub const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
+const DEFAULT_LIMIT: u64 = 1_000_000_000;
+
+/// More than one only while a finished session waits for MPI to be finalized.
+static OPEN: Mutex<Vec<Arc<Trace>>> = Mutex::new(Vec::new());
+static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);
+
+pub struct Trace {
+    file: Mutex<RankFile>,
+    process: Process,
+    main_thread_only: bool,
+    /// Asks the next flush to list the loaded modules.
+    has_new_addresses: AtomicBool,
+    /// The background thread, which flushes when it is unparked.
+    pub writer: OnceLock<Thread>,
+    end: OnceLock<u64>,
+}
+
+impl Trace {
+    /// Makes this rank's file, if the plan asks for a trace.
+    pub fn open(plan: &Plan, facts: &Metadata) -> Result<Option<Arc<Self>>, Error> {
+        let mut outputs = plan.outputs.iter();
+        // The last one, so that `cali record` can add to what the user has set.
+        let Some(output) = outputs.rfind(|output| output.recipe == Recipe::Trace) else {
+            return Ok(None);
+        };
+        let (job, options) = (Job::current(), &output.options);
+        let parent = std::env::current_dir().unwrap_or_default();
+        let parent = parent.join(options.text(table::OUTDIR).unwrap_or(""));
+        let mut place = Place::first(&parent, options.text(table::OUTPUT), job.rank);
+        let file = place.claim(&format!("{} of {}\n", job.id, job.size));
+        let file = file.map_err(|cause| {
+            error(format!(
+                "cannot write a trace to {}: {cause}; name another folder with event-trace(output=...)",
+                place.folder().display()
+            ))
+        })?;
+        let limit = options.bytes(table::TRACE_LIMIT).unwrap_or(DEFAULT_LIMIT);
+        let fact = |key| facts.get(key).map(ToString::to_string).unwrap_or_default();
+        let trace = Arc::new(Self {
+            file: Mutex::new(RankFile::new(place, file, limit)),
+            process: Process {
+                host: fact(key::HOST),
+                command: fact(key::COMMAND),
+                ..Process::default()
+            },
+            main_thread_only: plan.options.is_on(table::MAIN_THREAD_ONLY),
+            has_new_addresses: AtomicBool::new(false),
+            writer: OnceLock::new(),
+            end: OnceLock::new(),
+        });
+        // Before the communicators are read, so that none is missed.
+        Self::change_open(|open| open.push(trace.clone()));
+        let (process, communicators) = (trace.process_block(), mpi::communicators());
+        trace.with_file(|file| {
+            file.add(&process);
+            for communicator in communicators {
+                file.add(&Block::Communicator(communicator));
+            }
+        });
+        trace.flush();
+        Ok(Some(trace))
+    }
+
+    pub fn observer(self: &Arc<Self>) -> MakeObserver {
+        let trace = self.clone();
+        Box::new(move |thread| match trace.main_thread_only && thread != 0 {
+            true => Box::new(Untraced),
+            false => Box::new(Tracer::new(trace.clone(), thread)),
+        })
+    }
+
+    /// Writes out what all threads have recorded so far.
+    pub fn flush(&self) {
+        if registry::is_abandoned() {
+            return;
+        }
+        let wants_modules = self.has_new_addresses.swap(false, Relaxed);
+        let modules = wants_modules.then(modules::loaded).unwrap_or_default();
+        self.with_file(|file| {
+            file.add_modules(modules);
+            file.drain_all();
+        });
+    }
+
+    /// The profile is fixed now. Readers ignore later events, so that the two agree.
+    pub fn mark_end(&self) -> u64 {
+        *self.end.get_or_init(clock::now)
+    }
+
+    /// The rank's profile goes into the file too: it has the metrics, and the cap does not cut it.
+    pub fn close(&self, mut data: Data) -> Result<(), Error> {
+        Self::change_open(|open| open.retain(|trace| !std::ptr::eq(&**trace, self)));
+        let mut profile = Vec::new();
+        if !data.header.tree.is_empty() {
+            data.lanes.retain(|lane| lane.part == Part::Whole);
+            let _ =
+                caliper_data::format::write(&mut profile, &data, Format::JsonSplit, Columns::Ours);
+        }
+        self.flush();
+        let close = |file: &mut RankFile| {
+            let outcome = file.close(self.mark_end(), &profile);
+            (outcome, file.place.clone(), file.dropped)
+        };
+        let Some((outcome, place, dropped)) = self.with_file(close) else {
+            return Ok(());
+        };
+        outcome.map_err(|cause| {
+            let file = place.file();
+            error(format!(
+                "the trace {} is cut short: {cause}",
+                file.display()
+            ))
+        })?;
+        tell_outcome(&place, dropped);
+        Ok(())
+    }
+
+    /// MPI has started, and knows the ranks better than the launcher's variables did.
+    fn learn_rank(&self) -> Option<Place> {
+        let (process, rank) = (self.process_block(), Job::current().rank);
+        self.with_file(|file| {
+            file.add(&process);
+            file.write();
+            // If this fails, `follow` tries again and tells.
+            let _ = file.place.follow(&file.place.clone(), rank);
+            file.place.clone()
+        })
+    }
+
+    fn follow(&self, leader: &Place) -> io::Result<()> {
+        let rank = Job::current().rank;
+        self.with_file(|file| file.place.follow(leader, rank))
+            .unwrap_or(Ok(()))
+    }
+
+    fn process_block(&self) -> Block {
+        let job = Job::current();
+        Block::Process(Process {
+            rank: job.rank,
+            ranks: job.size,
+            job: job.id,
+            ..self.process.clone()
+        })
+    }
+
+    /// `None` in a forked child: the file is its parent's, and the lock may be held for good.
+    fn with_file<R>(&self, work: impl FnOnce(&mut RankFile) -> R) -> Option<R> {
+        (!registry::is_abandoned()).then(|| work(&mut lock(&self.file)))
+    }
+
+    #[inline]
+    fn is_any_open() -> bool {
+        !cfg!(feature = "off") && IS_ANY_OPEN.load(Relaxed)
+    }
+
+    fn all_open() -> Vec<Arc<Self>> {
+        lock(&OPEN).clone()
+    }
+
+    fn change_open(change: impl FnOnce(&mut Vec<Arc<Self>>)) {
+        let mut open = lock(&OPEN);
+        change(&mut open);
+        IS_ANY_OPEN.store(!open.is_empty(), Relaxed);
+    }
+
+    fn add_to_all(block: impl Fn() -> Block) {
+        for trace in Self::all_open() {
+            let block = block();
+            let is_wanted =
+                |file: &RankFile| file.dropped == 0 || !matches!(block, Block::Communicator(_));
+            trace.with_file(|file| is_wanted(file).then(|| file.add(&block)));
+        }
+    }
+}
+
+/// Only rank 0 speaks. `cali` tells what the others dropped.
+fn tell_outcome(place: &Place, dropped: u64) {
+    if Job::current().rank > 0 {
+        return;
+    }
+    let folder = place.folder();
+    let folder = folder.display();
+    if place.is_diverted() {
+        stderr::tell(format!(
+            "the folder named by output= holds an earlier trace, so this one is in {folder}"
+        ));
+    } else if !place.is_as_chosen() {
+        stderr::tell(format!("the trace is in {folder}"));
+    }
+    if dropped > 0 {
+        stderr::tell(format!(
+            "the trace reached its size cap, and {dropped} later events were dropped; raise {}, or \
+             leave hot regions out with exclude_regions",
+            table::TRACE_LIMIT.key
+        ));
+    }
+}
+
+struct Untraced;
+
+impl Observer for Untraced {
+    fn transition(&mut self, _: u64, _: &'static Node, _: &'static Node) {}
+}

@@ -1,0 +1,187 @@
+//! How the MPI wrappers write to the trace.
+//!
+//! A wrapper reports only what it sees, and keeps no state for the trace: handles go out as plain
+//! numbers, and ranks as MPI gives them. `cali` pairs requests with their completions, and sends
+//! with their receives. None of these functions may be called from inside `with_recorder`.
+//!
+//! A wrapper opens its region, calls [`Call::begin`], makes the PMPI call, [notes](Call::note) its
+//! operations if it succeeded, drops the `Call`, and closes the region. It does so even if a filter
+//! removes the region, because one missing send would shift all later matches. For the same reason,
+//! the operations of a call made inside another, by a callback, count as the outer call's.
+//!
+//! | Function | [`Operation`]s |
+//! |---|---|
+//! | `Send`, `Bsend`, `Ssend`, `Rsend` | `Send`, without a request |
+//! | `Isend` and the like | `Send`, with the new request |
+//! | `Recv` | `Receive`; source, tag and bytes come from the status |
+//! | `Sendrecv`, `Sendrecv_replace` | `Send`, then `Receive` |
+//! | `Irecv` | `Post`, with the new request |
+//! | `Start`, `Startall` | `Send` or `Post` for each request |
+//! | Every `Wait` and `Test` | For each request that ended, under the handle it had *before* the call: `Cancelled` if `Test_cancelled` says so, else `Complete`. Its status may be `None` or meaningless unless it was a receive |
+//! | `Probe`, an `Iprobe` that finds one | `Probe`, without a message |
+//! | `Mprobe`, an `Improbe` that finds one | `Probe`, with the new message handle |
+//! | `Mrecv`, `Imrecv` | `Fetch`, with the handle that the message had *before* the call |
+//! | Collectives; blocking ones without a request | `Collective`, also for 0 bytes. `root` is `None` where there is none or it is negative |
+//! | `Comm_dup`, `Comm_split` and others that all of a communicator call | `Collective` on the parent, with 0 bytes |
+//! | Any other function | None |
+//!
+//! With `MPI_PROC_NULL` as the peer there is no operation (no `Post` either). A handle that is
+//! given out again needs no care: MPI shares one only among requests that are already complete.
+//!
+//! Whether or not anything records, every function that makes a communicator reports it to
+//! [`communicator_created`], as `MPI_Init` does for `MPI_COMM_WORLD` and `MPI_COMM_SELF`, and
+//! `Comm_free` and `Comm_disconnect` call [`communicator_freed`]. A session may start later.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::marker::PhantomData;
+use std::sync::Mutex;
+
+use caliper_data::trace::{Block, Communicator, Group, Record};
+
+use super::folder::Place;
+use super::tracer::with_tracer;
+use super::{Trace, clocks};
+use crate::os::clock;
+use crate::os::ranks::{Network, broadcast, merge_over_ranks};
+use crate::os::reentry::lock;
+use crate::os::stderr;
+
+pub use caliper_data::trace::{Envelope, Operation};
+
+thread_local! {
+    static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn is_on() -> bool {
+    Trace::is_any_open()
+}
+
+/// An MPI call, which returns when this is dropped.
+#[must_use]
+pub struct Call {
+    is_nested: bool,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Call {
+    /// `None` unless this thread is traced. `function` is the whole name, such as `MPI_Send`.
+    #[inline]
+    pub fn begin(function: &'static str) -> Option<Self> {
+        if !Trace::is_any_open() {
+            return None;
+        }
+        with_tracer(|tracer| {
+            let is_nested = IS_IN_CALL.replace(true);
+            if !is_nested {
+                let site = tracer.site(function);
+                tracer.record(Some(clock::now()), &Record::Call { site });
+            }
+            Self {
+                is_nested,
+                stays_on_its_thread: PhantomData,
+            }
+        })
+    }
+
+    pub fn note(&self, operation: Operation) {
+        with_tracer(|tracer| tracer.record(None, &Record::Operation(operation)));
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if self.is_nested {
+            return;
+        }
+        with_tracer(|tracer| tracer.record(Some(clock::now()), &Record::Return));
+        IS_IN_CALL.set(false);
+    }
+}
+
+struct Communicators {
+    alive: BTreeMap<u64, Communicator>,
+    /// How many there have been, by the hash of their groups.
+    made: BTreeMap<u64, u64>,
+}
+
+static COMMUNICATORS: Mutex<Communicators> = Mutex::new(Communicators {
+    alive: BTreeMap::new(),
+    made: BTreeMap::new(),
+});
+
+/// The groups are world ranks in the communicator's order, with `u32::MAX` for a process of
+/// another world. `remote` is empty except in an intercommunicator.
+///
+/// Members make their communicators in the same order, so counting tells equal groups apart with no
+/// message.
+pub fn communicator_created(handle: u64, members: &[u32], remote: &[u32]) {
+    let mut communicators = lock(&COMMUNICATORS);
+    let groups = foldhash::quality::FixedState::default().hash_one((members, remote));
+    let made = communicators.made.entry(groups).or_default();
+    let communicator = Communicator {
+        ticks: 0,
+        handle,
+        members: Group::of(members),
+        remote: Group::of(remote),
+        ordinal: std::mem::replace(made, *made + 1),
+    };
+    communicators.alive.insert(handle, communicator.clone());
+    drop(communicators);
+    Trace::add_to_all(|| {
+        Block::Communicator(Communicator {
+            ticks: clock::now(),
+            ..communicator.clone()
+        })
+    });
+}
+
+pub fn communicator_freed(handle: u64) {
+    lock(&COMMUNICATORS).alive.remove(&handle);
+}
+
+pub(super) fn communicators() -> Vec<Communicator> {
+    lock(&COMMUNICATORS).alive.values().cloned().collect()
+}
+
+/// Collective, at the end of `MPI_Init`, once the job is known.
+pub fn started(network: &impl Network) {
+    let trace = Trace::all_open().pop();
+    // All files have their true names before any moves to another folder.
+    let place = trace.as_ref().and_then(|trace| trace.learn_rank());
+    let leader = merge_over_ranks(network, place, Place::keep_earlier);
+    if let Some((trace, leader)) = trace.zip(leader)
+        && let Err(cause) = trace.follow(&leader)
+    {
+        let rank = network.rank();
+        stderr::tell(format!(
+            "the trace of rank {rank} stays in a folder of its own ({cause}); move it to the others"
+        ));
+    }
+    align_clocks(network);
+    Trace::add_to_all(|| Block::MpiStarted {
+        ticks: clock::now(),
+    });
+}
+
+/// At the start of `MPI_Finalize`. The wait for the other ranks may end in a kill, so it flushes.
+pub fn ending() {
+    Trace::add_to_all(|| Block::MpiEnding {
+        ticks: clock::now(),
+    });
+    Trace::all_open().iter().for_each(|trace| trace.flush());
+}
+
+/// Collective. All ranks take part if any is traced.
+pub fn align_clocks(network: &impl Network) {
+    if merge_over_ranks(network, Trace::is_any_open(), |ours, theirs| {
+        *ours |= theirs
+    }) {
+        if let Some(offset) = clocks::measure_offset(network) {
+            Trace::add_to_all(|| Block::Offset(offset));
+        }
+        // Otherwise the first ranks would run ahead, and then seem to wait for the last.
+        broadcast(network, ());
+    }
+}

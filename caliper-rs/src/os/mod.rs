@@ -1,0 +1,10 @@
+//! The process and its surroundings, in small modules that know nothing of recording.
+
+pub mod clock;
+pub mod job;
+pub mod modules;
+pub mod ranks;
+pub mod reentry;
+pub mod stderr;
+pub mod threads;
+pub mod usage;

@@ -1,0 +1,104 @@
+//! Which files the addresses of this process belong to, so that they can be resolved later.
+#![allow(unsafe_code)]
+
+use caliper_data::profile::activity::modified;
+use caliper_data::trace::Module;
+
+/// Appends those of `loaded` that are not `known` yet, and returns them.
+pub fn add_new(known: &mut Vec<Module>, loaded: Vec<Module>) -> &[Module] {
+    let before = known.len();
+    for mut module in loaded {
+        if !known
+            .iter()
+            .any(|it| (it.start, &it.binary.build_id) == (module.start, &module.binary.build_id))
+        {
+            module.binary.modified = modified(&module.binary.file);
+            known.push(module);
+        }
+    }
+    &known[before..]
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn loaded() -> Vec<Module> {
+    Vec::new()
+}
+
+/// Takes the loader's lock.
+#[cfg(target_os = "linux")]
+pub fn loaded() -> Vec<Module> {
+    let mut modules: Vec<Module> = Vec::new();
+    // SAFETY: `add` expects this vector, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(linux::add), (&raw mut modules).cast()) };
+    // The program comes first, and has no name.
+    if let (Some(program), Ok(file)) = (modules.first_mut(), std::env::current_exe()) {
+        program.binary.file = file.to_string_lossy().into_owned();
+    }
+    modules
+}
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::ffi::{CStr, c_int, c_void};
+    use std::slice;
+
+    use super::Module;
+    use caliper_data::profile::activity::Binary;
+
+    /// # Safety
+    /// `info` comes from the loader, and `modules` points to a `Vec<Module>`.
+    pub unsafe extern "C" fn add(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        modules: *mut c_void,
+    ) -> c_int {
+        // SAFETY: by the contract above. The loader keeps the module mapped during this call.
+        let (info, modules) = unsafe { (&*info, &mut *modules.cast::<Vec<Module>>()) };
+        if info.dlpi_phdr.is_null() || info.dlpi_name.is_null() {
+            return 0;
+        }
+        // SAFETY: the loader gives a C string and this many headers.
+        let (name, segments) = unsafe {
+            (
+                CStr::from_ptr(info.dlpi_name),
+                slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            )
+        };
+        let bias = info.dlpi_addr as usize;
+        let ranges = |kind| {
+            let of_kind = segments.iter().filter(move |at| at.p_type == kind);
+            of_kind.map(|at| {
+                let start = bias.wrapping_add(at.p_vaddr as usize);
+                start..start + at.p_memsz as usize
+            })
+        };
+        let build_id = ranges(libc::PT_NOTE)
+            .filter(|at| ranges(libc::PT_LOAD).any(|by| by.start <= at.start && at.end <= by.end))
+            // SAFETY: the notes lie in a loaded segment.
+            .find_map(|at| build_id(unsafe { slice::from_raw_parts(at.start as _, at.len()) }));
+        modules.push(Module {
+            binary: Binary {
+                file: name.to_string_lossy().into_owned(),
+                build_id: build_id.unwrap_or_default().to_vec(),
+                modified: 0,
+            },
+            bias: bias as u64,
+            start: ranges(libc::PT_LOAD).map(|at| at.start).min().unwrap_or(0) as u64,
+            end: ranges(libc::PT_LOAD).map(|at| at.end).max().unwrap_or(0) as u64,
+        });
+        0
+    }
+
+    fn build_id(mut notes: &[u8]) -> Option<&[u8]> {
+        const NT_GNU_BUILD_ID: usize = 3;
+        loop {
+            let mut word = || Some(u32::from_ne_bytes(notes.split_off(..4)?.try_into().ok()?));
+            let [name_bytes, value_bytes, kind] = [word()?, word()?, word()?].map(|it| it as usize);
+            let name = notes.split_off(..name_bytes.next_multiple_of(4))?;
+            let value = notes.split_off(..value_bytes.next_multiple_of(4))?;
+            if kind == NT_GNU_BUILD_ID && name == b"GNU\0" {
+                return value.get(..value_bytes);
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+use std::hash::{Hash, Hasher};
+
+use super::table::Table;
+use crate::recorder::notes::{self, Kind};
+
+const MAX_NAMES: usize = 10_000;
+const MAX_METRICS: usize = 100;
+const MAX_NAME_BYTES: usize = 1_000;
+
+/// The name of a region or a metric.
+#[derive(Debug)]
+pub struct Name {
+    pub text: &'static str,
+    /// Consecutive, which spreads siblings evenly over a thread's lookup hints.
+    pub number: u32,
+    /// One of the library's own names, which no filter or cap removes.
+    pub is_marker: bool,
+}
+
+static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
+static METRICS: Table<&'static str, Name> = Table::new(MAX_METRICS);
+
+const fn marker(text: &'static str, number: u32) -> Name {
+    Name {
+        text,
+        number: u32::MAX - number,
+        is_marker: true,
+    }
+}
+
+pub(super) static ROOT: Name = marker("", 0);
+static WAIT: Name = marker("<wait>", 1);
+static DEEPER: Name = marker("<deeper regions>", 2);
+static OTHER: Name = marker("<other regions>", 3);
+static RAYON: Name = marker("<rayon>", 4);
+static OUTSIDE: Name = marker("<outside regions>", 5);
+static PEAK_MEMORY: Name = Name::built_in(caliper_data::profile::column::PEAK_MEMORY);
+
+impl Name {
+    /// A hidden child that collects its parent's blocked time.
+    pub fn wait() -> &'static Name {
+        &WAIT
+    }
+
+    /// Takes everything past the cap on depth.
+    pub fn deeper() -> &'static Name {
+        &DEEPER
+    }
+
+    /// Takes everything past the caps on names and paths.
+    pub fn other() -> &'static Name {
+        &OTHER
+    }
+
+    /// The root of work whose caller is not known.
+    pub fn rayon() -> &'static Name {
+        &RAYON
+    }
+
+    /// Takes metrics that were counted with no region open.
+    pub fn outside() -> &'static Name {
+        &OUTSIDE
+    }
+
+    /// Whether a metric combines by maximum, not by sum.
+    pub fn is_peak(&self) -> bool {
+        self == &PEAK_MEMORY
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory() -> &'static Name {
+        &PEAK_MEMORY
+    }
+
+    /// A metric of the library's own. Keep it in a `static`, since names compare by address.
+    pub const fn built_in(text: &'static str) -> Name {
+        marker(text, 0)
+    }
+
+    /// A name written in the source. The program bounds their number, so no cap applies.
+    pub fn of_site(text: &'static str) -> &'static Name {
+        let text = clip(text);
+        REGIONS.beyond_cap(text, |number| entry(text, number))
+    }
+
+    /// A name made at run time, already [clipped](clip). `None` past the cap.
+    pub fn of_region(text: &str) -> Option<&'static Name> {
+        let name = REGIONS.within_cap(text, |number| entry(text.to_owned().leak(), number));
+        if name.is_none() {
+            notes::once(Kind::Names, || {
+                format!(
+                    "more than {MAX_NAMES} region names; {text:?} and later ones are summed as \
+                     {}. Keep changing values out of names",
+                    OTHER.text
+                )
+            });
+        }
+        name
+    }
+
+    /// `None` past the cap.
+    pub fn of_metric(text: &str) -> Option<&'static Name> {
+        let name = METRICS.within_cap(text, |number| entry(text.to_owned().leak(), number));
+        if name.is_none() {
+            notes::once(Kind::Metrics, || {
+                format!(
+                    "more than {MAX_METRICS} metric names; {text:?} and later ones are not \
+                     recorded. Keep changing values out of names"
+                )
+            });
+        }
+        name
+    }
+}
+
+fn entry(text: &'static str, number: u32) -> (&'static str, Name) {
+    (
+        text,
+        Name {
+            text,
+            number,
+            is_marker: false,
+        },
+    )
+}
+
+/// The form in which a name is kept: not empty, and of bounded length.
+#[inline]
+pub fn clip(text: &str) -> &str {
+    match text.len() {
+        0 => "<unnamed>",
+        1..=MAX_NAME_BYTES => text,
+        _ => {
+            notes::once(Kind::LongName, || {
+                format!("names were cut to {MAX_NAME_BYTES} bytes")
+            });
+            &text[..text.floor_char_boundary(MAX_NAME_BYTES)]
+        }
+    }
+}
+
+impl PartialEq for Name {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Name {}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}

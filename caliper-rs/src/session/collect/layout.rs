@@ -1,0 +1,120 @@
+//! From totals by interned path to the rows of a lane.
+
+use caliper_data::format;
+use caliper_data::profile::{Header, Lane, Part, column};
+use foldhash::HashMap;
+
+use crate::recorder::intern::{Name, Path};
+use crate::recorder::{PathTotals, Totals};
+
+/// Where each path and metric goes in a lane.
+pub struct Layout {
+    pub header: Header,
+    paths: HashMap<&'static Path, usize>,
+    metrics: HashMap<&'static Name, usize>,
+    seconds_per_tick: f64,
+}
+
+impl Layout {
+    pub fn new(mut header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
+        let (mut paths, mut metrics) = (HashMap::default(), HashMap::default());
+        for totals in all.paths.values().filter(|at| !at.path.is_root()) {
+            let path = totals.path;
+            let index = header
+                .tree
+                .insert(paths.get(path.parent).copied(), path.name.text);
+            if let Some(origin) = path.origin {
+                header.tree.set_source(index, origin.source());
+            }
+            paths.insert(path, index);
+            for &(name, _) in &totals.metrics {
+                metrics
+                    .entry(name)
+                    .or_insert_with(|| add_column(&mut header, name));
+            }
+        }
+        Self {
+            header,
+            paths,
+            metrics,
+            seconds_per_tick,
+        }
+    }
+
+    pub fn lane(&self, rank: u32, part: Part, totals: &Totals) -> Lane {
+        let mut lane = Lane::zeroed(rank, &self.header);
+        lane.part = part;
+        let error = self.header.column(column::TIME_ERROR);
+        for at in totals.paths.values() {
+            let Some(&path) = self.paths.get(at.path) else {
+                continue;
+            };
+            let row = lane.row_mut(path);
+            row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(at));
+            if let Some(error) = error {
+                row[error] = at.variance.sqrt() * self.seconds_per_tick;
+            }
+            for (name, value) in &at.metrics {
+                if let Some(&column) = self.metrics.get(name) {
+                    row[column] = *value;
+                }
+            }
+        }
+        self.fold_subtrees(&mut lane, self.header.column(column::INCLUSIVE), |a, b| {
+            a + b
+        });
+        self.fold_subtrees(&mut lane, self.header.column(column::PEAK_MEMORY), f64::max);
+        lane
+    }
+
+    /// In the order of [`column::ALWAYS`]; `time (inc)` starts as `time`.
+    fn built_in(&self, at: &PathTotals) -> [f64; column::ALWAYS.len()] {
+        let seconds = |ticks: f64| ticks * self.seconds_per_tick;
+        let workers = at.workers();
+        [
+            seconds(at.time),
+            seconds(at.time),
+            seconds(at.wall),
+            seconds(at.wait),
+            at.visits as f64,
+            seconds(at.shortest.unwrap_or(0.0)),
+            seconds(at.mean_visit()),
+            seconds(at.longest),
+            workers.ranks.into(),
+            seconds(workers.min),
+            seconds(workers.mean()),
+            seconds(workers.max),
+        ]
+    }
+
+    fn fold_subtrees(&self, lane: &mut Lane, column: Option<usize>, combine: fn(f64, f64) -> f64) {
+        let Some(column) = column else { return };
+        for path in (0..self.header.tree.len()).rev() {
+            if let Some(parent) = self.header.tree.parent(path) {
+                lane.row_mut(parent)[column] =
+                    combine(lane.row(parent)[column], lane.row(path)[column]);
+            }
+        }
+    }
+}
+
+/// So is the name that a taken one is changed to, or two metrics could get one column.
+fn is_taken(name: &str) -> bool {
+    let name = name.trim_start_matches("user.");
+    column::built_in().any(|ours| ours == name)
+        || format::is_taken_column(name)
+        || name.contains("(inc)")
+}
+
+fn add_column(header: &mut Header, metric: &Name) -> usize {
+    let name = match metric.text {
+        text if !metric.is_marker && is_taken(text) => {
+            format!("user.{}", text.replace("(inc)", "inc"))
+        }
+        text => text.to_owned(),
+    };
+    header.column(&name).unwrap_or_else(|| {
+        header.columns.push(name);
+        header.columns.len() - 1
+    })
+}

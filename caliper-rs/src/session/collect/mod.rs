@@ -1,0 +1,144 @@
+//! From the recorder's totals, in ticks and by interned path, to a rank's profile in seconds.
+
+mod explain;
+mod layout;
+
+use caliper_data::profile::{Block, Data, Header, Loop, Part, Spread, Traffic, column, key};
+
+use crate::annotate::iteration::{self, LoopLog};
+use crate::collectors::traffic;
+use crate::config::{Plan, table};
+use crate::recorder::registry::{self, Reading};
+use crate::recorder::{Totals, notes};
+use layout::Layout;
+
+/// All that a process has recorded at one moment.
+#[derive(Clone)]
+pub struct Collected {
+    threads: Vec<Totals>,
+    all: Totals,
+    pub loops: Vec<LoopLog>,
+    sent: Vec<Traffic>,
+    seconds_per_tick: f64,
+    /// Metadata and notes, and the columns that the configuration promises.
+    pub header: Header,
+}
+
+impl Collected {
+    pub fn now(plan: &Plan, seconds_per_tick: f64) -> Self {
+        let mut reading = registry::read();
+        if plan.options.is_on(table::MAIN_THREAD_ONLY) {
+            reading.threads.retain(|totals| totals.thread == 0);
+        }
+        let mut collected = Self::from_reading(reading, seconds_per_tick);
+        if !plan.any_output(table::PER_THREAD) {
+            collected.threads.clear();
+        }
+        collected.loops = iteration::logged();
+        collected.sent = traffic::read();
+        collected
+            .header
+            .columns
+            .extend(promised_columns(plan).map(str::to_owned));
+        notes::all()
+            .iter()
+            .for_each(|note| collected.header.note(note));
+        collected.explain_threads(plan);
+        collected.explain_overhead(plan);
+        collected
+    }
+
+    pub fn from_reading(reading: Reading, seconds_per_tick: f64) -> Self {
+        let all = reading.merged();
+        let mut header = Header {
+            columns: column::ALWAYS.map(str::to_owned).into(),
+            ..Header::default()
+        };
+        let threads = if reading.largest_pool > 0 {
+            reading.largest_pool
+        } else {
+            all.threads.max(1) as usize
+        };
+        header.set(key::THREADS, threads);
+        Self {
+            threads: reading.threads,
+            all,
+            loops: Vec::new(),
+            sent: Vec::new(),
+            seconds_per_tick,
+            header,
+        }
+    }
+
+    pub fn visits(&self) -> u64 {
+        self.all.paths.values().map(|totals| totals.visits).sum()
+    }
+
+    pub fn data(&self, rank: u32) -> Data {
+        let layout = Layout::new(self.header.clone(), &self.all, self.seconds_per_tick);
+        let mut lanes = vec![layout.lane(rank, Part::Whole, &self.all)];
+        lanes[0].sent.clone_from(&self.sent);
+        let threads = (0..).zip(&self.threads);
+        lanes.extend(
+            threads.map(|(number, totals)| layout.lane(rank, Part::Thread(number), totals)),
+        );
+        for log in &self.loops {
+            for (&first, block) in log
+                .blocks
+                .iter()
+                .filter(|(_, block)| !block.regions.paths.is_empty())
+            {
+                lanes.push(layout.lane(
+                    rank,
+                    Part::Iterations {
+                        name: log.name.clone(),
+                        first,
+                    },
+                    &block.regions,
+                ));
+            }
+        }
+        let mut header = layout.header;
+        header.loops = self
+            .loops
+            .iter()
+            .map(|log| self.loop_of(rank, log))
+            .collect();
+        if !self.threads.is_empty() {
+            header.set(key::THREAD_ROWS, self.threads.len());
+        }
+        Data { header, lanes }
+    }
+
+    fn loop_of(&self, rank: u32, log: &LoopLog) -> Loop {
+        let blocks = log.blocks.iter().map(|(&first, block)| Block {
+            first,
+            iterations: block.iterations,
+            seconds: Spread::of(rank, block.ticks as f64 * self.seconds_per_tick),
+        });
+        Loop {
+            name: log.name.clone(),
+            stride: log.stride,
+            blocks: blocks.collect(),
+        }
+    }
+}
+
+/// Columns that exist even if they are all 0, so that runs with one configuration subtract.
+fn promised_columns(plan: &Plan) -> impl Iterator<Item = &'static str> {
+    let options = &plan.options;
+    let columns = [
+        (plan.records_mpi(), column::BYTES_SENT),
+        (plan.records_mpi(), column::BYTES_RECEIVED),
+        (options.text(table::OVERHEAD).is_some(), column::TIME_ERROR),
+        (options.is_on(table::CPU_TIME), column::CPU_TIME),
+        (options.is_on(table::PAGE_FAULTS), column::PAGE_FAULTS),
+        (
+            options.is_on(table::CONTEXT_SWITCHES),
+            column::CONTEXT_SWITCHES,
+        ),
+    ];
+    columns
+        .into_iter()
+        .filter_map(|(is_on, name)| is_on.then_some(name))
+}
