@@ -6,12 +6,12 @@ use std::time::Duration;
 use caliper::{Context, region, scope};
 use tokio::runtime::Runtime;
 
-use crate::{assert_about, node, record, sleep, visits};
+use crate::{assert_between, node, record, record_timed, sleep, time_in_polls, visits};
 
 #[region]
 async fn request() {
     sleep(10);
-    tokio::time::sleep(Duration::from_millis(300)).await;
+    tokio::time::sleep(Duration::from_millis(50)).await;
     decode().await;
 }
 
@@ -25,14 +25,17 @@ async fn decode() {
 #[test]
 fn a_future_is_one_visit_made_of_its_polls() {
     let runtime = Runtime::new().unwrap();
+    let mut polled = Vec::new();
     let profile = record(|| {
         scope!("serve");
         let tasks: Vec<_> = (0..4)
-            .map(|_| runtime.spawn(Context::current().wrap(request())))
+            .map(|_| runtime.spawn(Context::current().wrap(time_in_polls(request()))))
             .collect();
-        tasks
-            .into_iter()
-            .for_each(|task| runtime.block_on(task).unwrap());
+        polled.extend(
+            tasks
+                .into_iter()
+                .map(|task| runtime.block_on(task).unwrap()),
+        );
     });
     assert_eq!(
         visits(&profile),
@@ -44,8 +47,9 @@ fn a_future_is_one_visit_made_of_its_polls() {
         ]
     );
     let request = node(&profile, "serve/request");
-    assert_about(request.inclusive_time(), 80);
-    assert_about(request.metric("visit min (inc)").unwrap(), 20);
+    assert_between(request.inclusive_time(), 0.08, polled.iter().sum());
+    let shortest = polled.into_iter().fold(f64::INFINITY, f64::min);
+    assert_between(request.metric("visit min (inc)").unwrap(), 0.02, shortest);
     assert_eq!(profile.notes().count(), 0);
 }
 
@@ -121,17 +125,25 @@ fn async_traits_and_odd_signatures_stay_send() {
 #[region]
 async fn holds_a_guard() {
     scope!("held");
-    tokio::time::sleep(Duration::from_millis(100)).await;
+    // A timer may have run out by its first poll.
+    tokio::task::yield_now().await;
+    tokio::time::sleep(Duration::from_millis(50)).await;
+}
+
+#[region]
+async fn endless() {
+    std::future::pending().await
 }
 
 #[test]
 fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
     let runtime = Runtime::new().unwrap();
+    let mut polled = 0.0;
     let profile = record(|| {
         runtime.block_on(async {
-            holds_a_guard().await;
+            polled = time_in_polls(holds_a_guard()).await;
             assert!(
-                tokio::time::timeout(Duration::from_millis(1), request())
+                tokio::time::timeout(Duration::from_millis(1), endless())
                     .await
                     .is_err()
             );
@@ -139,9 +151,13 @@ fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
     });
     assert_eq!(
         visits(&profile),
-        ["holds_a_guard 1", "holds_a_guard/held 1", "request 1"]
+        ["endless 1", "holds_a_guard 1", "holds_a_guard/held 1"]
     );
-    assert!(node(&profile, "holds_a_guard").inclusive_time() < 0.05);
+    assert_between(
+        node(&profile, "holds_a_guard").inclusive_time(),
+        0.0,
+        polled,
+    );
     assert!(
         profile
             .notes()
@@ -171,7 +187,7 @@ fn prepares(milliseconds: u64) -> impl Future<Output = ()> + Send {
 #[test]
 fn arguments_drop_in_their_usual_order_and_work_before_the_future_counts() {
     let (runtime, log) = (Runtime::new().unwrap(), Default::default());
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         runtime.block_on(takes(Logged(1, &log), (Logged(2, &log), Logged(3, &log))));
         runtime.block_on(runtime.spawn(prepares(40))).unwrap();
     });
@@ -185,10 +201,6 @@ fn arguments_drop_in_their_usual_order_and_work_before_the_future_counts() {
             "takes 1"
         ]
     );
-    assert_about(
-        node(&profile, "prepares")
-            .metric("visit min (inc)")
-            .unwrap(),
-        50,
-    );
+    let visit = node(&profile, "prepares").metric("visit min (inc)");
+    assert_between(visit.unwrap(), 0.05, elapsed);
 }

@@ -9,7 +9,7 @@ mod spans;
 mod threads;
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caliper::{Config, Node, Profile, Session};
 
@@ -23,6 +23,19 @@ fn record_with(options: &str, program: impl FnOnce()) -> Profile {
     let session = Session::start(Config::new().with(options).unwrap()).unwrap();
     program();
     session.finish().unwrap()
+}
+
+/// With the seconds that `program` took.
+fn record_timed(options: &str, program: impl FnOnce()) -> (Profile, f64) {
+    let mut elapsed = 0.0;
+    let profile = record_with(options, || elapsed = timed(program));
+    (profile, elapsed)
+}
+
+fn timed(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
 }
 
 /// Each path with its visits, sorted: `main/solve 3`.
@@ -46,14 +59,27 @@ fn sleep(milliseconds: u64) {
     std::thread::sleep(Duration::from_millis(milliseconds));
 }
 
-/// A sleep is never short, and on a busy machine it may be long.
+/// A sleep is never short, but on a busy machine it has any length. So `least` is what was slept
+/// in a region, and `most` is a measured time around it, less what was slept elsewhere. The margin
+/// is for the calibration of the clock.
 #[track_caller]
-fn assert_about(seconds: f64, milliseconds: u64) {
-    let expected = milliseconds as f64 / 1e3;
+fn assert_between(seconds: f64, least: f64, most: f64) {
     assert!(
-        (0.95 * expected..1.5 * expected + 0.06).contains(&seconds),
-        "{seconds} s is not about {expected} s"
+        (0.99 * least..1.01 * most + 1e-4).contains(&seconds),
+        "{seconds} s is not between {least} s and {most} s"
     );
+}
+
+/// The seconds that went into the polls of `future`.
+async fn time_in_polls(future: impl Future<Output = ()>) -> f64 {
+    let (mut future, mut seconds) = (std::pin::pin!(future), 0.0);
+    std::future::poll_fn(|context| {
+        let start = Instant::now();
+        let poll = future.as_mut().poll(context);
+        seconds += start.elapsed().as_secs_f64();
+        poll.map(|()| seconds)
+    })
+    .await
 }
 
 fn pool(threads: usize) -> rayon::ThreadPool {

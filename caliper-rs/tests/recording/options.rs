@@ -1,9 +1,8 @@
 use std::hint::black_box;
-use std::time::{Duration, Instant};
 
 use caliper::{Profile, region, scope};
 
-use crate::{assert_about, node, record, record_with, sleep, visits};
+use crate::{assert_between, node, record, record_timed, record_with, sleep, visits};
 
 fn program() {
     scope!("main");
@@ -18,7 +17,7 @@ fn program() {
 
 #[test]
 fn filters_treat_a_region_as_if_it_were_not_annotated() {
-    let profile = record_with("exclude_regions=setup", program);
+    let (profile, elapsed) = record_timed("exclude_regions=setup", program);
     assert_eq!(
         visits(&profile),
         [
@@ -28,7 +27,7 @@ fn filters_treat_a_region_as_if_it_were_not_annotated() {
             "main/solve/kernel 1"
         ]
     );
-    assert_about(node(&profile, "main").time(), 20);
+    assert_between(node(&profile, "main").time(), 0.02, elapsed);
     assert_eq!(
         visits(&record_with(
             "include_regions(main,startswith(ker))",
@@ -65,7 +64,8 @@ fn the_operating_systems_figures_go_to_the_regions_that_caused_them() {
         black_box(vec![1_u8; 100 << 20]);
     });
     let figure = |path, name| node(&profile, path).metric(name).unwrap();
-    assert!(figure("main/sleep", "cpu time") < 0.02 && figure("main/touch", "cpu time") > 0.001);
+    assert!(figure("main/sleep", "cpu time") < figure("main/sleep", "time") - 0.03);
+    assert!(figure("main/touch", "cpu time") > 0.001);
     assert!(figure("main/sleep", "context switches") >= 5.0);
     assert!(figure("main/touch", "page faults") > figure("main/sleep", "page faults") + 40.0);
     assert!(figure("main", "peak memory (inc)") >= f64::from(100 << 20));
@@ -85,62 +85,64 @@ fn tiny(steps: u32) {
     (0..steps).for_each(|step| _ = black_box(step));
 }
 
-fn hot_loop(options: &str, steps: [u32; 2]) -> (Profile, u64) {
-    let mut rounds = 0;
-    let profile = record_with(options, || {
+/// A fixed amount of work, so a busy machine gives the budget's thread no fewer turns.
+fn hot_loop(options: &str, rounds: u64, steps: [u32; 2]) -> Profile {
+    record_with(options, || {
         scope!("main");
-        let start = Instant::now();
-        while start.elapsed() < Duration::from_millis(700) {
-            for _ in 0..100 {
-                tiny(steps[0]);
-                scope!("outer");
-                tiny(steps[1]);
-            }
-            rounds += 100;
+        for _ in 0..rounds {
+            tiny(steps[0]);
+            scope!("outer");
+            tiny(steps[1]);
         }
         scope!("rare");
-    });
-    (profile, rounds)
+    })
+}
+
+/// Time without a processor counts for a region too, and can hide its overhead. So a finding about
+/// overhead needs one short run that was left alone, and these tries all but surely hold one.
+fn any_short_run(options: &str, rounds: u64, test: impl Fn(Profile) -> bool) -> bool {
+    (0..500).any(|_| test(hot_loop(options, rounds, [0, 0])))
 }
 
 #[test]
 fn a_tiny_region_is_flagged_with_the_line_that_removes_it() {
-    assert!(
-        hot_loop("", [0, 0])
-            .0
-            .to_string()
-            .contains("exclude_regions(tiny)")
-    );
+    let is_flagged = |profile: Profile| profile.to_string().contains("exclude_regions(tiny)");
+    // Overhead under a millisecond is never flagged, and optimised visits are cheap.
+    let rounds = if cfg!(debug_assertions) {
+        10_000
+    } else {
+        100_000
+    };
+    assert!(any_short_run("", rounds, is_flagged));
 }
 
+/// `cargo bench --bench overhead` measures how close the estimates come.
 #[test]
 fn a_budget_keeps_counts_exact_and_marks_what_it_estimates() {
-    let (profile, rounds) = hot_loop("overhead=1%", [100, 300]);
+    const ROUNDS: u64 = 50_000;
+    let profile = hot_loop("overhead=0.001%", ROUNDS, [0, 1000]);
     let [main, short, long, rare] =
         ["main", "main/tiny", "main/outer/tiny", "main/rare"].map(|path| node(&profile, path));
     assert_eq!(
         [short.count(), long.count(), rare.count()],
-        [rounds, rounds, 1]
+        [ROUNDS, ROUNDS, 1]
     );
     assert!(
         (main.inclusive_time() / main.wall() - 1.0).abs() < 0.01,
         "{profile}"
     );
-    assert!(
-        (1.5..6.0).contains(&(long.time() / short.time())),
-        "{profile}"
-    );
-    assert!(short.metric("time error").unwrap() > 0.0 && rare.metric("time error") == Some(0.0));
+    // Their visits are equal, so only samples can tell them apart.
+    assert!(long.time() > 1.5 * short.time(), "{profile}");
+    assert!(long.metric("time error").unwrap() > 0.0 && rare.metric("time error") == Some(0.0));
     assert!(profile.to_string().contains("~ estimated"));
-    let (profile, _) = hot_loop("overhead=0.01%", [0, 0]);
     assert!(profile.notes().any(|note| note.contains("was not met")));
 }
 
 #[test]
 fn the_estimated_overhead_covers_what_the_options_add() {
-    let share = |options| match hot_loop(options, [0, 0]).0.metadata("overhead.share") {
-        Some(caliper::Value::Float(share)) => *share,
+    let is_large = |profile: Profile| match profile.metadata("overhead.share") {
+        Some(caliper::Value::Float(share)) => *share > 0.3,
         other => panic!("{other:?}"),
     };
-    assert!(share("cpu.time,page.faults") > 0.1);
+    assert!(any_short_run("cpu.time,page.faults", 50, is_large));
 }

@@ -4,7 +4,7 @@ use caliper::rayon::{InContext, install, join};
 use caliper::{Context, region, scope};
 use rayon::prelude::*;
 
-use crate::{assert_about, node, pool, record, record_with, sleep, visits};
+use crate::{assert_between, node, pool, record, record_timed, record_with, sleep, visits};
 
 #[region]
 fn kernel() {
@@ -148,7 +148,7 @@ fn every_wrapper_gives_the_serial_programs_tree() {
 #[test]
 fn a_job_stolen_during_a_join_is_not_charged_to_the_thief() {
     let pool = pool(2);
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         let (both_started, stolen_job_done) = (Barrier::new(2), Barrier::new(2));
         let b = {
             scope!("B");
@@ -166,12 +166,14 @@ fn a_job_stolen_during_a_join_is_not_charged_to_the_thief() {
                     b.run(|| {
                         assert_eq!(std::thread::current().id(), thief);
                         scope!("stolen");
-                        sleep(150);
+                        both_started.wait();
+                        sleep(100);
                     });
                     done.wait();
                 });
                 Context::current().run(|| {
                     scope!("held");
+                    both_started.wait();
                     done.wait();
                 });
             };
@@ -179,9 +181,9 @@ fn a_job_stolen_during_a_join_is_not_charged_to_the_thief() {
         });
     });
     assert_eq!(visits(&profile), ["A 1", "A/held 1", "B 1", "B/stolen 1"]);
-    assert!(node(&profile, "A").time() < 0.075, "{profile}");
-    assert_about(node(&profile, "A").wall(), 150);
-    assert_about(node(&profile, "B").inclusive_time(), 150);
+    assert_between(node(&profile, "A").time(), 0.0, 2.0 * (elapsed - 0.1));
+    assert_between(node(&profile, "A").wall(), 0.1, elapsed);
+    assert_between(node(&profile, "B").inclusive_time(), 0.1, elapsed);
 }
 
 #[test]
@@ -205,50 +207,62 @@ fn two_jobs_with_nested_joins_never_mix() {
     );
 }
 
+/// Returns when the pool's other workers have left their jobs, since only then do they take this one.
+fn await_other_workers() {
+    rayon::broadcast(|_| ());
+}
+
 #[test]
 fn uneven_tasks_show_as_wait_busy_time_and_utilisation() {
     let pool = pool(4);
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         let all_started = Barrier::new(4);
         pool.install(|| {
             scope!("solve");
-            [400, 100, 100, 100]
+            [true, false, false, false]
                 .par_iter()
                 .with_max_len(1)
                 .in_context()
-                .for_each(|&milliseconds| {
+                .for_each(|&is_long| {
                     all_started.wait();
-                    sleep(milliseconds);
+                    sleep(50);
+                    if is_long {
+                        await_other_workers();
+                        sleep(150);
+                    }
                 });
         });
     });
     assert_eq!(visits(&profile), ["solve 1"]);
     let figure = |name| node(&profile, "solve").metric(name).unwrap();
     assert_eq!(figure("threads (inc)"), 4.0);
-    for (name, milliseconds) in [
-        ("time", 700),
-        ("wall (inc)", 400),
-        ("busy min (inc)", 100),
-        ("busy max (inc)", 400),
+    let short = elapsed - 0.15;
+    for (name, least, most) in [
+        ("time", 0.35, elapsed + 3.0 * short),
+        ("wall (inc)", 0.2, elapsed),
+        ("busy min (inc)", 0.05, short),
+        ("busy max (inc)", 0.2, elapsed),
+        (
+            "busy mean (inc)",
+            figure("time") / 4.0,
+            figure("time") / 4.0,
+        ),
     ] {
-        assert_about(figure(name), milliseconds);
+        assert_between(figure(name), least, most);
     }
-    assert!(
-        (0.35..0.6).contains(&(figure("busy mean (inc)") / figure("wall (inc)"))),
-        "{profile}"
-    );
     assert!(profile.to_string().contains("Utilisation"));
 }
 
 #[test]
 fn the_callers_blocked_time_is_wait_and_a_spawned_job_keeps_its_path() {
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         scope!("parent");
         sleep(40);
         caliper::rayon::scope(|scope| {
             scope.spawn(|_| {
                 scope!("child");
-                sleep(200);
+                await_other_workers();
+                sleep(100);
             })
         });
         let (done, finished) = std::sync::mpsc::channel();
@@ -261,8 +275,10 @@ fn the_callers_blocked_time_is_wait_and_a_spawned_job_keeps_its_path() {
         }
         finished.recv().unwrap();
     });
-    assert_about(node(&profile, "parent").time(), 40);
-    assert_about(node(&profile, "parent").wait(), 200);
+    // Beside the caller, two workers at most are in the region at once.
+    let parent = node(&profile, "parent");
+    assert_between(parent.time(), 0.04, 0.04 + 3.0 * (elapsed - 0.14));
+    assert_between(parent.wait(), 0.1, elapsed - 0.04);
     assert_eq!(node(&profile, "parent/submit/kernel").count(), 1);
 }
 

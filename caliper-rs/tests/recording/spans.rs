@@ -5,7 +5,7 @@ use tracing::{Instrument, debug_span, info_span, instrument};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
-use crate::{assert_about, node, record, record_with, sleep, visits};
+use crate::{assert_between, node, record, record_with, sleep, time_in_polls, timed, visits};
 
 fn with_layer(options: &str, program: impl FnOnce()) -> Profile {
     let layer = caliper::tracing::layer()
@@ -46,14 +46,15 @@ fn marked() {
 
 #[test]
 fn spans_and_regions_nest_either_way_and_fields_are_summed() {
-    let profile = with_layer("", a);
+    let mut elapsed = 0.0;
+    let profile = with_layer("", || elapsed = timed(a));
     assert_eq!(
         visits(&profile),
         ["a 1", "a/b 3", "a/b/marked 3", "a/b/marked/leaf 3"]
     );
-    assert_about(node(&profile, "a").inclusive_time(), 70);
-    assert_about(node(&profile, "a").time(), 10);
-    assert_about(node(&profile, "a/b").time(), 60);
+    assert_between(node(&profile, "a").inclusive_time(), 0.07, elapsed);
+    assert_between(node(&profile, "a").time(), 0.01, elapsed - 0.06);
+    assert_between(node(&profile, "a/b").time(), 0.06, elapsed - 0.01);
     assert_eq!(node(&profile, "a/b").metric("cells"), Some(3.0));
     assert_eq!(node(&profile, "a/b/marked/leaf").metric("cells"), Some(1.5));
     assert_eq!(node(&profile, "a/b").source().unwrap().0, file!());
@@ -83,14 +84,16 @@ fn explicit_parents_win_and_hidden_spans_pass_their_parent_on() {
 
 #[test]
 fn a_span_entered_on_several_threads_is_one_visit_timed_on_each() {
+    let mut elapsed = 0.0;
     let profile = with_layer("", || {
         let span = info_span!("shared");
         let twice = || span.in_scope(|| span.in_scope(|| sleep(100)));
-        std::thread::scope(|scope| (0..4).for_each(|_| elsewhere(scope, twice)));
+        elapsed =
+            timed(|| std::thread::scope(|scope| (0..4).for_each(|_| elsewhere(scope, twice))));
     });
     assert_eq!(visits(&profile), ["shared 1"]);
-    assert_about(node(&profile, "shared").time(), 400);
-    assert_about(node(&profile, "shared").wall(), 100);
+    assert_between(node(&profile, "shared").time(), 0.4, 4.0 * elapsed);
+    assert_between(node(&profile, "shared").wall(), 0.1, elapsed);
 }
 
 #[test]
@@ -122,15 +125,19 @@ fn spans_may_exit_in_any_order_and_be_open_in_any_number() {
 #[test]
 fn an_instrumented_future_is_charged_its_polls() {
     let runtime = tokio::runtime::Runtime::new().unwrap();
+    let mut polled = 0.0;
     let profile = with_layer("", || {
         let work = async {
-            tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
             sleep(10);
         };
-        runtime.block_on(work.instrument(info_span!("task")));
+        // The span is also entered when the future is dropped, so that is inside the last poll.
+        polled = runtime.block_on(time_in_polls(async {
+            work.instrument(info_span!("task")).await
+        }));
     });
     assert_eq!(visits(&profile), ["task 1"]);
-    assert_about(node(&profile, "task").time(), 10);
+    assert_between(node(&profile, "task").time(), 0.01, polled);
 }
 
 #[derive(Clone, Default)]
