@@ -16,7 +16,7 @@ pub struct Diff {
 }
 
 /// Means over ranks; `None` where a profile lacks the path.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Change {
     pub before: Option<f64>,
     pub after: Option<f64>,

@@ -1,7 +1,7 @@
 //! Compute against MPI, and the efficiencies of the POP Centre of Excellence.
 
 use anyhow::Result;
-use caliper_data::profile::{Lane, Spread, Tree, column, is_mpi_call, key};
+use caliper_data::profile::{Lane, Spread, Tree, column, key};
 use caliper_data::unit::ratio;
 use serde::Serialize;
 
@@ -19,6 +19,8 @@ pub enum Activity {
     Startup,
 }
 
+const STARTUP: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
+
 /// What each path's exclusive time is spent on.
 pub fn activities(tree: &Tree) -> Vec<Activity> {
     let mut activities = Vec::with_capacity(tree.len());
@@ -28,9 +30,11 @@ pub fn activities(tree: &Tree) -> Vec<Activity> {
             .parent(path)
             .is_some_and(|parent| activities[parent] == Activity::Startup);
         activities.push(
-            if name.starts_with("MPI_Init") || name == "MPI_Finalize" || in_startup {
+            if in_startup
+                || (tree.is_mpi_call(path) && STARTUP.contains(&name.trim_start_matches('P')))
+            {
                 Activity::Startup
-            } else if is_mpi_call(name) {
+            } else if tree.is_mpi_call(path) {
                 Activity::Mpi
             } else {
                 Activity::Compute

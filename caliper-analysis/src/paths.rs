@@ -1,6 +1,6 @@
 //! What the analyses share: call paths in words, and walks over the tree.
 
-use caliper_data::profile::Tree;
+use caliper_data::profile::{Kind, Tree};
 use serde::Serialize;
 
 /// The `format_version` of every analysis whose JSON is one object.
@@ -16,6 +16,8 @@ pub struct Region {
     pub path: String,
     #[serde(skip)]
     pub caller: String,
+    #[serde(skip)]
+    pub kind: Kind,
 }
 
 impl Region {
@@ -24,6 +26,7 @@ impl Region {
             name: tree.name(path).to_owned(),
             path: tree.path_text(path),
             caller: caller_text(tree, path),
+            kind: tree.kind(path),
         }
     }
 

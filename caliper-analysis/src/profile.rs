@@ -1,6 +1,7 @@
 //! A loaded profile, with its figures over ranks.
 
 use anyhow::{Result, bail};
+use caliper_data::profile::column::Column;
 use caliper_data::profile::spot::SUMMARIZED;
 use caliper_data::profile::{Data, Header, Spread, Summary, Tree, column, key};
 use caliper_data::text;
@@ -20,13 +21,13 @@ pub struct Metric {
     pub name: String,
     pub column: usize,
     pub unit: Unit,
+    pub definition: Column,
 }
 
 impl Metric {
     /// Whether a path's value already covers its children.
     pub fn is_inclusive(&self) -> bool {
-        let name = summarized(&self.name).unwrap_or(&self.name);
-        name.contains("(inc)") || name.contains("inclusive")
+        self.definition.is_inclusive
     }
 
     /// Whether it is one of Spot's, which is a minimum, maximum, mean or sum already.
@@ -41,8 +42,7 @@ impl Metric {
 
     /// Whether the values of two paths can be added.
     pub fn is_additive(&self) -> bool {
-        use column::{THREADS, TIME_ERROR, VISIT_MAX, VISIT_MIN};
-        ![VISIT_MIN, VISIT_MAX, THREADS, TIME_ERROR].contains(&self.name.as_str())
+        self.definition.is_additive()
     }
 }
 
@@ -143,10 +143,12 @@ impl Profile {
 
     /// The column with exactly this name.
     pub fn column(&self, name: &str) -> Option<Metric> {
+        let definition = column::of(summarized(name).unwrap_or(name));
         Some(Metric {
             column: self.header().column(name)?,
             name: name.to_owned(),
-            unit: unit_of(summarized(name).unwrap_or(name)),
+            unit: definition.unit,
+            definition,
         })
     }
 
@@ -246,20 +248,6 @@ fn summarized(title: &str) -> Option<&'static str> {
     Some(figure.column)
 }
 
-fn unit_of(name: &str) -> Unit {
-    let is_time = ["time", "wall", "wait", "visit", "busy"]
-        .iter()
-        .any(|word| name.split(' ').next() == Some(word));
-    let is_caliper_time = name.ends_with("#time.duration");
-    if is_time || is_caliper_time {
-        Unit::Seconds
-    } else if name.starts_with("bytes") {
-        Unit::Bytes
-    } else {
-        Unit::Count
-    }
-}
-
 #[cfg(test)]
 pub mod fixture {
     use caliper_data::profile::Lane;
@@ -274,6 +262,7 @@ pub mod fixture {
             .iter()
             .map(|(path, _)| header.tree.insert_path(path.split('/')))
             .collect();
+        header.tree.guess_kinds();
         let lanes = (0..rows[0].1.len()).map(|rank| {
             let mut lane = Lane::zeroed(rank as u32, &header);
             for (path, (_, times)) in paths.iter().zip(rows) {

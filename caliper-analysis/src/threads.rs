@@ -1,7 +1,6 @@
 //! How busy the threads were, and where they stood idle.
 
-use caliper_data::profile::{Lane, column};
-use caliper_data::unit::ratio;
+use caliper_data::profile::ThreadLoad;
 use serde::Serialize;
 
 use crate::paths::{Region, largest_first, without_children};
@@ -33,51 +32,26 @@ pub struct IdleRegion {
     pub idle: f64,
 }
 
-/// One path, summed over ranks as in the runtime report; 0 unless some rank used several threads.
-#[derive(Clone, Copy, Default)]
-struct Threaded {
-    busy: f64,
-    wall: f64,
-    threads: f64,
+/// All 0 for a path at which no rank used several threads.
+fn threaded(profile: &Profile) -> Vec<ThreadLoad> {
+    let load = |path| ThreadLoad::at(profile.header(), profile.summary(), path);
+    let if_threaded =
+        |load: ThreadLoad| Some(load).filter(|it| it.threads > 1.0).unwrap_or_default();
+    profile.paths().map(load).map(if_threaded).collect()
 }
 
-fn threaded(profile: &Profile) -> Option<Vec<Threaded>> {
-    let header = profile.header();
-    let (threads, busy) = (
-        header.column(column::THREADS)?,
-        header.column(column::BUSY_MEAN)?,
-    );
-    let wall = header.column(column::WALL)?;
-    let mut sums = vec![Threaded::default(); profile.tree().len()];
-    let add = |lane: &Lane| {
-        for (path, sum) in sums.iter_mut().enumerate() {
-            let row = lane.row(path);
-            sum.busy += row[busy].min(row[wall]);
-            sum.wall += row[wall];
-            sum.threads = sum.threads.max(row[threads]);
-        }
-    };
-    profile.data.ranks().for_each(add);
-    let if_threaded = |sum: Threaded| {
-        if sum.threads > 1.0 {
-            sum
-        } else {
-            Threaded::default()
-        }
-    };
-    Some(sums.into_iter().map(if_threaded).collect())
-}
-
-/// Mean busy time over elapsed time, for each path that ran on several threads.
-pub fn utilisation(profile: &Profile) -> Option<Vec<Option<f64>>> {
-    let sums = threaded(profile)?;
-    Some(sums.iter().map(|sum| ratio(sum.busy, sum.wall)).collect())
+/// For each path that ran on several threads.
+pub fn utilisation(profile: &Profile) -> Vec<Option<f64>> {
+    threaded(profile)
+        .iter()
+        .map(ThreadLoad::utilisation)
+        .collect()
 }
 
 impl ThreadUse {
     pub fn new(profile: &Profile) -> Option<Self> {
         let tree = profile.tree();
-        let sums = threaded(profile)?;
+        let sums = threaded(profile);
         let mut paths: Vec<usize> = profile
             .paths()
             .filter(|&path| sums[path].wall > 0.0)
@@ -85,21 +59,17 @@ impl ThreadUse {
         largest_first(&mut paths, |&path| sums[path].wall);
         let longest = *paths.first()?;
 
-        let ranks = f64::from(profile.ranks());
-        let idle: Vec<f64> = sums
-            .iter()
-            .map(|sum| (sum.wall - sum.busy) / ranks)
-            .collect();
+        let idle: Vec<f64> = sums.iter().map(|sum| sum.wall - sum.busy).collect();
         let own_idle = without_children(tree, &idle);
         paths.retain(|&path| own_idle[path] > NOTABLE * idle[longest]);
         largest_first(&mut paths, |&path| own_idle[path]);
         let cause = |&path: &usize| IdleRegion {
             region: Region::at(tree, path),
-            utilisation: sums[path].busy / sums[path].wall,
+            utilisation: sums[path].utilisation().unwrap_or(0.0),
             idle: own_idle[path],
         };
         Some(Self {
-            utilisation: sums[longest].busy / sums[longest].wall,
+            utilisation: sums[longest].utilisation()?,
             threads: sums[longest].threads as u32,
             region: Region::at(tree, longest),
             idle: idle[longest],

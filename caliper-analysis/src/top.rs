@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use caliper_data::profile::{Spread, Tree};
 
 use crate::paths::largest_first;
@@ -38,13 +38,13 @@ pub fn by_path(profile: &Profile, metric: &Metric) -> Vec<Entry> {
 }
 
 pub fn by_name(profile: &Profile, metric: &Metric) -> Result<Vec<Entry>> {
-    ensure!(
-        metric.is_additive(),
-        "\"{}\" cannot be added up over call paths; leave out --flat",
-        metric.name
-    );
+    let merge = metric.definition.over_paths.with_context(|| {
+        let name = &metric.name;
+        format!("\"{name}\" cannot be merged over call paths; leave out --flat")
+    })?;
     let inside_itself = recursive_paths(profile.tree());
-    let counts = |path: usize| !(metric.is_inclusive() && inside_itself[path]);
+    let counts =
+        |path: usize| !(metric.is_inclusive() && metric.is_additive() && inside_itself[path]);
     let mut entries: Vec<Entry> = paths_by_name(profile.tree())
         .into_iter()
         .map(|mut paths| {
@@ -59,8 +59,9 @@ pub fn by_name(profile: &Profile, metric: &Metric) -> Result<Vec<Entry>> {
     for lane in profile.data.ranks() {
         for entry in &mut entries {
             let counted = entry.paths.iter().filter(|&&path| counts(path));
-            let sum = counted.map(|&path| lane.row(path)[metric.column]).sum();
-            entry.spread.merge(Spread::of(lane.rank, sum));
+            let values = counted.map(|&path| lane.row(path)[metric.column]);
+            let merged = values.fold(0.0, |a, b| merge.apply(a, b));
+            entry.spread.merge(Spread::of(lane.rank, merged));
             let mut values = entry.paths.iter().flat_map(|&path| lane.row(path));
             entry.entered += u32::from(values.any(|&value| value != 0.0));
         }

@@ -1,4 +1,4 @@
-// Numbers for people, rounded as the terminal rounds them.
+// Numbers for people, exactly as `Unit::show` gives them to the terminal. A test compares the two.
 
 /** @import { Unit } from "viewer/types.js" */
 
@@ -8,10 +8,22 @@ const SCALES = {
   bytes: [[1e12, "TB"], [1e9, "GB"], [1e6, "MB"], [1e3, "kB"], [1, "B"]],
 };
 
+/**
+ * Unlike `toFixed`, it rounds an exact half to the even digit.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const below = Math.trunc(value * 10 ** decimals);
+  return (isHalf && below % 2 === 0 ? below / 10 ** decimals : value).toFixed(decimals);
+}
+
 /** @param {number} value */
 function threeDigits(value) {
   const size = Math.abs(value);
-  return value.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
+  if (size < 0.01 || size >= 1e15) return value.toExponential(2).replace("+", "");
+  return fixed(value, size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
 /**
@@ -20,13 +32,14 @@ function threeDigits(value) {
  */
 export function show(value, unit) {
   if (value === null) return "";
-  if (unit === "share") return `${(value * 100).toFixed(1)}%`;
-  if (unit === "factor") return `${threeDigits(value)}×`;
+  if (unit === "share") return `${fixed(value * 100, 1)}%`;
+  if (unit === "factor") return fixed(value, 2);
   if (value === 0) return "0";
-  if (unit === "count") return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 100 ? 2 : 0 });
+  if (unit === "count") return Number.isInteger(value) && Math.abs(value) < 1e15 ? String(value) : threeDigits(value);
+  if (unit === "bytes" && Math.abs(value) < 1e3) return `${fixed(value, 0)} B`;
   const scales = SCALES[unit];
   const [size, name] = scales.find(([size]) => Math.abs(value) >= size * 0.9995) ?? scales[scales.length - 1];
-  return `${name === "B" ? Math.round(value) : threeDigits(value / size)} ${name}`;
+  return `${threeDigits(value / size)} ${name}`;
 }
 
 /**

@@ -28,7 +28,7 @@
  * @property {Record<string, string>} metadata
  * @property {TreeNode[]} nodes
  * @property {number[]} largest
- * @property {Weights[]} weights
+ * @property {ColumnValues[]} columns
  * @property {{rank: number, seconds: Split, sent: [to: number, messages: number, bytes: number][]}[]} ranks
  * @property {Heat[]} heat
  * @property {Loop[]} loops
@@ -69,7 +69,8 @@
  * @property {number | null} visits
  * @property {number | null} utilisation
  *
- * @typedef {{name: string, unit: Unit, own: number[], subtree: number[]}} Weights
+ * @typedef {{name: string, unit: Unit, is_inclusive: boolean, is_standard: boolean, values: number[], subtree: number[] | null}} ColumnValues
+ * @typedef {ColumnValues & {subtree: number[]}} Weights
  * @typedef {{node: number, mean: number, imbalance: number, values: number[]}} HeatRow
  * @typedef {{name: string, rows: HeatRow[]}} Heat
  *

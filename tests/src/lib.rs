@@ -26,6 +26,7 @@ mod manual {
 
     pages! {
         readme: "README.md",
+        analysis: "docs/analysis.md",
         annotating: "docs/annotating.md",
         architecture: "docs/architecture.md",
         cali: "docs/cali.md",

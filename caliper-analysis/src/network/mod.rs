@@ -148,6 +148,7 @@ fn region_at(tree: &Tree, position: usize) -> Region {
             name: "<outside regions>".to_owned(),
             path: String::new(),
             caller: String::new(),
+            kind: Default::default(),
         },
     }
 }

@@ -9,7 +9,6 @@ mod pace;
 mod tests;
 
 use anyhow::{Result, ensure};
-use caliper_data::profile::is_mpi_call;
 use caliper_data::text::split_path;
 
 use crate::trace::causality::{Needs, Point, sweep};
@@ -47,7 +46,7 @@ impl Speedups {
             let names = tree.ancestors(path).map(|path| tree.name(path));
             let is_named =
                 tree.name(path) == region || names.take(ending.len()).eq(ending.iter().rev());
-            let is_mpi = is_mpi_call(tree.name(path));
+            let is_mpi = tree.is_mpi_call(path);
             is_inside.push(
                 !is_mpi && (is_named || tree.parent(path).is_some_and(|parent| is_inside[parent])),
             );

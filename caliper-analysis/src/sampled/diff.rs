@@ -5,9 +5,10 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::by_class::field_of;
+use caliper_data::profile::code::{Code, Place};
 
-use super::code::{Code, Place};
-use super::{Sampled, field_of};
+use super::Sampled;
 use crate::diff::Change;
 use crate::paths::largest_first;
 
@@ -61,7 +62,7 @@ fn functions(before: &Sampled, after: &Sampled) -> Vec<Compared> {
     let mut known: BTreeMap<_, Compared> = BTreeMap::new();
     for (run, is_before) in [(before, true), (after, false)] {
         let code = Code::new(run.activity);
-        for row in code.functions.rows(run) {
+        for row in code.functions.rows(&run.slices) {
             let compared = known.entry(identity(&row.place)).or_default();
             compared.name = row.place.function.to_owned();
             compared.label = compared.name.clone();

@@ -1,82 +1,21 @@
 //! What the elapsed time of a sampled run went to. Seconds are means over ranks.
 
-pub mod code;
 pub mod diff;
 pub mod phases;
 pub mod shares;
 #[cfg(test)]
 mod tests;
 
-use std::ops::{AddAssign, Index, Range};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
-use caliper_data::profile::activity::{Activity, Cell, Class};
+use caliper_data::profile::activity::Activity;
+use caliper_data::profile::by_class::ByClass;
 use caliper_data::profile::key;
 use caliper_data::unit::{Unit, ratio};
-use serde::{Serialize, Serializer};
 
 use crate::profile::Profile;
 use crate::range::TimeRange;
-
-/// The name in CSV and JSON.
-pub fn field_of(class: Class) -> &'static str {
-    ["serial", "parallel", "mpi", "io", "idle"][class as usize]
-}
-
-/// A figure for each kind of activity.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct ByClass([f64; Class::ALL.len()]);
-
-impl ByClass {
-    pub fn total(&self) -> f64 {
-        self.0.iter().sum()
-    }
-
-    pub fn shares(&self) -> Self {
-        self.map(|part| ratio(part, self.total()).unwrap_or(0.0))
-    }
-
-    fn map(&self, change: impl Fn(f64) -> f64) -> Self {
-        Self(self.0.map(change))
-    }
-
-    /// `serial 73.0%, parallel 9.0%`: shares of `whole`, without those that round to nothing.
-    pub fn phrase(&self, whole: f64) -> String {
-        let parts = Class::ALL.iter().filter_map(|&class| {
-            let share = ratio(self[class], whole).filter(|&share| share >= 0.0005)?;
-            let is_acronym = matches!(class, Class::Mpi | Class::Io);
-            let name = if is_acronym {
-                class.title()
-            } else {
-                field_of(class)
-            };
-            Some(format!("{name} {}", Unit::Share.show(share)))
-        });
-        parts.collect::<Vec<_>>().join(", ")
-    }
-}
-
-impl Index<Class> for ByClass {
-    type Output = f64;
-
-    fn index(&self, class: Class) -> &f64 {
-        &self.0[class as usize]
-    }
-}
-
-impl AddAssign for ByClass {
-    fn add_assign(&mut self, other: Self) {
-        for (sum, part) in self.0.iter_mut().zip(other.0) {
-            *sum += part;
-        }
-    }
-}
-
-impl Serialize for ByClass {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Class::ALL.map(|class| (field_of(class), self[class])))
-    }
-}
 
 /// A stretch of a sampled run, in whole slices.
 #[derive(Clone)]
@@ -154,25 +93,11 @@ impl<'a> Sampled<'a> {
     }
 
     pub fn seconds(&self) -> ByClass {
-        self.sums(1, |_| 0)[0]
+        self.activity.seconds(&self.slices)
     }
 
     pub fn by_slice(&self) -> Vec<ByClass> {
-        self.sums(self.slices.len(), |cell| cell.slice - self.slices.start)
-    }
-
-    fn by_stack(&self) -> Vec<ByClass> {
-        self.sums(self.activity.stacks.len(), |cell| cell.stack)
-    }
-
-    fn sums(&self, groups: usize, group: impl Fn(&Cell) -> u32) -> Vec<ByClass> {
-        let mut sums = vec![ByClass::default(); groups];
-        let cells = self.activity.cells.iter();
-        for cell in cells.filter(|cell| self.slices.contains(&cell.slice)) {
-            sums[group(cell) as usize].0[cell.class as usize] +=
-                f64::from(cell.seconds) / f64::from(self.activity.ranks);
-        }
-        sums
+        self.activity.by_slice(&self.slices)
     }
 
     /// How often, over all ranks, the threads were looked at in each second.

@@ -1,11 +1,12 @@
 //! Cuts a run where its mix of activities changes.
 
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::by_class::ByClass;
+use caliper_data::profile::code::Code;
 use caliper_data::unit::ratio;
 use serde::Serialize;
 
-use super::code::Code;
-use super::{ByClass, Sampled};
+use super::Sampled;
 
 const MOST_PHASES: usize = 8;
 /// Neighbours stay apart if their distance is this share of the run, as for a phase of 1% that has
@@ -45,7 +46,7 @@ pub fn of(run: &Sampled, code: &Code) -> Vec<Phase> {
             from: part.time().start,
             to: part.time().end,
             shares: seconds.shares(),
-            function: code.largest_function(&part).map(str::to_owned),
+            function: code.largest_function(&part.slices).map(str::to_owned),
         }
     };
     parts.into_iter().map(phase).collect()

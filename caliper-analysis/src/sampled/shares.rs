@@ -1,11 +1,12 @@
 //! The split of elapsed time by activity, and what it says about more threads.
 
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::by_class::ByClass;
 use caliper_data::text::counted;
 use caliper_data::unit::Unit::{Factor, Seconds, Share};
 use serde::Serialize;
 
-use super::{ByClass, Sampled};
+use super::Sampled;
 
 /// Fewer rounds of samples than these allow no conclusion.
 const FEWEST_TICKS: f64 = 10.0;

@@ -1,7 +1,8 @@
 use caliper_data::profile::Source;
+use caliper_data::profile::activity::Class;
 use caliper_data::profile::activity::{Frame, Stacks};
+use caliper_data::profile::code::{Code, Row};
 
-use super::code::{Code, Row};
 use super::*;
 use crate::range::Amount;
 use crate::summary::RunSummary;
@@ -54,7 +55,7 @@ fn recursion_counts_once_and_libraries_count_for_the_calling_line() {
     let profile = sampled(stacks.map(|stack| (stack, Class::Serial)));
     let run = Sampled::of(&profile).unwrap();
     let code = Code::new(run.activity);
-    let lines = code.lines.rows(&run);
+    let lines = code.lines.rows(&run.slices);
     let lines = lines.iter().map(|row| (row.place.line, slices(row)));
     assert_eq!(
         lines.collect::<Vec<_>>(),
@@ -66,9 +67,9 @@ fn recursion_counts_once_and_libraries_count_for_the_calling_line() {
             (Some(2), (0.0, 1.0)),
         ]
     );
-    let walk = code.functions.rows(&run)[0];
+    let walk = code.functions.rows(&run.slices)[0];
     assert_eq!((walk.place.function, slices(&walk)), ("walk", (2.0, 3.0)));
-    let chosen = (code.lines).together(&run, |place| matches!(place.line, Some(1 | 5)));
+    let chosen = (code.lines).together(&run.slices, |place| matches!(place.line, Some(1 | 5)));
     assert_eq!(slices(&chosen), (1.0, 3.0));
 }
 
@@ -116,7 +117,7 @@ fn code_without_a_line_counts_for_the_line_that_called_it() {
     let profile = sampled([("main:3 merged:0", Class::Serial)]);
     let run = Sampled::of(&profile).unwrap();
     let code = Code::new(run.activity);
-    let rows = code.lines.rows(&run);
+    let rows = code.lines.rows(&run.slices);
     let places: Vec<_> = rows.iter().map(|row| code.location(&row.place)).collect();
     assert_eq!(places, [Some("main.rs:3".to_owned())]);
 }

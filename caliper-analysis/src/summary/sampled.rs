@@ -1,12 +1,12 @@
 //! The summary's words for a sampled run.
 
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::code::{Code, Row};
 use caliper_data::text::shortened;
 use caliper_data::unit::Unit::Share;
 
 use super::finding::{Finding, finding};
 use crate::sampled::Sampled;
-use crate::sampled::code::{Code, Row};
 use crate::sampled::shares::Shares;
 
 const NAMED_LINES: usize = 3;
@@ -39,7 +39,7 @@ pub fn findings(split: &Shares, run: &Sampled) -> Vec<Finding> {
             row.own.phrase(whole)
         ))
     };
-    let mut rows = code.lines.rows(run);
+    let mut rows = code.lines.rows(&run.slices);
     rows.retain(|row| row.place.line.is_some() && row.own.total() > 0.0);
     let lines = rows.iter().filter_map(describe).take(NAMED_LINES);
     let mut findings = vec![

@@ -301,6 +301,7 @@ pub(super) fn drop_unused_paths(trace: &mut Trace) {
             old.parent(path).map(|parent| renumbered[parent]),
             old.name(path),
         );
+        tree.set_kind(renumbered[path], old.kind(path));
         if let Some(source) = old.source(path) {
             tree.set_source(renumbered[path], source.clone());
         }

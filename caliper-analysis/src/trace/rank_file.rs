@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use caliper_data::profile::{Tree, is_mpi_call};
+use caliper_data::profile::{Kind, Tree};
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
 };
@@ -175,7 +175,8 @@ struct ThreadDecoder<'a> {
     now: Time,
     /// Indexes `paths`.
     position: usize,
-    sites: Vec<u32>,
+    /// Each with its function.
+    sites: Vec<(u32, String)>,
     open_call: Option<CallId>,
     tasks: ThreadTasks,
 }
@@ -235,8 +236,10 @@ impl<'a> ThreadDecoder<'a> {
         number_site: &mut dyn FnMut(String, &[u64]) -> u32,
     ) -> Option<()> {
         match record {
-            Record::Site { function, stack } => self.sites.push(number_site(function, &stack)),
-            Record::Call { site } => self.begin_call(*self.sites.get(site as usize)?),
+            Record::Site { function, stack } => self
+                .sites
+                .push((number_site(function.clone(), &stack), function)),
+            Record::Call { site } => self.begin_call(site as usize)?,
             Record::Operation(operation) => {
                 self.decoded.operations.push((self.open_call?, operation))
             }
@@ -256,13 +259,16 @@ impl<'a> ThreadDecoder<'a> {
         Some(())
     }
 
-    fn begin_call(&mut self, site: u32) {
-        let (tree, calls) = (&self.trace.tree, &mut self.trace.calls);
+    fn begin_call(&mut self, site: usize) -> Option<()> {
+        let &(site, ref function) = self.sites.get(site)?;
+        let (tree, calls) = (&mut self.trace.tree, &mut self.trace.calls);
         if let Some(earlier) = self.open_call {
             self.now = self.now.max(calls[earlier as usize].end);
         }
         let mut region = self.paths[self.position].path;
-        if let Some(own) = region.filter(|&path| is_mpi_call(tree.name(path as usize))) {
+        // The call has entered a path of its own, unless a filter removed that.
+        if let Some(own) = region.filter(|&path| tree.name(path as usize) == function) {
+            tree.set_kind(own as usize, Kind::MpiCall);
             region = tree.parent(own as usize).map(|path| path as PathId);
         }
         self.open_call = Some(calls.len() as CallId);
@@ -275,6 +281,7 @@ impl<'a> ThreadDecoder<'a> {
             sent: 0,
             received: 0,
         });
+        Some(())
     }
 
     fn finish(mut self) {

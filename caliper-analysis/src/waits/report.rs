@@ -217,6 +217,7 @@ fn region(trace: &Trace, path: Option<PathId>) -> Region {
             name: OUTSIDE.to_owned(),
             path: OUTSIDE.to_owned(),
             caller: String::new(),
+            kind: Default::default(),
         },
     }
 }

@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use caliper_analysis::paths::JSON_VERSION;
-use caliper_analysis::sampled::code::Code;
+use caliper_analysis::sampled::Sampled;
 use caliper_analysis::sampled::phases::{self, Phase};
 use caliper_analysis::sampled::shares::Shares;
-use caliper_analysis::sampled::{ByClass, Sampled};
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::by_class::ByClass;
+use caliper_data::profile::code::Code;
 use caliper_data::unit::Unit;
 use serde::Serialize;
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use caliper_analysis::input::source::{Build, SourceText};
 use caliper_analysis::paths::largest_first;
-use caliper_analysis::sampled::code::{Code, Place, Row};
-use caliper_analysis::sampled::{ByClass, Sampled, field_of};
+use caliper_analysis::sampled::Sampled;
 use caliper_data::profile::activity::Class;
+use caliper_data::profile::by_class::{ByClass, field_of};
+use caliper_data::profile::code::{Code, Place, Row};
 use caliper_data::text;
 use caliper_data::unit::{Unit, ratio};
 use clap::ValueEnum;
@@ -128,7 +129,7 @@ impl Args {
     }
 
     fn print_functions(&self, run: &Sampled, code: &Code) -> Result<()> {
-        let mut all = code.functions.rows(run);
+        let mut all = code.functions.rows(&run.slices);
         largest_first(&mut all, |row| self.measure(row).total());
         let mut table = self.table(self.limit.first(&all), run, "functions");
         table.display("Function", |row| {
@@ -143,13 +144,13 @@ impl Args {
     fn print_lines(&self, run: &Sampled, code: &Code) -> Result<()> {
         self.check_choices(code)?;
         let is_chosen = |place: &Place| self.at.iter().any(|choice| choice.has(place));
-        let mut all = code.lines.rows(run);
+        let mut all = code.lines.rows(&run.slices);
         all.retain(|row| self.at.is_empty() || is_chosen(&row.place));
         largest_first(&mut all, |row| self.measure(row).total());
         let mut rows = self.limit.first(&all).to_vec();
         let texts = self.read_sources(&rows, run, code);
         if !self.at.is_empty() {
-            rows.push(code.lines.together(run, is_chosen));
+            rows.push(code.lines.together(&run.slices, is_chosen));
         }
         let text_of = |place: &Place| {
             let source = texts.get(place.file?)?;

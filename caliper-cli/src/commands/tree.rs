@@ -1,11 +1,9 @@
-use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use anstyle::Style;
 use anyhow::Result;
-use caliper_analysis::paths::hot_path;
-use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::range::Amount;
+use caliper_analysis::tree::{Filter, Row};
 use caliper_data::profile::column;
 use caliper_data::unit::Unit;
 
@@ -48,17 +46,18 @@ pub struct Args {
     print: Print,
 }
 
-struct Row {
-    path: usize,
-    depth: usize,
-    is_hot: bool,
-}
-
 impl Args {
     pub fn run(self) -> Result<()> {
         let profile = load::profile(&self.file)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric)?;
-        let rows = self.select(&profile, &metric);
+        let filter = Filter {
+            depth: self.depth,
+            threshold: self.threshold,
+            names: &self.name,
+            only_hot: self.hot_path,
+            only_entered: self.rank.is_some(),
+        };
+        let rows = filter.rows(&profile, &metric);
         if rows.is_empty() {
             output::tell_notes(&profile.label, ["no region passes the filters"]);
         }
@@ -109,40 +108,5 @@ impl Args {
             .styled(style)
         });
         table.print(self.print.format)
-    }
-
-    fn select(&self, profile: &Profile, metric: &Metric) -> Vec<Row> {
-        let tree = profile.tree();
-        let weights = profile.subtree_means(metric);
-        let mut is_hot = vec![false; tree.len()];
-        for path in hot_path(tree, &weights) {
-            is_hot[path] = true;
-        }
-        let smallest = self.threshold.of(profile.total(metric));
-        let wanted: Vec<String> = self.name.iter().map(|text| text.to_lowercase()).collect();
-        let passes = |path: usize| {
-            let name = tree.name(path).to_lowercase();
-            (wanted.is_empty() || wanted.iter().any(|text| name.contains(text)))
-                && weights[path].abs() >= smallest
-                && (is_hot[path] || !self.hot_path)
-                && (profile.entered(path) > 0 || self.rank.is_none())
-        };
-        // Counts what passes in each subtree, so that callers stay too.
-        let mut passing: Vec<f64> = profile
-            .paths()
-            .map(|path| f64::from(passes(path)))
-            .collect();
-        tree.accumulate(&mut passing);
-        let levels = self.depth.map_or(usize::MAX, |depth| depth as usize);
-        // The bits of floats without a sign are in the order of their values.
-        tree.preorder_by_key(|path| Reverse(weights[path].abs().to_bits()))
-            .into_iter()
-            .filter(|&(path, depth)| passing[path] > 0.0 && depth < levels)
-            .map(|(path, depth)| Row {
-                path,
-                depth,
-                is_hot: is_hot[path],
-            })
-            .collect()
     }
 }

@@ -6,7 +6,7 @@ use caliper_analysis::paths::largest_first;
 use caliper_analysis::progress::Progress;
 use caliper_analysis::trace::{self, Trace};
 use caliper_analysis::waits::report::{WaitReport, WaitRow};
-use caliper_data::profile::is_mpi_call;
+use caliper_data::profile::Kind;
 use caliper_data::text::{counted, ranges};
 use caliper_data::unit::{Unit, ratio};
 
@@ -88,7 +88,7 @@ impl Args {
         if report
             .causes
             .iter()
-            .any(|row| is_mpi_call(&row.region.name))
+            .any(|row| row.region.kind == Kind::MpiCall)
         {
             table.footer(
                 "An MPI call is a cause by its transfer, or if its rank had to wait for a core.",

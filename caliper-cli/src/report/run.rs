@@ -11,9 +11,9 @@ use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::summary::RunSummary;
 use caliper_analysis::threads;
+use caliper_data::profile::column::Column;
 use caliper_data::profile::{Lane, Loop, column};
 use caliper_data::text::printable;
-use caliper_data::unit::Unit;
 use serde::Serialize;
 
 use super::sampled::Samples;
@@ -31,11 +31,11 @@ pub struct Run {
     coverage: String,
     metadata: BTreeMap<String, String>,
     /// Parents first.
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
     /// The nodes of the summary's `top`.
     largest: Vec<usize>,
-    /// What a flame graph can show: `time` first, then the other exclusive columns.
-    weights: Vec<Weights>,
+    /// `time` first.
+    columns: Vec<ColumnValues>,
     ranks: Vec<Rank>,
     /// For `time` and for `time (inc)`.
     heat: Vec<Heat>,
@@ -47,7 +47,7 @@ pub struct Run {
 
 /// Times are means over ranks, except for `min` and `max` of the inclusive time.
 #[derive(Serialize)]
-struct Node {
+struct TreeNode {
     name: String,
     parent: Option<usize>,
     source: Option<String>,
@@ -65,12 +65,17 @@ struct Node {
     utilisation: Option<f64>,
 }
 
+/// A row of the table of columns, with each node's mean over ranks.
 #[derive(Serialize)]
-struct Weights {
+struct ColumnValues {
     name: String,
-    unit: Unit,
-    own: Vec<f64>,
-    subtree: Vec<f64>,
+    #[serde(flatten)]
+    definition: Column,
+    /// Every profile has it, and the nodes hold what the pages show of it.
+    is_standard: bool,
+    values: Vec<f64>,
+    /// Sums over subtrees, if the column can give a flame graph its widths.
+    subtree: Option<Vec<f64>>,
 }
 
 #[derive(Serialize)]
@@ -131,7 +136,7 @@ impl Run {
                 .map(|(key, value)| (key.clone(), value.to_string()))
                 .collect(),
             nodes: nodes(profile, &time, &inclusive),
-            weights: weights(profile),
+            columns: columns(profile),
             ranks: profile
                 .data
                 .ranks()
@@ -147,7 +152,7 @@ impl Run {
     }
 }
 
-fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<Node> {
+fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<TreeNode> {
     let tree = profile.tree();
     let activities = efficiency::activities(tree);
     let utilisation = threads::utilisation(profile);
@@ -155,7 +160,7 @@ fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<Node> {
         .column(column::WALL)
         .filter(|_| profile.threads() > 1);
     let visits = profile.column(column::COUNT);
-    let node = |path| Node {
+    let node = |path| TreeNode {
         name: printable(tree.name(path)),
         parent: tree.parent(path),
         source: tree
@@ -172,35 +177,39 @@ fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<Node> {
         imbalance: Imbalance::at(profile, path, inclusive).map(|row| row.factor),
         wall: wall.as_ref().map(|wall| profile.mean(path, wall)),
         visits: visits.as_ref().map(|visits| profile.mean(path, visits)),
-        utilisation: utilisation.as_ref().and_then(|all| all[path]),
+        utilisation: utilisation[path],
     };
-    let mut nodes: Vec<Node> = profile.paths().map(node).collect();
+    let mut nodes: Vec<TreeNode> = profile.paths().map(node).collect();
     for path in hot_path(tree, &profile.means(inclusive)) {
         nodes[path].hot = true;
     }
     nodes
 }
 
-fn weights(profile: &Profile) -> Vec<Weights> {
-    let columns = profile.header().columns.iter();
-    let mut weights: Vec<Weights> = columns
-        .filter_map(|name| profile.column(name))
-        .filter(|metric| metric.is_additive() && !metric.is_inclusive())
-        .filter(|metric| !metric.name.contains(['#', '/']))
-        .map(|metric| Weights {
-            own: profile.means(&metric),
-            subtree: profile.subtree_means(&metric),
-            name: metric.name,
-            unit: metric.unit,
-        })
-        .filter(|weights| {
-            let can_be_widths = weights.own.iter().all(|&own| own >= 0.0)
-                && weights.own.iter().any(|&own| own > 0.0);
-            weights.name == column::TIME || can_be_widths
-        })
+fn columns(profile: &Profile) -> Vec<ColumnValues> {
+    let describe = |metric: Metric| {
+        let values = profile.means(&metric);
+        let can_be_widths = metric.is_additive()
+            && !metric.is_inclusive()
+            && values.iter().all(|&own| own >= 0.0)
+            && values.iter().any(|&own| own > 0.0);
+        ColumnValues {
+            subtree: (can_be_widths || metric.name == column::TIME)
+                .then(|| profile.subtree_means(&metric)),
+            values,
+            is_standard: column::ALWAYS.contains(&metric.name.as_str()),
+            definition: metric.definition,
+            name: printable(&metric.name),
+        }
+    };
+    let names = profile.header().columns.iter();
+    let mut columns: Vec<_> = (names.filter_map(|name| profile.column(name)))
+        .filter(|metric| !metric.is_over_ranks() && !metric.name.contains('#'))
+        .map(describe)
+        .filter(|column| column.subtree.is_some() || !column.is_standard)
         .collect();
-    weights.sort_by_key(|weights| weights.name != column::TIME);
-    weights
+    columns.sort_by_key(|column| column.name != column::TIME);
+    columns
 }
 
 fn heat(profile: &Profile, metric: &Metric) -> Heat {

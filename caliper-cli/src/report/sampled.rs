@@ -4,8 +4,8 @@ use std::path::Path;
 
 use caliper_analysis::input::source::{Build, SourceOptions};
 use caliper_analysis::sampled::Sampled;
-use caliper_analysis::sampled::code::{Code, Grouping};
 use caliper_analysis::sampled::phases::{self, Phase};
+use caliper_data::profile::code::{Code, Grouping};
 use caliper_data::text::printable;
 use serde::Serialize;
 

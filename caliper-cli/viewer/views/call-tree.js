@@ -11,7 +11,7 @@ const DEEPEST_INDENT = 32;
 const SMALL = 0.01;
 
 /**
- * @typedef {{title: string, value: (node: TreeNode) => number | null, unit: Unit}} Column
+ * @typedef {{title: string, value: (node: TreeNode, id: number) => number | null, unit: Unit}} Column
  * @typedef {{sort: Column | null, descending: boolean, query: string, open: boolean[]}} State
  */
 
@@ -20,7 +20,7 @@ const SMALL = 0.01;
  * @param {Run} run
  * @param {number} total
  */
-function columnsOf({ nodes, ranks }, total) {
+function columnsOf({ nodes, ranks, columns: recorded }, total) {
   const several = ranks.length > 1;
   /** @type {Column[]} */
   const columns = [
@@ -33,8 +33,11 @@ function columnsOf({ nodes, ranks }, total) {
     { title: "Min", value: (node) => (several ? node.min : null), unit: "seconds" },
     { title: "Max", value: (node) => (several ? node.max : null), unit: "seconds" },
     { title: "Max/mean", value: (node) => (several ? node.imbalance : null), unit: "factor" },
+    ...recorded.filter((column) => !column.is_standard).map(({ name, values, unit }) => (
+      /** @type {Column} */ ({ title: name, value: (_, id) => values[id] || null, unit })
+    )),
   ];
-  return columns.filter(({ value }) => nodes.some((node) => value(node) !== null));
+  return columns.filter(({ value }) => nodes.some((node, id) => value(node, id) !== null));
 }
 
 /**
@@ -45,7 +48,7 @@ function columnsOf({ nodes, ranks }, total) {
 function visibleRows(nodes, { sort, descending, query, open }) {
   /** @param {number} a @param {number} b */
   const ascending = (a, b) =>
-    sort ? (sort.value(nodes[a]) ?? 0) - (sort.value(nodes[b]) ?? 0) : nodes[a].name.localeCompare(nodes[b].name);
+    sort ? (sort.value(nodes[a], a) ?? 0) - (sort.value(nodes[b], b) ?? 0) : nodes[a].name.localeCompare(nodes[b].name);
   const children = childrenOf(nodes, (a, b) => (descending ? ascending(b, a) : ascending(a, b)));
   const kept = nodes.map((node) => node.name.toLowerCase().includes(query));
   for (let id = nodes.length - 1; id >= 0; id -= 1) {
@@ -65,10 +68,11 @@ function visibleRows(nodes, { sort, descending, query, open }) {
 
 /**
  * @param {TreeNode} node
+ * @param {number} id
  * @param {Column} column
  */
-function numberCell(node, { title, value, unit }) {
-  const text = (node.estimated && unit === "seconds" ? "~" : "") + show(value(node), unit);
+function numberCell(node, id, { title, value, unit }) {
+  const text = (node.estimated && unit === "seconds" ? "~" : "") + show(value(node, id), unit);
   const bar = title === "Share" && { class: `share ${node.activity}`, style: `--share: ${text}` };
   return html("td", bar || {}, text);
 }
@@ -93,10 +97,10 @@ export const callTree = {
         html("caption", {}, rows.length ? remark : "No region has this name."),
         html("thead", {}, html("tr", {}, [null, ...columns].map(headingCell))),
         html("tbody", {}, rows.slice(0, MOST_ROWS).map((row) =>
-          html("tr", {}, [nameCell(row), ...columns.map((column) => numberCell(nodes[row.id], column))]),
+          html("tr", {}, [nameCell(row), ...columns.map((column) => numberCell(nodes[row.id], row.id, column))]),
         )),
       );
-      /** @type {HTMLElement | null} */ (table.querySelector(`[data-key="${focusKey}"]`))?.focus();
+      /** @type {HTMLElement | null} */ (table.querySelector(`[data-key="${CSS.escape(focusKey ?? "")}"]`))?.focus();
     }
 
     /** @param {Column | null} column */

@@ -51,7 +51,7 @@ function layOut({ run: { nodes }, width }, { weights: { subtree }, focus }) {
  */
 function draw(context, state, redraw) {
   const { nodes, ranks } = context.run;
-  const { own, subtree, unit } = state.weights;
+  const { values: own, subtree, unit } = state.weights;
   const { frames, total } = layOut(context, state);
 
   /** @param {number} id */
@@ -97,9 +97,10 @@ function draw(context, state, redraw) {
 
 /** @type {View} */
 export const flameGraph = {
-  applies: ({ run }) => run.weights[0].own.some((seconds) => seconds > 0),
+  applies: ({ run }) => run.columns[0].values.some((seconds) => seconds > 0),
   render(context) {
-    const { weights, coverage } = context.run;
+    const { columns, coverage } = context.run;
+    const weights = /** @type {Weights[]} */ (columns.filter(({ subtree }) => subtree));
     /** @type {State} */
     const state = { weights: weights[0], focus: null, query: "" };
     /** @param {() => void} redraw */

@@ -5,13 +5,15 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::profile::{Data, Header, Lane, column};
+use crate::profile::{Data, Header, Kind, Lane, column, has_mpi_prefix};
 use crate::text::{for_spreadsheet, from_spreadsheet, split_path};
 
 const LABELS: [&str; 3] = ["rank", "name", "path"];
 /// A column, since CSV has no other place. A table that was made by hand may lack it.
 const VERSION_HEADING: &str = "caliper-rs.format";
 const VERSION: u32 = 1;
+/// 1 for an MPI call. It is written only if the names would mislead.
+const MPI_HEADING: &str = "caliper-rs.mpi";
 /// There is one number for each rank, path and column: at most 4 GB.
 const MAX_VALUES: usize = 500_000_000;
 
@@ -23,14 +25,25 @@ pub fn write(out: &mut dyn Write, data: &Data) -> Result<()> {
     };
     let paths: Vec<_> = tree.preorder().into_iter().map(label).collect();
     let mut writer = csv::Writer::from_writer(out);
+    let misleads = |path| tree.is_mpi_call(path) != has_mpi_prefix(tree.name(path));
+    let mpi_heading = (0..tree.len()).any(misleads).then_some(MPI_HEADING);
     let headings = LABELS.into_iter().chain(columns.iter().map(String::as_str));
+    let headings = headings.chain(mpi_heading);
     writer
         .write_record(headings.chain([VERSION_HEADING]).map(for_spreadsheet))
         .map_err(plain)?;
     for lane in data.ranks() {
         for (path, [name, text]) in &paths {
+            let mpi = mpi_heading.map(|_| u8::from(tree.is_mpi_call(*path)));
             writer
-                .serialize((lane.rank, name, text, lane.row(*path), VERSION))
+                .serialize((
+                    lane.rank,
+                    name,
+                    text,
+                    lane.row(*path),
+                    mpi.as_slice(),
+                    VERSION,
+                ))
                 .map_err(plain)?;
         }
     }
@@ -55,6 +68,7 @@ struct Row {
 struct Layout {
     rank: Option<usize>,
     version: Option<usize>,
+    mpi: Option<usize>,
     path: usize,
     values: Vec<usize>,
 }
@@ -73,11 +87,13 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
         );
     };
     let is_value = |at: &usize| {
-        !["", VERSION_HEADING].contains(&headings[*at]) && !LABELS.contains(&headings[*at])
+        !["", VERSION_HEADING, MPI_HEADING].contains(&headings[*at])
+            && !LABELS.contains(&headings[*at])
     };
     let layout = Layout {
         rank: find("rank"),
         version: find(VERSION_HEADING),
+        mpi: find(MPI_HEADING),
         path,
         values: (0..headings.len()).filter(is_value).collect(),
     };
@@ -116,7 +132,16 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
             seen.insert((row.rank, row.path)),
             "line {line}: a second row for this rank and path; remove one"
         );
+        if layout
+            .mpi
+            .is_some_and(|at| whole_number(record[at].trim()) == Some(1))
+        {
+            header.tree.set_kind(row.path, Kind::MpiCall);
+        }
         rows.push(row);
+    }
+    if layout.mpi.is_none() {
+        header.tree.guess_kinds();
     }
     ensure!(!rows.is_empty(), "there are no rows under the headings");
     let lanes = lanes(&header, &rows)?;

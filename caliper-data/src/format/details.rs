@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DAMAGED, names};
-use crate::profile::{Activity, Header, Lane, Loop, Source, Traffic, Tree};
+use crate::profile::{Activity, Header, Kind, Lane, Loop, Source, Traffic, Tree};
 use crate::value::Value;
 
 /// Raised only when older readers would misread a file; they ignore fields that they do not know.
@@ -28,6 +28,8 @@ pub fn check_version(version: &Value) -> Result<(), String> {
 pub struct Details {
     /// In order of first visit, which the file's own sorted nodes have lost.
     paths: Vec<Path>,
+    /// Positions in `paths`. The files of other tools, and our earliest, do not say.
+    mpi_calls: Option<Vec<usize>>,
     pub notes: Vec<String>,
     pub loops: Vec<Loop>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,6 +57,11 @@ impl Details {
         };
         Self {
             paths: names.iter().enumerate().map(path).collect(),
+            mpi_calls: Some(
+                (0..tree.len())
+                    .filter(|&path| tree.is_mpi_call(path))
+                    .collect(),
+            ),
             ..Self::default()
         }
     }
@@ -111,7 +118,16 @@ impl Details {
                 Some((there, here))
             }));
         }
+        for &described in self.mpi_calls.iter().flatten() {
+            if let Some(&Some((_, here))) = found.get(described) {
+                tree.set_kind(here, Kind::MpiCall);
+            }
+        }
         Ok(tree)
+    }
+
+    pub fn states_kinds(&self) -> bool {
+        self.mpi_calls.is_some()
     }
 
     /// Gives each rank's messages to its first lane. `lanes` are in order of rank.

@@ -48,6 +48,7 @@ pub fn read(bytes: &[u8]) -> Result<Data> {
         let path = header.tree.insert_path(stack.split(';'));
         weights.extend(path.map(|path| (path, weight)));
     }
+    header.tree.guess_kinds();
     let mut lane = Lane::zeroed(0, &header);
     for (path, weight) in weights {
         lane.row_mut(path)[0] += weight / MICROSECONDS;

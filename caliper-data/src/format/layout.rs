@@ -2,31 +2,16 @@
 
 use super::{Columns, names, number};
 use crate::profile::{Header, Part, column};
-
-/// The columns that are rounded to nanoseconds. All others are written exactly.
-const SECONDS: [&str; 12] = [
-    column::TIME,
-    column::INCLUSIVE,
-    column::WALL,
-    column::WAIT,
-    column::VISIT_MIN,
-    column::VISIT_MEAN,
-    column::VISIT_MAX,
-    column::BUSY_MIN,
-    column::BUSY_MEAN,
-    column::BUSY_MAX,
-    column::TIME_ERROR,
-    column::CPU_TIME,
-];
+use crate::unit::Unit;
 
 pub struct Layout {
     /// In preorder with siblings sorted by name: llnl-hatchet subtracts wrongly otherwise.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<PathInFile>,
     pub metrics: Vec<Metric>,
     pub columns: Columns,
 }
 
-pub struct Node {
+pub struct PathInFile {
     /// Its number in the header's tree.
     pub path: usize,
     pub name: String,
@@ -38,6 +23,7 @@ pub struct Metric {
     pub name: String,
     /// Where a `.cali` file must use Caliper's own attribute, of which `name` is the alias.
     pub attribute: Option<String>,
+    /// Rounded to nanoseconds. All others are written exactly.
     pub seconds: bool,
     /// Its position in a lane's row. A column that Caliper has and the header lacks holds zeros.
     pub source: Option<usize>,
@@ -50,7 +36,7 @@ impl Layout {
         let mut nodes = Vec::with_capacity(names.len());
         for (path, _) in header.tree.preorder_by_key(|path| &names[path]) {
             positions[path] = nodes.len();
-            nodes.push(Node {
+            nodes.push(PathInFile {
                 path,
                 name: names[path].clone(),
                 parent: header.tree.parent(path).map(|parent| positions[parent]),
@@ -88,7 +74,7 @@ fn metrics(header: &Header, columns: Columns) -> Vec<Metric> {
     let metric = |ours: &str, name: &str, attribute| Metric {
         name: name.to_owned(),
         attribute,
-        seconds: SECONDS.contains(&ours),
+        seconds: column::is_built_in(ours) && column::of(ours).unit == Unit::Seconds,
         source: header.column(ours),
     };
     let Columns::Caliper { inclusive, calls } = columns else {

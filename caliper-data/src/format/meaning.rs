@@ -2,7 +2,7 @@
 //! as `inclusive#sum#time.duration`, and the names have changed between its releases.
 
 use super::names;
-use crate::profile::column;
+use crate::profile::column::{self, Merge};
 
 /// A numeric column as the file declares it.
 #[derive(Clone, Default)]
@@ -23,16 +23,9 @@ pub enum Meaning {
 
 pub struct Metric {
     pub name: String,
+    /// How two rows of one path and rank become one.
     pub merge: Merge,
     pub unit: Unit,
-}
-
-/// How two rows of one path and rank become one.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Merge {
-    Sum,
-    Min,
-    Max,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,12 +92,12 @@ impl Field {
     }
 
     fn metric(&self, name: &str) -> Meaning {
-        let merge = if name == column::VISIT_MIN || self.name.starts_with("min#") {
+        let merge = if self.name.starts_with("min#") {
             Merge::Min
-        } else if name == column::VISIT_MAX || self.name.starts_with("max#") {
+        } else if self.name.starts_with("max#") {
             Merge::Max
         } else {
-            Merge::Sum
+            column::of(name).over_threads.unwrap_or(Merge::Sum)
         };
         let unit = if [column::TIME, column::INCLUSIVE].contains(&name) {
             self.time_unit()

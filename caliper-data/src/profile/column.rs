@@ -1,5 +1,12 @@
-//! Names of the built-in columns. Hatchet does not sum columns with `(inc)` over subtrees, so
-//! every figure that already covers its children carries that mark.
+//! What each column is. Every reader, writer, report and analysis asks [`of`].
+//!
+//! Hatchet does not sum columns with `(inc)` over subtrees, so every figure that already covers
+//! its children carries that mark in its name.
+
+use serde::Serialize;
+
+use crate::unit::Unit::{self, Bytes, Count, Seconds};
+use Merge::{Max, Min, Squares, Sum};
 
 /// Exclusive seconds, summed over threads.
 pub const TIME: &str = "time";
@@ -56,22 +63,115 @@ pub const HARDWARE: [&str; 4] = [
     "branch misses",
 ];
 
-/// Every column that the library can record.
-pub fn built_in() -> impl Iterator<Item = &'static str> {
-    let optional = [
-        BYTES_SENT,
-        BYTES_RECEIVED,
-        TIME_ERROR,
-        SAMPLES,
-        CPU_TIME,
-        PAGE_FAULTS,
-        CONTEXT_SWITCHES,
-        PEAK_MEMORY,
-    ];
-    ALWAYS.into_iter().chain(optional).chain(HARDWARE)
+/// How two values become one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Merge {
+    Sum,
+    /// Of the values that are not 0, which stands for no visit.
+    Min,
+    Max,
+    /// As independent errors add up.
+    Squares,
 }
 
-/// Whether the column's values for two stretches of time add up.
-pub fn is_additive(name: &str) -> bool {
-    name == INCLUSIVE || !(name.contains("(inc)") || name == TIME_ERROR)
+impl Merge {
+    /// 0 is the start of every merge.
+    #[inline]
+    pub fn apply(self, a: f64, b: f64) -> f64 {
+        match self {
+            Sum => a + b,
+            _ if a == 0.0 || b == 0.0 => a + b,
+            Min => a.min(b),
+            Max => a.max(b),
+            Squares => a.hypot(b),
+        }
+    }
+}
+
+/// A merge is `None` where the result does not follow from this column's values alone.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Column {
+    pub unit: Unit,
+    /// Whether a path's value already covers its children.
+    pub is_inclusive: bool,
+    pub over_threads: Option<Merge>,
+    /// For a figure of the whole job. Where it is `None`, that is the mean.
+    pub over_ranks: Option<Merge>,
+    pub over_paths: Option<Merge>,
+}
+
+const SUM: Option<Merge> = Some(Sum);
+const MIN: Option<Merge> = Some(Min);
+const MAX: Option<Merge> = Some(Max);
+const SQUARES: Option<Merge> = Some(Squares);
+
+/// Each column that the library records: its unit, and its merge over threads, ranks and paths.
+#[rustfmt::skip]
+const TABLE: [(&str, Unit, [Option<Merge>; 3]); 24] = [
+    (TIME,             Seconds, [SUM,     SUM,  SUM]),
+    (INCLUSIVE,        Seconds, [SUM,     SUM,  SUM]),
+    (WALL,             Seconds, [MAX,     MAX,  SUM]),
+    (WAIT,             Seconds, [SUM,     SUM,  SUM]),
+    (COUNT,            Count,   [SUM,     SUM,  SUM]),
+    (VISIT_MIN,        Seconds, [MIN,     MIN,  MIN]),
+    (VISIT_MEAN,       Seconds, [None,    None, None]),
+    (VISIT_MAX,        Seconds, [MAX,     MAX,  MAX]),
+    (THREADS,          Count,   [None,    MAX,  MAX]),
+    (BUSY_MIN,         Seconds, [MIN,     MIN,  SUM]),
+    (BUSY_MEAN,        Seconds, [None,    None, SUM]),
+    (BUSY_MAX,         Seconds, [MAX,     MAX,  SUM]),
+    (BYTES_SENT,       Bytes,   [SUM,     SUM,  SUM]),
+    (BYTES_RECEIVED,   Bytes,   [SUM,     SUM,  SUM]),
+    (TIME_ERROR,       Seconds, [SQUARES, None, SQUARES]),
+    (SAMPLES,          Count,   [SUM,     SUM,  SUM]),
+    (CPU_TIME,         Seconds, [SUM,     SUM,  SUM]),
+    (PAGE_FAULTS,      Count,   [SUM,     SUM,  SUM]),
+    (CONTEXT_SWITCHES, Count,   [SUM,     SUM,  SUM]),
+    (PEAK_MEMORY,      Bytes,   [MAX,     MAX,  MAX]),
+    (HARDWARE[0],      Count,   [SUM,     SUM,  SUM]),
+    (HARDWARE[1],      Count,   [SUM,     SUM,  SUM]),
+    (HARDWARE[2],      Count,   [SUM,     SUM,  SUM]),
+    (HARDWARE[3],      Count,   [SUM,     SUM,  SUM]),
+];
+
+/// Every column that the library can record.
+pub fn built_in() -> impl Iterator<Item = &'static str> {
+    TABLE.iter().map(|row| row.0)
+}
+
+pub fn is_built_in(name: &str) -> bool {
+    built_in().any(|ours| ours == name)
+}
+
+/// A user's metric is a count that adds up, whatever its name suggests. Caliper names a column
+/// after its query, such as `inclusive#sum#time.duration`.
+pub fn of(name: &str) -> Column {
+    let is_calipers_time = name.ends_with("#time.duration");
+    let other = (
+        name,
+        if is_calipers_time { Seconds } else { Count },
+        [SUM; 3],
+    );
+    let known = TABLE.into_iter().find(|row| row.0 == name);
+    let (_, unit, [over_threads, over_ranks, over_paths]) = known.unwrap_or(other);
+    Column {
+        unit,
+        is_inclusive: name.contains("(inc)") || name.contains("inclusive#"),
+        over_threads,
+        over_ranks,
+        over_paths,
+    }
+}
+
+impl Column {
+    /// Whether the values of two paths add up, so that one can be a share of the whole.
+    pub fn is_additive(&self) -> bool {
+        self.over_paths == SUM
+    }
+
+    /// Whether a stretch of a run has the difference of the values at its ends.
+    pub fn accumulates(&self) -> bool {
+        self.over_threads == SUM
+    }
 }

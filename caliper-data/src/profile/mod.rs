@@ -5,6 +5,8 @@
 //! needs all lanes at once.
 
 pub mod activity;
+pub mod by_class;
+pub mod code;
 pub mod column;
 mod header;
 pub mod key;
@@ -15,6 +17,7 @@ mod small;
 pub mod spot;
 mod spread;
 mod summary;
+mod thread_load;
 mod tree;
 
 pub use activity::Activity;
@@ -25,7 +28,8 @@ pub use metadata::Metadata;
 pub use small::{SmallRegion, small_regions};
 pub use spread::Spread;
 pub use summary::Summary;
-pub use tree::{Source, Tree, is_mpi_call};
+pub use thread_load::ThreadLoad;
+pub use tree::{Kind, Source, Tree, has_mpi_prefix};
 
 /// A whole profile in memory.
 #[derive(Clone, Debug, Default, PartialEq)]

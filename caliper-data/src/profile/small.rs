@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Header, Summary, column, is_mpi_call, key};
+use super::{Header, Summary, column, key};
 
 /// A region is too small if recording costs this share of its time...
 const OF_ITS_TIME: f64 = 0.1;
@@ -34,7 +34,7 @@ pub fn small_regions<'a>(header: &'a Header, summary: &Summary) -> Vec<SmallRegi
             total += seconds;
         }
         let is_estimated = error.is_some_and(|error| summary.spread(path, error).max > 0.0);
-        if !is_estimated && !is_mpi_call(name) {
+        if !is_estimated && !tree.is_mpi_call(path) {
             let region = by_name.entry(name).or_insert(SmallRegion {
                 name,
                 visits: 0.0,
@@ -75,6 +75,7 @@ mod tests {
             (Some(0), "MPI_Test", [1e8, 20.0, 0.0]),
         ];
         let paths = rows.map(|(parent, name, _)| header.tree.insert(parent, name));
+        header.tree.guess_kinds();
         let mut lanes = vec![Lane::zeroed(0, &header)];
         for (path, (.., values)) in paths.into_iter().zip(rows) {
             lanes[0].row_mut(path).copy_from_slice(&values);

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::column::Merge;
+
 /// One figure over ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
@@ -32,6 +34,16 @@ impl Spread {
             self.min = self.min.min(other.min);
             self.sum += other.sum;
             self.ranks += other.ranks;
+        }
+    }
+
+    /// The figure of all ranks together.
+    pub fn merged(&self, how: Option<Merge>) -> f64 {
+        match how {
+            Some(Merge::Sum) => self.sum,
+            Some(Merge::Min) => self.min,
+            Some(Merge::Max) => self.max,
+            Some(Merge::Squares) | None => self.mean(),
         }
     }
 

@@ -56,6 +56,12 @@ impl Summary {
         self.all[path * self.columns + column]
     }
 
+    /// The same by a column's name; all 0 if there is no such column.
+    pub fn named(&self, header: &Header, path: usize, name: &str) -> Spread {
+        let column = header.column(name);
+        column.map_or_else(Spread::default, |column| self.spread(path, column))
+    }
+
     /// Over the ranks that entered `path`.
     pub fn spread_among_entered(&self, path: usize, column: usize) -> Spread {
         self.among_entered[path * self.columns + column]

@@ -1,10 +1,19 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-/// Whether a node stands for an MPI function. The standard reserves the prefix, and Caliper's
-/// files mark them in no other way.
-pub fn is_mpi_call(name: &str) -> bool {
-    name.starts_with("MPI_")
+/// The standard reserves these prefixes among a binary's symbols. For a path it is only a guess,
+/// for files that do not state its [`Kind`].
+pub fn has_mpi_prefix(name: &str) -> bool {
+    name.starts_with("MPI_") || name.starts_with("PMPI_")
+}
+
+/// What a path's last name stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    /// A region or a function of the program.
+    #[default]
+    Code,
+    MpiCall,
 }
 
 /// A line of the program, such as that of a region's annotation.
@@ -15,17 +24,18 @@ pub struct Source {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Node {
+struct TreeEntry {
     name: String,
     parent: Option<usize>,
     source: Option<Source>,
+    kind: Kind,
 }
 
 /// Call paths, numbered in order of insertion. Parents come first, and siblings' names differ.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<Node>", into = "Vec<Node>")]
+#[serde(from = "Vec<TreeEntry>", into = "Vec<TreeEntry>")]
 pub struct Tree {
-    nodes: Vec<Node>,
+    nodes: Vec<TreeEntry>,
     index: HashMap<(Option<usize>, String), usize>,
 }
 
@@ -45,10 +55,11 @@ impl Tree {
             .entry((parent, name.to_owned()))
             .or_insert_with(|| {
                 let name = name.to_owned();
-                self.nodes.push(Node {
+                self.nodes.push(TreeEntry {
                     name,
                     parent,
                     source: None,
+                    kind: Kind::Code,
                 });
                 self.nodes.len() - 1
             })
@@ -87,6 +98,28 @@ impl Tree {
     /// Keeps the first source that a path is given.
     pub fn set_source(&mut self, path: usize, source: Source) {
         self.nodes[path].source.get_or_insert(source);
+    }
+
+    pub fn kind(&self, path: usize) -> Kind {
+        self.nodes[path].kind
+    }
+
+    pub fn is_mpi_call(&self, path: usize) -> bool {
+        self.kind(path) == Kind::MpiCall
+    }
+
+    /// A path that was once given a special kind keeps it.
+    pub fn set_kind(&mut self, path: usize, kind: Kind) {
+        if kind != Kind::Code {
+            self.nodes[path].kind = kind;
+        }
+    }
+
+    /// For a file that does not state the kinds.
+    pub fn guess_kinds(&mut self) {
+        for node in self.nodes.iter_mut().filter(|it| has_mpi_prefix(&it.name)) {
+            node.kind = Kind::MpiCall;
+        }
     }
 
     /// `path`, then its parent, up to its root.
@@ -148,6 +181,7 @@ impl Tree {
             if self.nodes[path].source.is_none() {
                 self.nodes[path].source.clone_from(&node.source);
             }
+            self.set_kind(path, node.kind);
             here.push(path);
         }
         here
@@ -166,8 +200,8 @@ impl Tree {
     }
 }
 
-impl From<Vec<Node>> for Tree {
-    fn from(nodes: Vec<Node>) -> Self {
+impl From<Vec<TreeEntry>> for Tree {
+    fn from(nodes: Vec<TreeEntry>) -> Self {
         let keys = nodes.iter().map(|node| (node.parent, node.name.clone()));
         Self {
             index: keys.zip(0..).collect(),
@@ -176,7 +210,7 @@ impl From<Vec<Node>> for Tree {
     }
 }
 
-impl From<Tree> for Vec<Node> {
+impl From<Tree> for Vec<TreeEntry> {
     fn from(tree: Tree) -> Self {
         tree.nodes
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::table::Table;
 use super::{Style, amount, framed, percent, seconds};
-use crate::profile::{Header, Lane, Spread, column, is_mpi_call};
+use crate::profile::{Header, Lane, Spread, column};
 
 const FIGURES: [&str; 4] = [
     column::TIME,
@@ -47,7 +47,7 @@ impl MpiReport {
     pub fn new(header: &Header) -> Self {
         let tree = &header.tree;
         let (calls, others): (Vec<_>, Vec<_>) =
-            (0..tree.len()).partition(|&path| is_mpi_call(tree.name(path)));
+            (0..tree.len()).partition(|&path| tree.is_mpi_call(path));
         let mut by_name: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         calls
             .into_iter()

@@ -3,12 +3,13 @@
 use super::table::Table;
 use super::{Style, amount, framed, percent, seconds};
 use crate::config_syntax::quote;
-use crate::profile::{Header, SmallRegion, Spread, Summary, column, small_regions};
+use crate::profile::{Header, SmallRegion, Spread, Summary, ThreadLoad, column, small_regions};
 use crate::text::printable;
+use crate::unit::Unit;
 
 const MAX_FLAGGED: usize = 5;
 
-struct Tree<'a> {
+struct Report<'a> {
     header: &'a Header,
     summary: &'a Summary,
     style: &'a Style,
@@ -17,7 +18,7 @@ struct Tree<'a> {
 }
 
 pub fn runtime(header: &Header, summary: &Summary, style: &Style) -> String {
-    let mut tree = Tree {
+    let mut tree = Report {
         header,
         summary,
         style,
@@ -48,7 +49,7 @@ pub fn runtime(header: &Header, summary: &Summary, style: &Style) -> String {
     framed(header, style, &body) + &flags
 }
 
-impl Tree<'_> {
+impl Report<'_> {
     fn times(&self) -> Table {
         let mut table = self.names("Path");
         let (ranks, total) = (self.summary.ranks(), self.total());
@@ -138,29 +139,17 @@ impl Tree<'_> {
     }
 
     fn add_metrics(&self, table: &mut Table) {
-        for name in self
-            .header
-            .columns
-            .iter()
-            .filter(|name| !column::ALWAYS.contains(&name.as_str()))
-        {
-            let value = |path| match name.as_str() {
-                column::PEAK_MEMORY => self.spread(path, name).max,
-                column::TIME_ERROR => self.spread(path, name).mean(),
-                _ => self.spread(path, name).sum,
-            };
+        let names = self.header.columns.iter();
+        for name in names.filter(|name| !column::ALWAYS.contains(&name.as_str())) {
+            let column = column::of(name);
+            let value = |path| self.spread(path, name).merged(column.over_ranks);
             if self.rows.iter().any(|&(path, _)| value(path) != 0.0) {
-                let format = if name == column::TIME_ERROR {
-                    seconds
-                } else {
-                    amount
-                };
-                self.add(table, name, |path| {
-                    if value(path) == 0.0 {
-                        String::new()
-                    } else {
-                        format(value(path))
-                    }
+                self.add(table, name, |path| match (value(path), column.unit) {
+                    (0.0, _) => String::new(),
+                    (value, Unit::Seconds) => seconds(value),
+                    // Sums stay exact, to be checked against the program's own.
+                    (value, _) if column.is_additive() => amount(value),
+                    (value, unit) => unit.show(value),
                 });
             }
         }
@@ -184,7 +173,8 @@ impl Tree<'_> {
             seconds(self.entered(path, column::BUSY_MAX).max)
         });
         self.add(&mut table, "Utilisation %", |path| {
-            percent(mean(path, column::BUSY_MEAN), mean(path, column::WALL))
+            let load = ThreadLoad::at(self.header, self.summary, path);
+            percent(load.utilisation().unwrap_or(0.0), 1.0)
         });
         table
     }
@@ -229,10 +219,7 @@ impl Tree<'_> {
     }
 
     fn spread(&self, path: usize, column: &str) -> Spread {
-        self.header
-            .column(column)
-            .map(|column| self.summary.spread(path, column))
-            .unwrap_or_default()
+        self.summary.named(self.header, path, column)
     }
 
     fn entered(&self, path: usize, column: &str) -> Spread {

@@ -1,35 +1,32 @@
 //! The `sample-report`: the call tree, the split of elapsed time, and the hottest lines.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::table::Table;
 use super::{Style, amount, framed, percent};
 use crate::profile::activity::Class;
+use crate::profile::by_class::ByClass;
+use crate::profile::code::Code;
 use crate::profile::{Activity, Header, Summary, column};
 use crate::text::printable;
 
 /// Smaller paths are a handful of samples, and would bury the rest.
 const SMALLEST_SHARE: f64 = 0.005;
+const ALL_SLICES: Range<u32> = 0..u32::MAX;
 const LINES_SHOWN: usize = 10;
 
 pub fn samples(header: &Header, summary: &Summary, style: &Style) -> String {
     let mut body = tree(header, summary, style);
     if let Some(activity) = &header.activity {
-        let total = activity.cells.iter().map(|cell| f64::from(cell.seconds));
-        let total = total.sum();
-        body += &format!("\n{}", classes(activity, total));
-        body += &lines(activity, total, style);
+        let seconds = activity.seconds(&ALL_SLICES);
+        body += &format!("\n{}", classes(seconds));
+        body += &lines(activity, seconds.total(), style);
     }
     framed(header, style, &body)
 }
 
 fn tree(header: &Header, summary: &Summary, style: &Style) -> String {
-    let spread = |path, name| {
-        let column = header.column(name);
-        column
-            .map(|at| summary.spread(path, at))
-            .unwrap_or_default()
-    };
+    let spread = |path, name| summary.named(header, path, name);
     let inclusive = |path| spread(path, column::INCLUSIVE);
     let total: f64 = (0..header.tree.len())
         .map(|path| spread(path, column::TIME).sum)
@@ -64,42 +61,29 @@ fn seconds(value: f64) -> String {
     format!("{value:.3}")
 }
 
-fn classes(activity: &Activity, total: f64) -> Table {
-    let of_class = |class| -> f64 {
-        let cells = activity.cells.iter().filter(|cell| cell.class == class);
-        cells.fold(0.0, |sum, cell| sum + f64::from(cell.seconds))
-    };
+fn classes(seconds: ByClass) -> Table {
     let names = Class::ALL.iter().map(|class| (class.title(), 0));
     let mut table = Table::new("Activity", names, usize::MAX);
-    let shares = Class::ALL.map(|class| percent(of_class(class), total));
+    let shares = Class::ALL.map(|class| percent(seconds[class], seconds.total()));
     table.column("Elapsed %", shares.into_iter());
     table
 }
 
 fn lines(activity: &Activity, total: f64, style: &Style) -> String {
-    let mut lines = BTreeMap::new();
-    for cell in &activity.cells {
-        if let Some((frame, source)) = activity.own_line(cell.stack) {
-            let key = (&source.file, source.line, &frame.function);
-            *lines.entry(key).or_insert(0.0) += f64::from(cell.seconds);
-        }
-    }
-    let mut lines: Vec<_> = lines.into_iter().collect();
-    if lines.is_empty() {
+    let code = Code::new(activity);
+    let mut rows = code.lines.rows(&ALL_SLICES);
+    rows.retain(|row| row.place.line.is_some() && row.own.total() > 0.0);
+    if rows.is_empty() {
         return String::new();
     }
-    lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-    lines.truncate(LINES_SHOWN);
-    let names = lines.iter().map(|((.., name), _)| (name.as_str(), 0));
+    rows.truncate(LINES_SHOWN);
+    let names = rows.iter().map(|row| (row.place.function, 0));
     let mut table = Table::new("Hottest lines", names, style.name_width());
-    table.column("Elapsed %", lines.iter().map(|at| percent(at.1, total)));
-    let place = |((file, line, _), _): &((&String, _, _), _)| {
-        let package = file.rfind("/src/").and_then(|at| file[..at].rfind('/'));
-        format!(
-            "{}:{line}",
-            printable(&file[package.map_or(0, |at| at + 1)..])
-        )
-    };
-    table.column("Line", lines.iter().map(place));
+    table.column(
+        "Elapsed %",
+        rows.iter().map(|row| percent(row.own.total(), total)),
+    );
+    let places = rows.iter().flat_map(|row| code.location(&row.place));
+    table.column("Line", places.map(|place| printable(&place)));
     format!("\n{table}")
 }

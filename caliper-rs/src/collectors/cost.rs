@@ -3,8 +3,6 @@
 use std::hint::black_box;
 use std::sync::{Arc, Mutex};
 
-use caliper_data::profile::is_mpi_call;
-
 use crate::config::Plan;
 use crate::config::table::Recipe;
 use crate::os::clock;
@@ -61,7 +59,7 @@ impl Cost {
         let calls = totals
             .paths
             .values()
-            .filter(|at| is_mpi_call(at.path.name.text));
+            .filter(|at| at.path.name.is_mpi_call());
         let timed = totals.timed_frames + calls.map(|at| at.visits).sum::<u64>();
         timed as f64 * self.timed + totals.untimed_visits as f64 * self.counted
     }

@@ -11,6 +11,7 @@ use crate::recorder::notes::{self, Kind};
 use crate::recorder::{MakeObserver, Node, Observer};
 
 static CPU_TIME: Name = Name::built_in(column::CPU_TIME);
+static PEAK_MEMORY: Name = Name::built_in(column::PEAK_MEMORY);
 static PAGE_FAULTS: Name = Name::built_in(column::PAGE_FAULTS);
 static CONTEXT_SWITCHES: Name = Name::built_in(column::CONTEXT_SWITCHES);
 static HARDWARE: [(Name, Hardware); 4] = [
@@ -26,6 +27,7 @@ type Read = Box<dyn FnMut() -> Option<f64> + Send>;
 struct Gauge {
     name: &'static Name,
     read: Read,
+    is_peak: bool,
     last: f64,
 }
 
@@ -64,10 +66,7 @@ impl Resources {
             ));
         }
         if options.is_on(table::HIGH_WATER_MARK) {
-            wanted.push((
-                Name::peak_memory(),
-                from_usage(|usage| usage.peak_resident_bytes),
-            ));
+            wanted.push((&PEAK_MEMORY, from_usage(|usage| usage.peak_resident_bytes)));
         }
         if options.is_on(table::HARDWARE_COUNTERS) {
             wanted.extend(
@@ -76,8 +75,9 @@ impl Resources {
                     .filter_map(|(name, event)| Some((name, hardware(name, *event)?))),
             );
         }
-        let start = |(name, mut read): (_, Read)| Gauge {
+        let start = |(name, mut read): (&'static Name, Read)| Gauge {
             name,
+            is_peak: name.merge() == column::Merge::Max,
             last: read().unwrap_or(0.0),
             read,
         };
@@ -92,11 +92,9 @@ impl Observer for Resources {
                 continue;
             };
             let added = total - std::mem::replace(&mut gauge.last, total);
-            let is_peak = gauge.name.is_peak();
-            from.update_metric(
-                gauge.name,
-                |value| if is_peak { total } else { value + added },
-            );
+            from.update_metric(gauge.name, |value| {
+                if gauge.is_peak { total } else { value + added }
+            });
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a configuration's text asks for.
 
 use caliper_data::config_syntax::{Argument, Item, items};
-use caliper_data::profile::{Metadata, is_mpi_call};
+use caliper_data::profile::Metadata;
 use caliper_data::value::Value;
 use serde::{Deserialize, Serialize};
 
@@ -78,8 +78,10 @@ impl Plan {
                 && !self.options.is_off(table::PROFILE_MPI))
     }
 
-    /// Tells from a path's names, innermost first, whether the filters keep it.
-    pub fn filter(&self) -> impl Fn(&mut dyn Iterator<Item = &str>) -> bool + Send + Sync + use<> {
+    /// Tells from a path's names, innermost first, and whether it is an MPI call, if the filters keep it.
+    pub fn filter(
+        &self,
+    ) -> impl Fn(&mut dyn Iterator<Item = &str>, bool) -> bool + Send + Sync + use<> {
         let [include, exclude, branches, mpi_include, mpi_exclude] = [
             table::INCLUDE_REGIONS,
             table::EXCLUDE_REGIONS,
@@ -88,7 +90,7 @@ impl Plan {
             table::MPI_EXCLUDE,
         ]
         .map(|setting| self.options.patterns(setting));
-        move |names| {
+        move |names, is_mpi_call| {
             let Some(name) = names.next() else {
                 return true;
             };
@@ -98,7 +100,7 @@ impl Plan {
             };
             let mut branch = std::iter::once(name).chain(names);
             passes(&include, &exclude)
-                && (!is_mpi_call(name) || passes(&mpi_include, &mpi_exclude))
+                && (!is_mpi_call || passes(&mpi_include, &mpi_exclude))
                 && branches
                     .as_ref()
                     .is_none_or(|list| branch.any(|name| list.matches(name)))

@@ -291,8 +291,7 @@ impl PathTotals {
         self.is_adopted |= other.is_adopted;
         for &(name, value) in &other.metrics {
             match self.metrics.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, ours)) if name.is_peak() => *ours = ours.max(value),
-                Some((_, ours)) => *ours += value,
+                Some((_, ours)) => *ours = name.merge().apply(*ours, value),
                 None => self.metrics.push((name, value)),
             }
         }

@@ -5,8 +5,9 @@ mod derive;
 use foldhash::{HashMap, HashSet};
 
 use super::details::Details;
-use super::meaning::{Field, Meaning, Merge, Unit};
+use super::meaning::{Field, Meaning, Unit};
 use super::{DAMAGED, names, number};
+use crate::profile::column::Merge;
 use crate::profile::{Data, Header, Lane, Metadata, Part, Tree, column, key};
 
 /// Lanes are dense, so a small sparse file could ask for any amount of memory. A file may make
@@ -69,6 +70,9 @@ impl Assembly {
         assembly.header.tree = assembly.details.tree(&outline.tree)?;
         assembly.header.activity = assembly.details.take_activity()?;
         assembly.paths = assembly.header.tree.merge(&outline.tree);
+        if !assembly.details.states_kinds() {
+            assembly.header.tree.guess_kinds();
+        }
         assembly.take_metadata(outline.metadata);
         assembly.route(&outline.fields)?;
         assembly.is_narrowed = assembly.keep_only(wanted);
@@ -208,14 +212,8 @@ impl Assembly {
         let row = self.lanes[self.latest].row_mut(self.paths[path]);
         for route in &self.routes {
             let (cell, value) = (&mut row[route.column], values[route.field]);
-            match route.merge {
-                _ if !value.is_finite() => {}
-                Merge::Sum => *cell += value,
-                _ if *cell == 0.0 => *cell = value,
-                // 0 stands for no visit.
-                _ if value == 0.0 => {}
-                Merge::Min => *cell = cell.min(value),
-                Merge::Max => *cell = cell.max(value),
+            if value.is_finite() {
+                *cell = route.merge.apply(*cell, value);
             }
         }
         Ok(())

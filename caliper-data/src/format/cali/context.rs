@@ -36,7 +36,7 @@ struct Traits<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Node<'a> {
+struct ContextEntry<'a> {
     attribute: u64,
     data: &'a [u8],
     parent: Option<u64>,
@@ -73,7 +73,7 @@ impl Attribute {
 
 #[derive(Default)]
 pub struct Context<'a> {
-    nodes: HashMap<u64, Node<'a>>,
+    nodes: HashMap<u64, ContextEntry<'a>>,
     attributes: HashMap<u64, Attribute>,
     /// Every path that is declared, whether or not a row uses it.
     pub tree: Tree,
@@ -81,8 +81,8 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn node(&self, id: u64) -> Result<Node<'a>, String> {
-        let mut node = Node::default();
+    fn node(&self, id: u64) -> Result<ContextEntry<'a>, String> {
+        let mut node = ContextEntry::default();
         if id < built_in::COUNT {
             node.traits.kind = id;
             return Ok(node);
@@ -104,7 +104,7 @@ impl<'a> Context<'a> {
         }
         let parent = record::ids(record.parent).next().transpose()?;
         let inherited = parent.map(|parent| self.node(parent)).transpose()?;
-        let mut node = Node {
+        let mut node = ContextEntry {
             attribute: record::id(record.attributes)?,
             data: record.data,
             parent,
@@ -124,7 +124,7 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    fn declare_attribute(&mut self, id: u64, node: &Node) {
+    fn declare_attribute(&mut self, id: u64, node: &ContextEntry) {
         let text = |data| record::unescape(data).into_owned();
         let attribute = Attribute {
             field: Field {
@@ -139,7 +139,7 @@ impl<'a> Context<'a> {
     }
 
     /// Adds what `node` itself says to what it has inherited.
-    fn interpret(&mut self, node: &mut Node<'a>) -> Result<(), String> {
+    fn interpret(&mut self, node: &mut ContextEntry<'a>) -> Result<(), String> {
         let attribute = self.attribute(node.attribute)?;
         let is_region = attribute.properties & property::NESTED != 0 && attribute.is_shown();
         let (place, data) = (&mut node.place, node.data);

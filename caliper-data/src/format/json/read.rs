@@ -16,7 +16,7 @@ struct Sections<'a> {
     data: Option<Cursor<'a>>,
     columns: Option<Vec<String>>,
     column_metadata: Option<Vec<ColumnMetadata>>,
-    nodes: Option<Vec<Node>>,
+    nodes: Option<Vec<Label>>,
     metadata: Metadata,
 }
 
@@ -32,7 +32,7 @@ struct ColumnMetadata {
 }
 
 #[derive(Deserialize)]
-struct Node {
+struct Label {
     label: String,
     column: Option<String>,
     parent: Option<usize>,
@@ -41,7 +41,7 @@ struct Node {
 /// What is needed to make sense of a row.
 struct Table {
     columns: Vec<String>,
-    nodes: Vec<Node>,
+    nodes: Vec<Label>,
     /// The path of each node that belongs to the hierarchy.
     paths: Vec<Option<usize>>,
     path_column: usize,
@@ -162,7 +162,7 @@ fn metadata_value(json: serde_json::Value) -> Option<Value> {
 }
 
 /// The tree of the nodes in `column`, and each node's path in it. Equal siblings become one.
-fn hierarchy(nodes: &[Node], column: &str) -> Result<(Tree, Vec<Option<usize>>), Error> {
+fn hierarchy(nodes: &[Label], column: &str) -> Result<(Tree, Vec<Option<usize>>), Error> {
     let mut tree = Tree::default();
     let mut paths: Vec<Option<usize>> = Vec::with_capacity(nodes.len());
     for (index, node) in nodes.iter().enumerate() {

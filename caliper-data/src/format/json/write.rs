@@ -29,7 +29,7 @@ pub struct Writer {
 }
 
 #[derive(Serialize)]
-struct Node<'a> {
+struct Label<'a> {
     label: &'a str,
     column: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,13 +137,13 @@ impl Writer {
         columns
     }
 
-    fn nodes<'a>(&'a self, layout: &'a Layout) -> Vec<Node<'a>> {
-        let paths = layout.nodes.iter().map(|node| Node {
+    fn nodes<'a>(&'a self, layout: &'a Layout) -> Vec<Label<'a>> {
+        let paths = layout.nodes.iter().map(|node| Label {
             label: &node.name,
             column: names::PATH,
             parent: node.parent,
         });
-        let loops = self.loop_names.iter().map(|label| Node {
+        let loops = self.loop_names.iter().map(|label| Label {
             label,
             column: names::LOOP,
             parent: None,

@@ -29,7 +29,7 @@ impl Function {
     #[cold]
     fn enter_in_full(&self) -> Option<Serial> {
         with_recorder(|recorder| {
-            recorder.enter(self.name.get_or_init(|| Name::of_site(self.text)), None)
+            recorder.enter(self.name.get_or_init(|| Name::of_mpi_call(self.text)), None)
         })
     }
 }

@@ -8,7 +8,7 @@ use mpi_sys as ffi;
 
 use super::call::Call;
 use super::raw::{self, Request, SUCCESS, Status};
-use super::requests::Horizon;
+use super::requests::Cutoff;
 use super::{ledger, messages};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ thread_local! {
 pub struct Completion {
     buffers: Box<Buffers>,
     requests: *const Request,
-    horizon: Horizon,
+    cutoff: Cutoff,
     /// What to pass to MPI: the program's statuses, or ours if it ignores them.
     pub statuses: *mut Status,
 }
@@ -90,7 +90,7 @@ impl Completion {
         Self {
             buffers,
             requests,
-            horizon: ledger::horizon(),
+            cutoff: ledger::cutoff(),
             statuses,
         }
     }
@@ -117,7 +117,7 @@ impl Completion {
                 }
                 completed_despite_failure.push(index as usize);
             }
-            call.completed(request, self.horizon, status);
+            call.completed(request, self.cutoff, status);
         };
         match (code == SUCCESS || some_failed).then(done) {
             None | Some(Done::None) => {}
@@ -143,7 +143,7 @@ impl Completion {
         completed.sort_unstable();
         for (index, (&before, &after)) in before.iter().zip(after).enumerate() {
             if before != after && completed.binary_search(&index).is_err() {
-                messages::forget(before, self.horizon);
+                messages::forget(before, self.cutoff);
             }
         }
     }

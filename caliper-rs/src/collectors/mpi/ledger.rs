@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use foldhash::HashMap;
 
-use super::requests::{Horizon, Requests};
+use super::requests::{Cutoff, Requests};
 use super::transfer::{Order, Transfer};
 use crate::collectors::traffic::Peer;
 use crate::os::reentry::{Inside, is_inside};
@@ -70,12 +70,12 @@ fn renew(ledger: &mut Option<Ledger>) -> &mut Ledger {
 
 /// Separates the entries made so far from later ones.
 #[inline]
-pub fn horizon() -> Horizon {
-    Horizon(ENTRIES.load(Relaxed))
+pub fn cutoff() -> Cutoff {
+    Cutoff(ENTRIES.load(Relaxed))
 }
 
 impl Ledger {
-    /// A number for a new entry, below every later horizon.
+    /// A number for a new entry, below every later cutoff.
     #[inline]
     pub fn next_number(&mut self) -> u64 {
         let number = ENTRIES.load(Relaxed);

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use super::call::Call;
 use super::raw::{self, Comm, Datatype, Handle, Message, Request, Status};
-use super::requests::Horizon;
+use super::requests::Cutoff;
 use super::transfer::{Kind, Order, Transfer};
 use super::{communicator, ledger};
 use crate::collectors::trace::mpi::{Envelope, Operation};
@@ -148,11 +148,11 @@ impl Call {
         });
     }
 
-    /// This call has completed the request, as it was at `horizon`.
+    /// This call has completed the request, as it was at `cutoff`.
     #[inline(always)]
-    pub fn completed(&self, request: Request, horizon: Horizon, status: &Status) {
+    pub fn completed(&self, request: Request, cutoff: Cutoff, status: &Status) {
         let request = request.number();
-        let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, horizon)) else {
+        let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, cutoff)) else {
             return;
         };
         if transfer.may_be_cancelled && raw::was_cancelled(status) {
@@ -187,10 +187,10 @@ pub fn will_cancel(request: Request) {
 }
 
 /// The request is gone without a status: it was freed, or it failed.
-pub fn forget(request: Request, horizon: Horizon) {
+pub fn forget(request: Request, cutoff: Cutoff) {
     ledger::with(|ledger| {
-        ledger.transfers.take(request.number(), horizon);
-        ledger.persistent.take(request.number(), horizon)
+        ledger.transfers.take(request.number(), cutoff);
+        ledger.persistent.take(request.number(), cutoff)
     });
 }
 

@@ -13,7 +13,7 @@ const MAX_ENTRIES: usize = 1 << 17;
 
 /// Entries with lower numbers existed at that moment.
 #[derive(Clone, Copy)]
-pub struct Horizon(pub u64);
+pub struct Cutoff(pub u64);
 
 pub trait Entry {
     /// Whether figures are lost if it is forgotten.
@@ -55,9 +55,9 @@ impl<T: Entry> Requests<T> {
     }
 
     #[inline]
-    pub fn take(&mut self, handle: u64, horizon: Horizon) -> Option<T> {
+    pub fn take(&mut self, handle: u64, cutoff: Cutoff) -> Option<T> {
         let stack = self.stacks.get_mut(&handle)?;
-        let position = stack.iter().rposition(|entry| entry.0 < horizon.0)?;
+        let position = stack.iter().rposition(|entry| entry.0 < cutoff.0)?;
         self.entries -= 1;
         Some(stack.remove(position).1)
     }
@@ -91,7 +91,7 @@ impl<T: Entry> Requests<T> {
 mod tests {
     use super::*;
 
-    const NOW: Horizon = Horizon(u64::MAX);
+    const NOW: Cutoff = Cutoff(u64::MAX);
 
     impl Entry for &str {
         fn is_needed(&self) -> bool {
@@ -105,10 +105,10 @@ mod tests {
             let mut requests = Requests::default();
             requests.insert(7, 0, "early");
             requests.insert(7, 1, "late");
-            let mut waits = [(Horizon(1), "early"), (Horizon(2), "late")];
+            let mut waits = [(Cutoff(1), "early"), (Cutoff(2), "late")];
             waits.rotate_left(late_thread_is_first.into());
-            for (horizon, own) in waits {
-                assert_eq!(requests.take(7, horizon), Some(own));
+            for (cutoff, own) in waits {
+                assert_eq!(requests.take(7, cutoff), Some(own));
             }
             assert_eq!(requests.take(7, NOW), None);
         }

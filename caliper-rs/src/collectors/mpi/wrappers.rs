@@ -138,8 +138,8 @@ wrappers! {
         before { if let Some(&request) = request.as_ref() { messages::will_cancel(request) } }
     }
     [MPI_Request_free PMPI_Request_free] (request: *mut Request) {
-        before { let (freed, horizon) = (request.as_ref().copied(), ledger::horizon()); }
-        after { if let Some(freed) = freed { messages::forget(freed, horizon) } }
+        before { let (freed, cutoff) = (request.as_ref().copied(), ledger::cutoff()); }
+        after { if let Some(freed) = freed { messages::forget(freed, cutoff) } }
     }
 
     ; // Collectives, up to the communicator

@@ -138,7 +138,7 @@ impl Call {
     pub fn mpi_name(&self) -> Option<&str> {
         let name = &self.symbol.function;
         Some(name.strip_prefix('P').unwrap_or(name))
-            .filter(|name| caliper_data::profile::is_mpi_call(name))
+            .filter(|name| caliper_data::profile::has_mpi_prefix(name))
     }
 
     /// Whether this is in one of rayon's scheduler's `modules`, by its file or else by its name.

@@ -17,13 +17,13 @@ pub const MAIN: u32 = 0;
 
 /// Where a thread was, and what it was doing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Sighting {
+pub struct Observation {
     pub stack: Stack,
     pub region: &'static Path,
     pub state: State,
     /// For other threads: the main one's region, and its stack if it was blocked.
     pub main_region: &'static Path,
-    pub main: Option<Arc<Sighting>>,
+    pub main: Option<Arc<Observation>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,9 +47,9 @@ pub struct Sample {
     pub region: &'static Path,
     /// It was running at our tick, and asleep by the kernel's.
     pub is_asleep: bool,
-    /// It was not found on a processor, and its sighting is of another moment.
+    /// It was not found on a processor, and its observation is of another moment.
     pub is_late: bool,
-    pub sighting: Option<Arc<Sighting>>,
+    pub observation: Option<Arc<Observation>>,
 }
 
 /// One look at all threads. It stands for the time since the one before.
@@ -67,7 +67,7 @@ pub struct Log {
     pub modules: Vec<Module>,
     pub notes: Vec<String>,
     pub cores: usize,
-    sightings: HashSet<Arc<Sighting>>,
+    observations: HashSet<Arc<Observation>>,
     interval: f64,
     /// Nanoseconds within which a thread answers if it is on a processor.
     pub deadline: u64,
@@ -77,7 +77,7 @@ pub struct Log {
     phase: f64,
 }
 
-impl Sighting {
+impl Observation {
     pub fn without_stack(region: &'static Path, state: State) -> Self {
         Self {
             stack: Stack::default(),
@@ -101,14 +101,14 @@ impl Sample {
             asked: 0,
             is_asleep: false,
             is_late: false,
-            sighting: None,
+            observation: None,
         }
     }
 
     /// No answer will come.
     pub fn give_up(&mut self) {
-        let unknown = || Arc::new(Sighting::without_stack(self.region, State::Running));
-        self.sighting = self.sighting.take().or_else(|| Some(unknown()));
+        let unknown = || Arc::new(Observation::without_stack(self.region, State::Running));
+        self.observation = self.observation.take().or_else(|| Some(unknown()));
     }
 }
 
@@ -126,7 +126,7 @@ impl Log {
             modules: Vec::new(),
             notes: Vec::new(),
             cores: std::thread::available_parallelism().map_or(1, usize::from),
-            sightings: HashSet::default(),
+            observations: HashSet::default(),
             interval,
             deadline: system::kernel_tick() + SIGNAL_NANOSECONDS,
             samples: 0,
@@ -158,13 +158,16 @@ impl Log {
         }
     }
 
-    /// Equal sightings share their memory.
-    pub fn share(&mut self, sighting: Sighting) -> Arc<Sighting> {
-        self.sightings.get(&sighting).cloned().unwrap_or_else(|| {
-            let shared = Arc::new(sighting);
-            self.sightings.insert(shared.clone());
-            shared
-        })
+    /// Equal observations share their memory.
+    pub fn share(&mut self, observation: Observation) -> Arc<Observation> {
+        self.observations
+            .get(&observation)
+            .cloned()
+            .unwrap_or_else(|| {
+                let shared = Arc::new(observation);
+                self.observations.insert(shared.clone());
+                shared
+            })
     }
 
     pub fn push(&mut self, tick: Tick) {
@@ -182,15 +185,15 @@ impl Log {
     }
 
     /// Gives an answer, made at `time`, to the thread's samples from the tick `since` on.
-    pub fn answer(&mut self, thread: u32, since: f64, sighting: &Arc<Sighting>, time: u64) {
+    pub fn answer(&mut self, thread: u32, since: f64, observation: &Arc<Observation>, time: u64) {
         let first = self.ticks.partition_point(|tick| tick.end < since);
         for sample in self.ticks[first..]
             .iter_mut()
             .filter_map(|tick| tick.sample_mut(thread))
         {
             let is_late = time.abs_diff(sample.asked) > self.deadline;
-            if !is_late || (sample.sighting.is_none() && !sample.is_asleep) {
-                (sample.sighting, sample.is_late) = (Some(sighting.clone()), is_late);
+            if !is_late || (sample.observation.is_none() && !sample.is_asleep) {
+                (sample.observation, sample.is_late) = (Some(observation.clone()), is_late);
             }
         }
     }
@@ -211,9 +214,9 @@ impl Log {
         });
         self.samples = self.ticks.iter().map(|tick| tick.samples.len()).sum();
         self.interval *= 2.0;
-        // Twice, since a worker's sighting holds one of the main thread.
+        // Twice, since a worker's observation holds one of the main thread.
         for _ in 0..2 {
-            self.sightings
+            self.observations
                 .retain(|shared| Arc::strong_count(shared) > 1);
         }
     }
@@ -228,14 +231,14 @@ mod tests {
         let (mut log, mut now) = (Log::new(0.01, 100), 0.0);
         for address in 0.. {
             now += log.next_interval();
-            let mut sighting = Sighting::without_stack(Path::root(), State::Running);
-            sighting.stack.addresses.push(address);
+            let mut observation = Observation::without_stack(Path::root(), State::Running);
+            observation.stack.addresses.push(address);
             let samples = vec![Sample {
-                sighting: Some(log.share(sighting)),
+                observation: Some(log.share(observation)),
                 ..Sample::new(MAIN, Path::root())
             }];
             log.push(Tick { end: now, samples });
-            assert!(log.ticks.len() <= 100 && log.sightings.len() <= 100);
+            assert!(log.ticks.len() <= 100 && log.observations.len() <= 100);
             if now > 3600.0 {
                 break;
             }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::code::Code;
 use super::elapsed::{self, Seen};
-use super::log::{Log, MAIN, Sample, Sighting, State, Tick};
+use super::log::{Log, MAIN, Observation, Sample, State, Tick};
 use super::meaning::Doing;
 use super::reading::{Reader, Style};
 use super::signal::STACK_BYTES;
@@ -184,10 +184,10 @@ fn slices(start: f64, end: f64, length: f64) -> impl Iterator<Item = (u32, f64)>
 
 /// What the reader must know to trust the profile.
 fn doubts(log: &Log, code: &Code) -> Vec<String> {
-    let is_common = |test: &dyn Fn(&Sighting) -> bool| {
-        let sightings = || log.samples().filter_map(|at| at.sighting.as_deref());
-        let running = sightings().filter(|it| !matches!(it.state, State::Blocked(_)));
-        let count = sightings().filter(|it| test(it)).count();
+    let is_common = |test: &dyn Fn(&Observation) -> bool| {
+        let observations = || log.samples().filter_map(|at| at.observation.as_deref());
+        let running = observations().filter(|it| !matches!(it.state, State::Blocked(_)));
+        let count = observations().filter(|it| test(it)).count();
         let all = running.count().max(log.ticks.len()).max(ENOUGH_TICKS);
         count as f64 > NOTICEABLE_SHARE * all as f64
     };

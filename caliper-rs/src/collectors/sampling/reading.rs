@@ -4,12 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use caliper_data::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
-use caliper_data::profile::{Tree, is_mpi_call};
+use caliper_data::profile::{Kind, Tree, has_mpi_prefix};
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Call, Code};
 use super::folding::{self, Ancestry};
-use super::log::{Log, MAIN, Sample, Sighting, State};
+use super::log::{Log, MAIN, Observation, Sample, State};
 use super::meaning::{self, Doing, Place};
 use crate::recorder::intern::{MAX_DEPTH, Name, Path};
 
@@ -44,7 +44,7 @@ pub struct Reader<'a> {
     ancestry: Ancestry,
     pub tree: Tree,
     pub stacks: Stacks,
-    readings: HashMap<Option<*const Sighting>, Reading>,
+    readings: HashMap<Option<*const Observation>, Reading>,
 }
 
 impl<'a> Reader<'a> {
@@ -61,10 +61,10 @@ impl<'a> Reader<'a> {
         };
         let mut known = HashSet::default();
         for sample in log.samples() {
-            if let Some(sighting) = &sample.sighting
-                && known.insert((sample.thread, Arc::as_ptr(sighting)))
+            if let Some(observation) = &sample.observation
+                && known.insert((sample.thread, Arc::as_ptr(observation)))
             {
-                let calls = reader.code.calls(&sighting.stack);
+                let calls = reader.code.calls(&observation.stack);
                 if meaning::is_worker(&calls) {
                     reader.workers.insert(sample.thread);
                     reader.ancestry.learn(&folding::own_calls(&calls));
@@ -77,13 +77,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, sample: &Sample) -> Reading {
-        let key = sample.sighting.as_ref().map(Arc::as_ptr);
+        let key = sample.observation.as_ref().map(Arc::as_ptr);
         self.readings.get(&key).copied().unwrap_or_else(|| {
             // A stack that breaks off inside MPI does not show whose time it is.
-            let is_telling = |it: &&Arc<Sighting>| {
-                it.stack.is_complete || (it.has_stack() && !is_mpi_call(it.region.name.text))
+            let is_telling = |it: &&Arc<Observation>| {
+                it.stack.is_complete || (it.has_stack() && !it.region.name.is_mpi_call())
             };
-            let reading = match sample.sighting.as_ref().filter(is_telling) {
+            let reading = match sample.observation.as_ref().filter(is_telling) {
                 Some(seen) => self.interpret(seen, self.workers.contains(&sample.thread)),
                 None => self.by_region(sample),
             };
@@ -93,10 +93,10 @@ impl<'a> Reader<'a> {
 
     /// For a sample whose stack says nothing.
     fn by_region(&mut self, sample: &Sample) -> Reading {
-        let sighting = &sample.sighting;
-        let region = sighting.as_ref().map_or(sample.region, |it| it.region);
-        let (doing, name) = match sighting.as_ref().map(|it| it.state) {
-            _ if is_mpi_call(region.name.text) => (Doing::Mpi, region.name.text),
+        let observation = &sample.observation;
+        let region = observation.as_ref().map_or(sample.region, |it| it.region);
+        let (doing, name) = match observation.as_ref().map(|it| it.state) {
+            _ if region.name.is_mpi_call() => (Doing::Mpi, region.name.text),
             Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),
             Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
             _ => (Doing::Compute, UNSAMPLED),
@@ -120,15 +120,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn interpret(&mut self, sighting: &Sighting, is_worker: bool) -> Reading {
-        let calls = &self.code.calls(&sighting.stack);
-        let doing = meaning::doing(calls, sighting.state);
-        let (mut region, mut callers) = (sighting.region.without_wait(), Vec::new());
+    fn interpret(&mut self, observation: &Observation, is_worker: bool) -> Reading {
+        let calls = &self.code.calls(&observation.stack);
+        let doing = meaning::doing(calls, observation.state);
+        let (mut region, mut callers) = (observation.region.without_wait(), Vec::new());
         let mut fork = None;
         if is_worker {
             (region, callers) = (
-                self.region_of_job(sighting, calls),
-                self.callers_of_job(sighting),
+                self.region_of_job(observation, calls),
+                self.callers_of_job(observation),
             );
             let before = meaning::before_fork(calls).filter(|_| !self.style.keeps_plumbing);
             fork = before.map(|before| {
@@ -140,15 +140,15 @@ impl<'a> Reader<'a> {
             });
         }
         let frames = if self.style.keeps_plumbing {
-            folding::unfolded(&self.code.all_calls(&sighting.stack))
+            folding::unfolded(&self.code.all_calls(&observation.stack))
         } else {
             let mut frames = self.folded(&callers, calls);
             frames.extend(folding::leaf(calls, doing));
             frames
         };
-        let is_blocked = matches!(sighting.state, State::Blocked(_));
+        let is_blocked = matches!(observation.state, State::Blocked(_));
         let is_in_program = calls.iter().any(|call| call.is_programs());
-        let is_shown = is_in_program || !is_blocked || !sighting.stack.is_complete;
+        let is_shown = is_in_program || !is_blocked || !observation.stack.is_complete;
         Reading {
             doing,
             place: meaning::place(calls),
@@ -168,15 +168,15 @@ impl<'a> Reader<'a> {
     }
 
     /// As the recorder has it: a plain job, which brings no region, goes under its sole caller's.
-    fn region_of_job(&self, sighting: &Sighting, calls: &[Rc<Call>]) -> &'static Path {
+    fn region_of_job(&self, observation: &Observation, calls: &[Rc<Call>]) -> &'static Path {
         let tail = meaning::tail(calls);
-        let works_while_waiting = sighting.region.is_wait() && !meaning::has_plumbing(tail);
+        let works_while_waiting = observation.region.is_wait() && !meaning::has_plumbing(tail);
         match (
-            sighting.region.is_root() || works_while_waiting,
+            observation.region.is_root() || works_while_waiting,
             self.style.adopts,
         ) {
-            (false, _) => sighting.region.without_wait(),
-            (true, true) => sighting.main_region.without_wait(),
+            (false, _) => observation.region.without_wait(),
+            (true, true) => observation.main_region.without_wait(),
             (true, false) => Path::root()
                 .child(Name::rayon(), None)
                 .unwrap_or(Path::root()),
@@ -184,8 +184,8 @@ impl<'a> Reader<'a> {
     }
 
     /// The main thread's frames, if it was waiting for the pool.
-    fn callers_of_job(&mut self, sighting: &Sighting) -> Vec<Rc<Call>> {
-        let main = sighting
+    fn callers_of_job(&mut self, observation: &Observation) -> Vec<Rc<Call>> {
+        let main = observation
             .main
             .as_deref()
             .map(|main| self.code.calls(&main.stack));
@@ -201,7 +201,7 @@ impl<'a> Reader<'a> {
 
     fn add_path(&mut self, mut region: &'static Path, frames: &[Frame]) -> usize {
         // With `profile.mpi` the call is a region too, and the stack ends in it already.
-        if is_mpi_call(region.name.text) {
+        if region.name.is_mpi_call() {
             region = region.parent;
         }
         let (tree, mut path) = (&mut self.tree, None);
@@ -220,7 +220,11 @@ impl<'a> Reader<'a> {
         // Direct recursion is one node, or its depths would scatter a function's time.
         let functions = functions.chunk_by(|a, b| a.function == b.function);
         for same in functions.take((MAX_DEPTH as usize).saturating_sub(regions.len())) {
-            path = Some(tree.insert(path, &same[0].function));
+            let inner = tree.insert(path, &same[0].function);
+            if !same[0].is_own && has_mpi_prefix(&same[0].function) {
+                tree.set_kind(inner, Kind::MpiCall);
+            }
+            path = Some(inner);
         }
         path.unwrap_or_else(|| tree.insert(None, UNSAMPLED))
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::log::{Log, MAIN, Sample, Sighting, State};
+use super::log::{Log, MAIN, Observation, Sample, State};
 
 /// Most threads that live less long end before they answer, so they stand in for each other.
 const SHORT_LIFE_SECONDS: f64 = 0.02;
@@ -24,21 +24,21 @@ pub fn fill_in(log: &mut Log) {
         let (first, last) = lives[&sample.thread];
         (sample.thread == MAIN || last - first > SHORT_LIFE_SECONDS).then_some(sample.thread)
     };
-    // A thread's last blocked sighting has no region in its key.
+    // A thread's last blocked observation has no region in its key.
     let keyed = |sample: &Sample| {
-        let sighting = sample.sighting.clone().filter(|it| it.has_stack())?;
-        let is_blocked = matches!(sighting.state, State::Blocked(_));
-        let region = (!is_blocked).then_some(sighting.region);
-        Some(((group(sample), region), sighting))
+        let observation = sample.observation.clone().filter(|it| it.has_stack())?;
+        let is_blocked = matches!(observation.state, State::Blocked(_));
+        let region = (!is_blocked).then_some(observation.region);
+        Some(((group(sample), region), observation))
     };
     // The first of each, until the walk below has passed a later one.
     let mut nearest: HashMap<_, _> = log.samples().rev().filter_map(keyed).collect();
     for sample in log.ticks.iter_mut().flat_map(|tick| &mut tick.samples) {
         nearest.extend(keyed(sample));
-        if sample.sighting.is_none() && sample.is_asleep {
-            sample.sighting = nearest.get(&(group(sample), None)).cloned();
+        if sample.observation.is_none() && sample.is_asleep {
+            sample.observation = nearest.get(&(group(sample), None)).cloned();
         }
-        let (region, answer) = (sample.region, sample.sighting.as_ref());
+        let (region, answer) = (sample.region, sample.observation.as_ref());
         if answer.is_some_and(|it| it.region == region || !sample.is_late) {
             continue;
         }
@@ -50,8 +50,9 @@ pub fn fill_in(log: &mut Log) {
             State::Running
         };
         let stand_in = nearest.entry((group(sample), Some(region)));
-        let stand_in = stand_in.or_insert_with(|| Arc::new(Sighting::without_stack(region, state)));
-        (sample.sighting, sample.is_late) = (Some(stand_in.clone()), true);
+        let stand_in =
+            stand_in.or_insert_with(|| Arc::new(Observation::without_stack(region, state)));
+        (sample.observation, sample.is_late) = (Some(stand_in.clone()), true);
     }
 }
 
@@ -63,8 +64,12 @@ mod tests {
 
     #[test]
     fn a_held_up_thread_keeps_the_region_that_it_was_in() {
-        let [solve, barrier, send] = ["solve", "MPI_Barrier", "MPI_Send"]
-            .map(|name| Path::root().child(Name::of_site(name), None).unwrap());
+        let [solve, barrier, send] = [
+            Name::of_site("solve"),
+            Name::of_mpi_call("MPI_Barrier"),
+            Name::of_mpi_call("MPI_Send"),
+        ]
+        .map(|name| Path::root().child(name, None).unwrap());
         let mut log = Log::new(0.01, 100);
         // The region at the tick, whether the thread lacked a processor, and its answer.
         for (region, is_late, answer) in [
@@ -73,13 +78,13 @@ mod tests {
             (send, true, Some((barrier, 3))),
             (solve, false, None),
         ] {
-            let sighting = answer.map(|(region, address)| {
-                let mut sighting = Sighting::without_stack(region, State::Running);
-                sighting.stack.addresses.push(address);
-                Arc::new(sighting)
+            let observation = answer.map(|(region, address)| {
+                let mut observation = Observation::without_stack(region, State::Running);
+                observation.stack.addresses.push(address);
+                Arc::new(observation)
             });
             let sample = Sample {
-                sighting,
+                observation,
                 is_late,
                 ..Sample::new(0, region)
             };
@@ -91,7 +96,7 @@ mod tests {
         fill_in(&mut log);
         let found = log
             .samples()
-            .map(|sample| sample.sighting.as_ref().unwrap());
+            .map(|sample| sample.observation.as_ref().unwrap());
         let found: Vec<_> = found
             .map(|it| (it.region, it.stack.addresses.clone()))
             .collect();

@@ -85,7 +85,7 @@ impl Threads {
                 continue;
             };
             if sample.thread == MAIN {
-                blocked_main.clone_from(&sample.sighting);
+                blocked_main.clone_from(&sample.observation);
                 main_blocked_at = watched.blocked_at();
             }
             if !(may_ask && watched.ask(request, &blocked_main, now, log)) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::log::{Log, Sample, Sighting, State};
+use super::log::{Log, Observation, Sample, State};
 use super::signal::{self, Capture, Probe, Request};
 use super::system::{self, Blocked, Status, ThreadId, processor_time};
 use super::unwind::Unwinder;
@@ -28,12 +28,12 @@ pub struct Watched {
     processor_time: u64,
     has_moved: bool,
     /// It holds as long as the processor time stands still.
-    blocked: Option<Arc<Sighting>>,
+    blocked: Option<Arc<Observation>>,
     status: Status,
     /// Every further signal would interrupt a call.
     unmasks_in_calls: bool,
     /// The main thread, if it was blocked when this one was last asked.
-    main: Option<Arc<Sighting>>,
+    main: Option<Arc<Observation>>,
 }
 
 impl Watched {
@@ -44,11 +44,11 @@ impl Watched {
         }
     }
 
-    /// The sample has a sighting if the thread is blocked. `None` if the thread has ended.
+    /// The sample has an observation if the thread is blocked. `None` if the thread has ended.
     pub fn look(
         &mut self,
         Request { thread, main, .. }: Request,
-        blocked_main: &Option<Arc<Sighting>>,
+        blocked_main: &Option<Arc<Observation>>,
         unwinder: &mut Unwinder,
         log: &mut Log,
     ) -> Option<Sample> {
@@ -80,11 +80,11 @@ impl Watched {
                         );
                     }
                     let waiting = State::Blocked(libc::SYS_futex);
-                    (!self.has_moved).then(|| Sighting::without_stack(sample.region, waiting))
+                    (!self.has_moved).then(|| Observation::without_stack(sample.region, waiting))
                 }
             };
             self.blocked = seen.map(|seen| {
-                log.share(Sighting {
+                log.share(Observation {
                     main_region: main.region(),
                     main: blocked_main.clone(),
                     ..seen
@@ -92,7 +92,7 @@ impl Watched {
             });
         }
         self.settle(thread.id, log);
-        sample.sighting.clone_from(&self.blocked);
+        sample.observation.clone_from(&self.blocked);
         Some(sample)
     }
 
@@ -109,11 +109,11 @@ impl Watched {
                 if sample.asked > overdue {
                     return;
                 }
-                if (sample.is_late || sample.sighting.is_none())
+                if (sample.is_late || sample.observation.is_none())
                     && *slept.get_or_insert_with(|| self.has_slept(id))
                 {
                     (sample.is_asleep, sample.is_late) = (true, false);
-                    sample.sighting.clone_from(&self.blocked);
+                    sample.observation.clone_from(&self.blocked);
                 }
             }
             self.unsettled.pop_front();
@@ -134,7 +134,7 @@ impl Watched {
     pub fn ask(
         &mut self,
         request: Request,
-        blocked_main: &Option<Arc<Sighting>>,
+        blocked_main: &Option<Arc<Observation>>,
         now: f64,
         log: &mut Log,
     ) -> bool {
@@ -177,10 +177,10 @@ impl Watched {
                 )
             })
         };
-        if let Some((sighting, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
+        if let Some((observation, time)) = self.probe.as_mut().and_then(|probe| probe.take(read)?)
             && let Some((since, _)) = self.asked.take()
         {
-            log.answer(self.number, since, &sighting, time);
+            log.answer(self.number, since, &observation, time);
         }
     }
 }
@@ -188,16 +188,16 @@ impl Watched {
 fn unwind_running(
     unwinder: &mut Unwinder,
     capture: &Capture,
-    known_main: &Option<Arc<Sighting>>,
+    known_main: &Option<Arc<Observation>>,
     log: &mut Log,
-) -> Arc<Sighting> {
+) -> Arc<Observation> {
     let registers = (capture.pc, capture.sp, Some(capture.bp));
     let stack = unwinder.unwind(registers, &mut |address| capture.stack.word(address));
     let main = capture.main.map(|blocked| {
         let word = &mut |address| capture.main_stack.word(address);
         log.share(unwind_blocked(unwinder, blocked, capture.main_region, word))
     });
-    log.share(Sighting {
+    log.share(Observation {
         stack,
         region: capture.region,
         state: state_at(capture.pc),
@@ -221,9 +221,9 @@ fn unwind_blocked(
     blocked: Blocked,
     region: &'static Path,
     word: &mut dyn FnMut(u64) -> Option<u64>,
-) -> Sighting {
+) -> Observation {
     let stack = unwinder.unwind((blocked.pc, blocked.sp, None), word);
-    Sighting {
+    Observation {
         stack,
         region,
         state: State::Blocked(blocked.system_call),

@@ -1,7 +1,10 @@
 use std::hash::{Hash, Hasher};
 
+use caliper_data::profile::Kind;
+use caliper_data::profile::column::{self, Merge};
+
 use super::table::Table;
-use crate::recorder::notes::{self, Kind};
+use crate::recorder::notes;
 
 const MAX_NAMES: usize = 10_000;
 const MAX_METRICS: usize = 100;
@@ -15,6 +18,7 @@ pub struct Name {
     pub number: u32,
     /// One of the library's own names, which no filter or cap removes.
     pub is_marker: bool,
+    pub kind: Kind,
 }
 
 static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
@@ -25,6 +29,7 @@ const fn marker(text: &'static str, number: u32) -> Name {
         text,
         number: u32::MAX - number,
         is_marker: true,
+        kind: Kind::Code,
     }
 }
 
@@ -34,7 +39,6 @@ static DEEPER: Name = marker("<deeper regions>", 2);
 static OTHER: Name = marker("<other regions>", 3);
 static RAYON: Name = marker("<rayon>", 4);
 static OUTSIDE: Name = marker("<outside regions>", 5);
-static PEAK_MEMORY: Name = Name::built_in(caliper_data::profile::column::PEAK_MEMORY);
 
 impl Name {
     /// A hidden child that collects its parent's blocked time.
@@ -62,14 +66,10 @@ impl Name {
         &OUTSIDE
     }
 
-    /// Whether a metric combines by maximum, not by sum.
-    pub fn is_peak(&self) -> bool {
-        self == &PEAK_MEMORY
-    }
-
-    #[cfg(target_os = "linux")]
-    pub fn peak_memory() -> &'static Name {
-        &PEAK_MEMORY
+    /// How the values of a metric with this name combine. A user's always add up.
+    pub fn merge(&self) -> Merge {
+        let built_in = self.is_marker.then(|| column::of(self.text).over_threads);
+        built_in.flatten().unwrap_or(Merge::Sum)
     }
 
     /// A metric of the library's own. Keep it in a `static`, since names compare by address.
@@ -83,11 +83,31 @@ impl Name {
         REGIONS.beyond_cap(text, |number| entry(text, number))
     }
 
+    /// It stays apart from a region that the program gave the same name.
+    #[cfg(any(test, all(feature = "mpi", not(feature = "off"))))]
+    pub fn of_mpi_call(text: &'static str) -> &'static Name {
+        let (key, kind) = (format!("\0{text}"), Kind::MpiCall);
+        let make = |number| {
+            (
+                &*key.clone().leak(),
+                Name {
+                    kind,
+                    ..entry(text, number).1
+                },
+            )
+        };
+        REGIONS.beyond_cap(key.as_str(), make)
+    }
+
+    pub fn is_mpi_call(&self) -> bool {
+        self.kind == Kind::MpiCall
+    }
+
     /// A name made at run time, already [clipped](clip). `None` past the cap.
     pub fn of_region(text: &str) -> Option<&'static Name> {
         let name = REGIONS.within_cap(text, |number| entry(text.to_owned().leak(), number));
         if name.is_none() {
-            notes::once(Kind::Names, || {
+            notes::once(notes::Kind::Names, || {
                 format!(
                     "more than {MAX_NAMES} region names; {text:?} and later ones are summed as \
                      {}. Keep changing values out of names",
@@ -102,7 +122,7 @@ impl Name {
     pub fn of_metric(text: &str) -> Option<&'static Name> {
         let name = METRICS.within_cap(text, |number| entry(text.to_owned().leak(), number));
         if name.is_none() {
-            notes::once(Kind::Metrics, || {
+            notes::once(notes::Kind::Metrics, || {
                 format!(
                     "more than {MAX_METRICS} metric names; {text:?} and later ones are not \
                      recorded. Keep changing values out of names"
@@ -120,6 +140,7 @@ fn entry(text: &'static str, number: u32) -> (&'static str, Name) {
             text,
             number,
             is_marker: false,
+            kind: Kind::Code,
         },
     )
 }
@@ -131,7 +152,7 @@ pub fn clip(text: &str) -> &str {
         0 => "<unnamed>",
         1..=MAX_NAME_BYTES => text,
         _ => {
-            notes::once(Kind::LongName, || {
+            notes::once(notes::Kind::LongName, || {
                 format!("names were cut to {MAX_NAME_BYTES} bytes")
             });
             &text[..text.floor_char_boundary(MAX_NAME_BYTES)]

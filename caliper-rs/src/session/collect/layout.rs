@@ -26,6 +26,7 @@ impl Layout {
             if let Some(origin) = path.origin {
                 header.tree.set_source(index, origin.source());
             }
+            header.tree.set_kind(index, path.name.kind);
             paths.insert(path, index);
             for &(name, _) in &totals.metrics {
                 metrics
@@ -60,10 +61,17 @@ impl Layout {
                 }
             }
         }
-        self.fold_subtrees(&mut lane, self.header.column(column::INCLUSIVE), |a, b| {
-            a + b
-        });
-        self.fold_subtrees(&mut lane, self.header.column(column::PEAK_MEMORY), f64::max);
+        for (at, name) in self.header.columns.iter().enumerate() {
+            // The recorder knows the other standard columns for whole subtrees already.
+            let is_per_path = name == column::INCLUSIVE || at >= column::ALWAYS.len();
+            let column = column::of(name);
+            if let Some(merge) = column
+                .over_paths
+                .filter(|_| column.is_inclusive && is_per_path)
+            {
+                self.fold_subtrees(&mut lane, at, merge);
+            }
+        }
         lane
     }
 
@@ -87,12 +95,11 @@ impl Layout {
         ]
     }
 
-    fn fold_subtrees(&self, lane: &mut Lane, column: Option<usize>, combine: fn(f64, f64) -> f64) {
-        let Some(column) = column else { return };
+    fn fold_subtrees(&self, lane: &mut Lane, column: usize, merge: column::Merge) {
         for path in (0..self.header.tree.len()).rev() {
             if let Some(parent) = self.header.tree.parent(path) {
                 lane.row_mut(parent)[column] =
-                    combine(lane.row(parent)[column], lane.row(path)[column]);
+                    merge.apply(lane.row(parent)[column], lane.row(path)[column]);
             }
         }
     }
@@ -101,15 +108,17 @@ impl Layout {
 /// So is the name that a taken one is changed to, or two metrics could get one column.
 fn is_taken(name: &str) -> bool {
     let name = name.trim_start_matches("user.");
-    column::built_in().any(|ours| ours == name)
-        || format::is_taken_column(name)
-        || name.contains("(inc)")
+    column::is_built_in(name) || format::is_taken_column(name) || column::of(name).is_inclusive
 }
 
 fn add_column(header: &mut Header, metric: &Name) -> usize {
     let name = match metric.text {
         text if !metric.is_marker && is_taken(text) => {
-            format!("user.{}", text.replace("(inc)", "inc"))
+            format!(
+                "user.{}",
+                text.replace("(inc)", "inc")
+                    .replace("inclusive#", "inclusive ")
+            )
         }
         text => text.to_owned(),
     };

@@ -185,7 +185,7 @@ impl Rows {
             .columns
             .iter()
             .enumerate()
-            .filter(|(_, name)| !is_difference || column::is_additive(name));
+            .filter(|(_, name)| !is_difference || column::of(name).accumulates());
         let (columns, names) = kept
             .map(|(position, name)| (position, name.clone()))
             .unzip();

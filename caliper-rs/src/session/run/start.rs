@@ -147,7 +147,12 @@ impl Run {
 fn settings(plan: &Plan) -> Settings {
     let keeps = plan.filter();
     Settings {
-        records: Box::new(move |path| keeps(&mut path.ancestors().map(|path| path.name.text))),
+        records: Box::new(move |path| {
+            keeps(
+                &mut path.ancestors().map(|path| path.name.text),
+                path.name.is_mpi_call(),
+            )
+        }),
         adopts: !plan.options.is_off(table::RAYON_ADOPT),
         #[cfg(target_os = "linux")]
         observers: crate::collectors::resources::observer(&plan.options)

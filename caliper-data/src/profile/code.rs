@@ -1,13 +1,13 @@
 //! Time by source line and by function.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::Path;
 
-use caliper_data::profile::activity::{Activity, Frame};
 use foldhash::HashMap;
 
-use super::{ByClass, Sampled};
-use crate::paths::largest_first;
+use super::activity::{Activity, Frame};
+use super::by_class::ByClass;
 
 /// A line, or a function. Time that reaches no line of the program is listed under its innermost
 /// function, so that the lines add up to the whole run.
@@ -22,8 +22,8 @@ pub struct Place<'a> {
 }
 
 /// Which places each stack's time goes to.
-#[derive(Default)]
 pub struct Grouping<'a> {
+    activity: &'a Activity,
     pub places: Vec<Place<'a>>,
     /// The place that has the stack's time as its own.
     pub owner: Vec<usize>,
@@ -76,12 +76,13 @@ impl<'a> Code<'a> {
     }
 
     /// Libraries count for the function of the program that called them.
-    pub(super) fn largest_function(&self, run: &Sampled) -> Option<&'a str> {
+    pub fn largest_function(&self, slices: &Range<u32>) -> Option<&'a str> {
         let mut seconds = BTreeMap::new();
         let mut charged: Vec<&Place> = Vec::new();
-        for (stack, time) in run.by_stack().iter().enumerate() {
+        let activity = self.functions.activity;
+        for (stack, time) in activity.by_stack(slices).iter().enumerate() {
             let place = &self.functions.places[self.functions.owner[stack]];
-            let caller = run.activity.stacks[stack].caller;
+            let caller = activity.stacks[stack].caller;
             let caller = caller.map(|caller| charged[caller as usize]);
             charged.push(
                 caller
@@ -96,10 +97,20 @@ impl<'a> Code<'a> {
 }
 
 impl<'a> Grouping<'a> {
+    fn empty(activity: &'a Activity) -> Self {
+        let (places, owner, entered) = <_>::default();
+        Self {
+            activity,
+            places,
+            owner,
+            entered,
+        }
+    }
+
     /// A dependency's code, which has a source, counts for the function that called it: its
     /// innermost helpers would say nothing. A call of a shared library has a row of its own.
     fn by_function(activity: &'a Activity) -> Self {
-        let mut grouping = Self::default();
+        let mut grouping = Self::empty(activity);
         let mut numbers = HashMap::default();
         for stack in &activity.stacks {
             let frame = &activity.frames[stack.frame as usize];
@@ -118,7 +129,7 @@ impl<'a> Grouping<'a> {
     }
 
     fn by_line(activity: &'a Activity) -> Self {
-        let mut grouping = Self::default();
+        let mut grouping = Self::empty(activity);
         let mut numbers = HashMap::default();
         for stack in &activity.stacks {
             let place = place_of(&activity.frames[stack.frame as usize]);
@@ -174,8 +185,8 @@ impl<'a> Grouping<'a> {
         self
     }
 
-    /// The places that have time in `run`, by own time and then by inclusive time.
-    pub fn rows(&self, run: &Sampled) -> Vec<Row<'a>> {
+    /// The places that have time in `slices`, by own time and then by inclusive time.
+    pub fn rows(&self, slices: &Range<u32>) -> Vec<Row<'a>> {
         let (own, inclusive) = <_>::default();
         let row = |&place| Row {
             place,
@@ -183,9 +194,9 @@ impl<'a> Grouping<'a> {
             inclusive,
         };
         let mut rows: Vec<Row> = self.places.iter().map(row).collect();
-        let own = run.by_stack();
+        let own = self.activity.by_stack(slices);
         let mut below = own.clone();
-        for (number, stack) in run.activity.stacks.iter().enumerate().rev() {
+        for (number, stack) in self.activity.stacks.iter().enumerate().rev() {
             let seconds = below[number];
             rows[self.owner[number]].own += own[number];
             if let Some(place) = self.entered[number] {
@@ -196,18 +207,19 @@ impl<'a> Grouping<'a> {
             }
         }
         rows.retain(|row| row.inclusive.total() > 0.0);
-        largest_first(&mut rows, |row| row.inclusive.total());
-        largest_first(&mut rows, |row| row.own.total());
+        let sizes = |row: &Row| [row.own, row.inclusive].map(|seconds| seconds.total().to_bits());
+        // The bits of non-negative floats sort as the numbers do.
+        rows.sort_by_key(|row| std::cmp::Reverse(sizes(row)));
         rows
     }
 
     /// The chosen places as one. Time in one that another of them called counts once.
-    pub fn together(&self, run: &Sampled, is_chosen: impl Fn(&Place) -> bool) -> Row<'a> {
+    pub fn together(&self, slices: &Range<u32>, is_chosen: impl Fn(&Place) -> bool) -> Row<'a> {
         let chosen: Vec<bool> = self.places.iter().map(is_chosen).collect();
         let (mut own, mut inclusive) = <(ByClass, ByClass)>::default();
         let mut is_inside = Vec::new();
-        for (number, seconds) in run.by_stack().into_iter().enumerate() {
-            let caller = run.activity.stacks[number].caller;
+        for (number, seconds) in self.activity.by_stack(slices).into_iter().enumerate() {
+            let caller = self.activity.stacks[number].caller;
             let is_owned = chosen[self.owner[number]];
             is_inside.push(is_owned || caller.is_some_and(|caller| is_inside[caller as usize]));
             if is_owned {
