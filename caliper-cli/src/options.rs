@@ -33,7 +33,7 @@ pub struct MetricChoice {
 pub struct Limit {
     /// How many rows to print; 0 prints all
     #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 20)]
-    rows: usize,
+    pub rows: usize,
 }
 
 impl Limit {
@@ -50,7 +50,7 @@ impl Limit {
 pub struct ScreenLimit {
     /// How many rows of each list to print; 0 prints all, as CSV and JSON always do
     #[arg(short = 'n', long = "limit", value_name = "N", default_value_t = 8)]
-    rows: usize,
+    pub rows: usize,
 }
 
 impl ScreenLimit {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::load;
 use crate::options::Print;
 use crate::options::TimeFlags;
-use crate::output::{self, BAR, Cell, Format, Table};
+use crate::output::{self, BAR, Cell, Format, Link, Screen, Sheet, Table};
 
 /// Characters across the chart.
 const COLUMNS: usize = 64;
@@ -54,7 +54,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let profile = load::profile(&self.file)?;
         let run = Sampled::required(&profile)?.between(self.range.get())?;
-        let report = Report {
+        let report = || Report {
             format_version: JSON_VERSION,
             file: &profile.label,
             from: run.time().start,
@@ -64,38 +64,41 @@ impl Args {
             notes: profile.notes(),
         };
         match self.print.format {
-            Format::Json => output::print_json(&report),
-            Format::Csv => output::print_as_rows(&report),
-            Format::Table => {
-                let verdict = report.split.thread_verdict(&run).join("\n") + "\n";
-                let parts = [shares(&report, &run), verdict, phase_table(&report.phases)];
-                Ok(output::print(&parts.join("\n"))?)
-            }
+            Format::Json => output::print_json(&report()),
+            Format::Csv => output::print_as_rows(&report()),
+            Format::Table => screen(&run, &Code::new(run.activity)).print(),
         }
     }
 }
 
-fn shares(report: &Report, run: &Sampled) -> String {
+pub fn screen(run: &Sampled, code: &Code) -> Screen {
+    let split = Shares::new(run);
+    let mut screen = Screen::untitled();
+    screen.lines("Threads", false, &split.thread_verdict(run));
+    screen.above([shares(&split, run), phase_table(&phases::of(run, code))])
+}
+
+fn shares(split: &Shares, run: &Sampled) -> Sheet {
     let Shares {
         seconds,
         shares,
         errors,
         ..
-    } = report.split;
+    } = *split;
     let slices = run.by_slice();
     let mut table = Table::of(&Class::ALL);
-    table.title(format!("{}: {}", report.file, run.coverage()));
+    table.title(format!("{}: {}", run.profile.label, run.coverage()));
     table.display("Activity", |class| Cell::text(class.title()));
     table.display("Time", |&class| Cell::number(seconds[class], Unit::Seconds));
     table.display("Share", |&class| Cell::number(shares[class], Unit::Share));
     table.display("±", |&class| Cell::number(errors[class], Unit::Share));
-    let [from, to] = [report.from, report.to].map(|time| Unit::Seconds.show(time));
+    let [from, to] = [run.time().start, run.time().end].map(|time| Unit::Seconds.show(time));
     let axis = format!("{from}{to:>0$}", COLUMNS - from.chars().count());
     table.display(&axis, |&class| {
         Cell::text(course(&slices, class)).styled(BAR)
     });
     table.footer("± is the standard error of sampling. Idle includes threading overhead.");
-    table.aligned()
+    table.sheet("Shares")
 }
 
 /// The share of `class` over time, as the heights of blocks.
@@ -113,7 +116,7 @@ fn course(slices: &[ByClass], class: Class) -> String {
     blocks.trim_end().to_owned()
 }
 
-fn phase_table(phases: &[Phase]) -> String {
+fn phase_table(phases: &[Phase]) -> Sheet {
     let mut table = Table::of(phases);
     table.display("Phase from", |row| Cell::number(row.from, Unit::Seconds));
     table.display("To", |row| Cell::number(row.to, Unit::Seconds));
@@ -126,5 +129,9 @@ fn phase_table(phases: &[Phase]) -> String {
         Cell::text(row.function.as_deref().unwrap_or_default())
     });
     table.footer("cali lines, with --from and --to, ranks the lines of a phase.");
-    table.aligned()
+    table.link(|row| Link {
+        time: Some([row.from, row.to]),
+        ..Link::default()
+    });
+    table.sheet("Phases")
 }

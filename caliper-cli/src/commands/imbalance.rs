@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use caliper_analysis::imbalance;
+use caliper_analysis::imbalance::{self, Imbalance};
 use caliper_analysis::paths::largest_first;
+use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::range::Amount;
 use caliper_data::unit::Unit;
 use clap::ValueEnum;
@@ -10,7 +11,7 @@ use clap::ValueEnum;
 use super::{add_participation, region_cell, region_table};
 use crate::load;
 use crate::options::{self, Limit, MetricChoice, Print};
-use crate::output::{self, BAD, Cell};
+use crate::output::{self, BAD, Cell, Format, Link, Screen, Table};
 
 /// Factors from here on are highlighted.
 const SEVERE: f64 = 1.25;
@@ -70,42 +71,66 @@ impl Args {
         if self.sort == Order::Ratio {
             largest_first(&mut all, |row| row.factor);
         }
-        let rows = self.limit.first(&all);
-        let (tree, unit) = (profile.tree(), metric.unit);
-
-        let mut table = region_table(rows, tree, |row| row.path);
-        let ranks = caliper_data::text::counted(profile.ranks(), "rank");
-        table.title(format!(
-            "{}: imbalance of {} over {ranks}",
-            profile.label, metric.name
-        ));
-        table.column("value", "Max/mean", |row| {
-            let cell = Cell::number(row.factor, Unit::Factor);
-            if row.factor >= SEVERE {
-                cell.styled(BAD)
-            } else {
-                cell
-            }
-        });
-        table.column("mean", "Mean", |row| Cell::number(row.spread.mean(), unit));
-        table.column("max", "Max", |row| Cell::number(row.spread.max, unit));
-        table.column("saving", "Saving", |row| Cell::number(row.saving(), unit));
-        add_participation(
-            &mut table,
-            &profile,
-            |row| profile.entered(row.path),
-            |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),
-        );
-        table.field("ranks", |row| {
-            Cell::list(&row.loaded_ranks(&profile, &metric))
-        });
-        table.display("Most loaded", |row| {
-            let mut ranks = row.loaded_ranks(&profile, &metric);
-            ranks.truncate(profile.entered(row.path) as usize);
-            Cell::list(&ranks)
-        });
-        table.display("Region", |row| region_cell(tree, row.path));
-        table.first_of(all.len());
-        table.print(self.print.format)
+        match self.print.format {
+            Format::Table => screen(&profile, &metric, &all, &self.limit).print(),
+            format => table(&profile, &metric, &all, &self.limit).print(format),
+        }
     }
+}
+
+pub fn screen(profile: &Profile, metric: &Metric, all: &[Imbalance], limit: &Limit) -> Screen {
+    Screen::untitled().above([table(profile, metric, all, limit).sheet("Imbalance")])
+}
+
+fn table<'a>(
+    profile: &'a Profile,
+    metric: &'a Metric,
+    all: &'a [Imbalance],
+    limit: &Limit,
+) -> Table<'a, Imbalance> {
+    let rows = limit.first(all);
+    let (tree, unit) = (profile.tree(), metric.unit);
+
+    let mut table = region_table(rows, tree, |row| row.path);
+    let ranks = caliper_data::text::counted(profile.ranks(), "rank");
+    table.title(format!(
+        "{}: imbalance of {} over {ranks}",
+        profile.label, metric.name
+    ));
+    table.column("value", "Max/mean", |row| {
+        let cell = Cell::number(row.factor, Unit::Factor);
+        if row.factor >= SEVERE {
+            cell.styled(BAD)
+        } else {
+            cell
+        }
+    });
+    table.column("mean", "Mean", move |row| {
+        Cell::number(row.spread.mean(), unit)
+    });
+    table.column("max", "Max", move |row| Cell::number(row.spread.max, unit));
+    table.column("saving", "Saving", move |row| {
+        Cell::number(row.saving(), unit)
+    });
+    add_participation(
+        &mut table,
+        profile,
+        |row| profile.entered(row.path),
+        move |row| Cell::number(profile.mean_among_entered(row.path, metric), unit),
+    );
+    table.field("ranks", |row| {
+        Cell::list(&row.loaded_ranks(profile, metric))
+    });
+    table.display("Most loaded", |row| {
+        let mut ranks = row.loaded_ranks(profile, metric);
+        ranks.truncate(profile.entered(row.path) as usize);
+        Cell::list(&ranks)
+    });
+    table.display("Region", |row| region_cell(tree, row.path));
+    table.first_of(all.len());
+    table.link(|row| {
+        let most_loaded = row.loaded_ranks(profile, metric).into_iter().take(1);
+        Link::region(tree.path_text(row.path)).on(&Vec::from_iter(most_loaded))
+    });
+    table
 }

@@ -1,21 +1,24 @@
 //! One module for each command: its flags, its help and its output.
+//!
+//! What a command prints for people is built by a function that `report::screens` calls too, so
+//! that the report's page shows the same.
 
-mod activity;
+pub mod activity;
 mod completions;
 mod convert;
-mod diff;
+pub mod diff;
 mod export;
-mod imbalance;
+pub mod imbalance;
 mod lines;
 mod merge;
 mod record;
 mod report;
-mod scaling;
-mod summary;
-mod tasks;
-mod top;
-mod tree;
-mod waits;
+pub mod scaling;
+pub mod summary;
+pub mod tasks;
+pub mod top;
+pub mod tree;
+pub mod waits;
 mod whatif;
 
 use anyhow::Result;
@@ -25,7 +28,7 @@ use caliper_data::profile::{Spread, Tree};
 use caliper_data::unit::Unit;
 use clap::Subcommand;
 
-use crate::output::{Cell, FAINT, Table};
+use crate::output::{Cell, FAINT, Link, Table};
 
 pub use diff::Regression;
 
@@ -85,6 +88,7 @@ fn region_table<'a, Row>(
     let mut table = Table::of(rows);
     table.field("name", move |row| Cell::text(tree.name(path(row))));
     table.field("path", move |row| Cell::text(tree.path_text(path(row))));
+    table.link(move |row| Link::region(tree.path_text(path(row))));
     table
 }
 

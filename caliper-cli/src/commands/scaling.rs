@@ -9,7 +9,7 @@ use caliper_data::unit::Unit;
 use super::indentation;
 use crate::load;
 use crate::options::{self, Print};
-use crate::output::{self, BAD, Cell, Format, Table};
+use crate::output::{self, BAD, Cell, Format, Link, Screen, Table};
 
 const NAMED_CULPRITS: usize = 5;
 
@@ -56,13 +56,13 @@ impl Args {
             ));
         }
         match self.print.format {
-            Format::Table => print_by_region(&scaling, kind),
+            Format::Table => screen(&scaling, kind).print(),
             format => print_by_region_and_size(&scaling, format),
         }
     }
 }
 
-fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
+pub fn screen(scaling: &Scaling, kind: Kind) -> Screen {
     let (unit, last) = (scaling.metric.unit, scaling.sizes.len() - 1);
     let mut table = Table::of(&scaling.series);
     table.title(format!(
@@ -104,6 +104,8 @@ fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
     table.display("Region", |series| {
         Cell::text(indentation(series.depth) + scaling.name(series))
     });
+    table.link(|series| (series.path).map(|path| Link::region(scaling.tree.path_text(path))));
+    table.depth(|series| series.depth);
 
     let largest = format!("{} {}", scaling.size_label(last), scaling.axis());
     table.footer(format!(
@@ -133,7 +135,7 @@ fn print_by_region(scaling: &Scaling, kind: Kind) -> Result<()> {
             scaling.name(series)
         ));
     }
-    table.print(Format::Table)
+    Screen::untitled().above([table.sheet("Scaling by region")])
 }
 
 fn print_by_region_and_size(scaling: &Scaling, format: Format) -> Result<()> {

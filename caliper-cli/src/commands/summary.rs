@@ -11,7 +11,7 @@ use caliper_data::unit::Unit;
 use super::{ESTIMATE_LEGEND, named_with_caller};
 use crate::load;
 use crate::options::{MetricChoice, Print};
-use crate::output::{self, Cell, Format, Screen, Table};
+use crate::output::{self, Cell, Format, Link, Screen, Sheet, Table};
 
 /// More would not fit on the screen. CSV and JSON have all.
 const NETWORK_REGIONS: usize = 10;
@@ -52,7 +52,7 @@ impl Args {
             load::tell_notes(&profile);
         }
         match self.print.format {
-            Format::Table => output::print(&screen(&summary, &profile))?,
+            Format::Table => screen(&summary, &profile).print()?,
             Format::Json => output::print_json(&summary)?,
             Format::Csv => output::print_as_rows(&summary)?,
         }
@@ -60,7 +60,7 @@ impl Args {
     }
 }
 
-fn screen(summary: &RunSummary, profile: &Profile) -> String {
+pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
     let facts = format!(
         "{} on {} × {}",
         Unit::Seconds.show(summary.elapsed),
@@ -82,14 +82,15 @@ fn screen(summary: &RunSummary, profile: &Profile) -> String {
     table.display(&format!("Largest regions, {}", profile.coverage()), |row| {
         named_with_caller(&row.region.name, &row.region.caller)
     });
+    table.link(|row| Link::region(&row.region.path));
     if summary.top.iter().any(|row| row.estimated) {
         table.footer(ESTIMATE_LEGEND);
     }
     let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
-    screen.above([table.aligned()].into_iter().chain(network))
+    screen.above([table.sheet("Largest regions")].into_iter().chain(network))
 }
 
-fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
+fn network_table(usage: &NetworkUse, profile: &Profile) -> Sheet {
     let mut table = Table::of(&usage.regions[..usage.regions.len().min(NETWORK_REGIONS)]);
     let seconds = |value| Cell::number(value, Unit::Seconds);
     table.display("MPI time", move |row| seconds(row.parts.mpi));
@@ -100,6 +101,7 @@ fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
     table.display(&format!("Callers of MPI, {}", profile.coverage()), |row| {
         named_with_caller(&row.region.name, &row.region.caller)
     });
+    table.link(|row| Link::region(&row.region.path));
     if usage.regions.len() > NETWORK_REGIONS {
         let all = usage.regions.len();
         table.footer(format!(
@@ -110,5 +112,5 @@ fn network_table(usage: &NetworkUse, profile: &Profile) -> String {
     for note in &usage.notes {
         table.footer(format!("- {note}"));
     }
-    table.aligned()
+    table.sheet("Callers of MPI")
 }

@@ -10,7 +10,7 @@ use caliper_data::text::{counted, ranges};
 use caliper_data::unit::{Unit, ratio};
 
 use crate::options::{Print, ScreenLimit};
-use crate::output::{self, Bar, Cell, FAINT, Format, Screen, Table};
+use crate::output::{self, Bar, Cell, FAINT, Format, Link, Screen, Sheet, Table};
 
 /// Find what limits a task graph: too few workers, its critical path, or idle time
 ///
@@ -61,7 +61,7 @@ impl Args {
             return output::save(path, |out| Ok(task_graph::write(out, &graph, &report)?));
         }
         match self.print.format {
-            Format::Table => Ok(output::print(&self.screen(&report, &trace))?),
+            Format::Table => screen(&report, &trace, &self.limit).print(),
             Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&graph),
         }
@@ -86,50 +86,54 @@ impl Args {
         }
         Ok(graph)
     }
+}
 
-    fn screen(&self, report: &TaskReport, trace: &Trace) -> String {
-        let facts = format!(
-            "{} on {}, {}, {}, depth {}",
-            counted(report.tasks, "task"),
-            counted(report.workers.len(), "worker"),
-            counted(report.edges, "edge"),
-            counted(report.waits, "wait"),
-            report.depth,
-        );
-        let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 15);
-        screen.notes(&report.notes);
-        for (topic, line) in findings(report) {
-            screen.line(topic, &line);
-        }
-        let outliers = (!report.outliers.is_empty()).then(|| self.outliers(report));
-        let tables = [workers(report), self.types(report)]
-            .into_iter()
-            .chain(outliers);
-        screen.above(tables.chain([predictions(report)]))
+pub fn screen(report: &TaskReport, trace: &Trace, limit: &ScreenLimit) -> Screen {
+    let facts = format!(
+        "{} on {}, {}, {}, depth {}",
+        counted(report.tasks, "task"),
+        counted(report.workers.len(), "worker"),
+        counted(report.edges, "edge"),
+        counted(report.waits, "wait"),
+        report.depth,
+    );
+    let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 15);
+    screen.notes(&report.notes);
+    for (topic, line) in findings(report) {
+        screen.line(topic, &line);
     }
+    let outliers = (!report.outliers.is_empty()).then(|| outliers(report, limit));
+    let tables = [workers(report), types(report, limit)]
+        .into_iter()
+        .chain(outliers);
+    screen.above(tables.chain([predictions(report)]))
+}
 
-    fn types(&self, report: &TaskReport) -> String {
-        let mut table = self.limit.table(&report.types);
-        table.display("Time", |row| time(row.time));
-        table.display("Tasks", |row| Cell::integer(row.tasks as u64));
-        table.display("Median", |row| time(row.median));
-        table.display("Max", |row| time(row.max));
-        table.display("Outliers", |row| Cell::integer(row.outliers as u64));
-        table.display("On path", |row| time(row.on_critical_path));
-        table.display("Type", |row| Cell::text(&row.name));
-        table.aligned()
-    }
+fn types(report: &TaskReport, limit: &ScreenLimit) -> Sheet {
+    let mut table = limit.table(&report.types);
+    table.display("Time", |row| time(row.time));
+    table.display("Tasks", |row| Cell::integer(row.tasks as u64));
+    table.display("Median", |row| time(row.median));
+    table.display("Max", |row| time(row.max));
+    table.display("Outliers", |row| Cell::integer(row.outliers as u64));
+    table.display("On path", |row| time(row.on_critical_path));
+    table.display("Type", |row| Cell::text(&row.name));
+    table.sheet("Types")
+}
 
-    fn outliers(&self, report: &TaskReport) -> String {
-        let mut table = self.limit.table(&report.outliers);
-        table.display("Time", |row| time(row.time));
-        table.display("Start", |row| time(row.start));
-        table.display("Thread", |row| Cell::integer(row.thread));
-        table.display("Outlier", |row| {
-            Cell::text(&row.kind).then(FAINT, &format!("  task {}", row.task))
-        });
-        table.aligned()
-    }
+fn outliers(report: &TaskReport, limit: &ScreenLimit) -> Sheet {
+    let mut table = limit.table(&report.outliers);
+    table.display("Time", |row| time(row.time));
+    table.display("Start", |row| time(row.start));
+    table.display("Thread", |row| Cell::integer(row.thread));
+    table.display("Outlier", |row| {
+        Cell::text(&row.kind).then(FAINT, &format!("  task {}", row.task))
+    });
+    table.link(|row| Link {
+        task: Some(row.task),
+        ..Link::default()
+    });
+    table.sheet("Outliers")
 }
 
 fn time(seconds: f64) -> Cell {
@@ -176,16 +180,16 @@ fn findings(report: &TaskReport) -> [(&'static str, String); 4] {
     ]
 }
 
-fn workers(report: &TaskReport) -> String {
+fn workers(report: &TaskReport) -> Sheet {
     let mut table = Table::of(&report.workers);
     table.display("Thread", |row| Cell::integer(row.thread));
     table.display("Tasks", |row| Cell::integer(row.tasks as u64));
     table.display("Busy", |row| time(row.time));
     table.display("Idle", |row| Cell::number(row.idle_share, Unit::Share));
-    table.aligned()
+    table.sheet("Workers")
 }
 
-fn predictions(report: &TaskReport) -> String {
+fn predictions(report: &TaskReport) -> Sheet {
     let mut table = Table::of(&report.predictions);
     table.display("Workers", |row| Cell::integer(row.workers));
     table.display("Predicted", |row| time(row.makespan));
@@ -194,7 +198,7 @@ fn predictions(report: &TaskReport) -> String {
         Cell::number(ratio(report.work, available), Unit::Share)
     });
     table.footer("if tasks and the code that creates them take as long as here");
-    table.aligned()
+    table.sheet("Predictions")
 }
 
 fn print_csv(graph: &TaskGraph) -> Result<()> {

@@ -1,13 +1,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::top::{self, Entry};
 use caliper_data::unit::Unit;
 
 use super::{add_participation, add_spread, region_cell, region_table};
 use crate::load;
 use crate::options::{Limit, MetricChoice, Print};
-use crate::output::{Cell, FAINT};
+use crate::output::{Cell, FAINT, Table};
 
 /// List the regions that take most time
 ///
@@ -44,28 +45,37 @@ impl Args {
         } else {
             top::by_path(&profile, &metric)
         };
-        let rows = self.limit.first(&all);
-        let (tree, unit, total) = (profile.tree(), metric.unit, profile.total(&metric));
-        let estimated = |row: &Entry| {
-            unit == Unit::Seconds && row.paths.iter().any(|&path| profile.is_estimated(path))
-        };
-
-        let mut table = region_table(rows, tree, |row| row.paths[0]);
-        add_spread(&mut table, &profile, &metric, |row| row.spread, estimated);
-        add_participation(
-            &mut table,
-            &profile,
-            |row| row.entered,
-            |row| Cell::number(row.mean_among_entered(), unit),
-        );
-        table.field("estimated", |row| Cell::flag(estimated(row)));
-        table.display("", |row| Cell::bar(metric.share(row.mean(), total)));
-        table.display("Region", |row| match row.paths[..] {
-            [path] => region_cell(tree, path),
-            _ => Cell::text(tree.name(row.paths[0]))
-                .then(FAINT, &format!("  on {} paths", row.paths.len())),
-        });
-        table.first_of(all.len());
-        table.print(self.print.format)
+        table(&profile, &metric, &all, &self.limit).print(self.print.format)
     }
+}
+
+pub fn table<'a>(
+    profile: &'a Profile,
+    metric: &'a Metric,
+    all: &'a [Entry],
+    limit: &Limit,
+) -> Table<'a, Entry> {
+    let rows = limit.first(all);
+    let (tree, unit, total) = (profile.tree(), metric.unit, profile.total(metric));
+    let estimated = move |row: &Entry| {
+        unit == Unit::Seconds && row.paths.iter().any(|&path| profile.is_estimated(path))
+    };
+
+    let mut table = region_table(rows, tree, |row| row.paths[0]);
+    add_spread(&mut table, profile, metric, |row| row.spread, estimated);
+    add_participation(
+        &mut table,
+        profile,
+        |row| row.entered,
+        move |row| Cell::number(row.mean_among_entered(), unit),
+    );
+    table.field("estimated", move |row| Cell::flag(estimated(row)));
+    table.display("", move |row| Cell::bar(metric.share(row.mean(), total)));
+    table.display("Region", |row| match row.paths[..] {
+        [path] => region_cell(tree, path),
+        _ => Cell::text(tree.name(row.paths[0]))
+            .then(FAINT, &format!("  on {} paths", row.paths.len())),
+    });
+    table.first_of(all.len());
+    table
 }

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use anyhow::Result;
+use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::range::Amount;
 use caliper_analysis::tree::{Filter, Row};
 use caliper_data::profile::column;
@@ -10,7 +11,7 @@ use caliper_data::unit::Unit;
 use super::{add_participation, add_spread, indentation, region_table};
 use crate::load;
 use crate::options::{self, Print};
-use crate::output::{self, Cell, STRONG};
+use crate::output::{self, Cell, STRONG, Table};
 
 /// Print the call tree
 ///
@@ -61,52 +62,57 @@ impl Args {
         if rows.is_empty() {
             output::tell_notes(&profile.label, ["no region passes the filters"]);
         }
-        let (tree, unit) = (profile.tree(), metric.unit);
-        let estimated = |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
-
-        let mut table = region_table(&rows, tree, |row| row.path);
-        add_spread(
-            &mut table,
-            &profile,
-            &metric,
-            |row| profile.spread(row.path, &metric),
-            estimated,
-        );
-        add_participation(
-            &mut table,
-            &profile,
-            |row| profile.entered(row.path),
-            |row| Cell::number(profile.mean_among_entered(row.path, &metric), unit),
-        );
-        let beside = [
-            ("exclusive", "Own", column::TIME, true),
-            ("wall", "Wall", column::WALL, profile.threads() > 1),
-            ("count", "Visits", column::COUNT, true),
-        ];
-        for (field, heading, name, wanted) in beside {
-            let (other, profile) = (profile.column(name), &profile);
-            let shown = wanted && other.is_some() && name != metric.name;
-            table.column_if(shown, field, heading, move |row| match &other {
-                Some(other) => Cell::number(profile.mean(row.path, other), other.unit),
-                None => Cell::default(),
-            });
-        }
-        table.field("depth", |row| Cell::integer(row.depth as u64));
-        table.field("hot", |row| Cell::flag(row.is_hot));
-        table.field("estimated", |row| Cell::flag(estimated(row)));
-        table.display("  Region", |row| {
-            let (mark, style) = if row.is_hot {
-                ('*', STRONG)
-            } else {
-                (' ', Style::new())
-            };
-            Cell::text(format!(
-                "{mark} {}{}",
-                indentation(row.depth),
-                tree.name(row.path)
-            ))
-            .styled(style)
-        });
-        table.print(self.print.format)
+        table(&profile, &metric, &rows).print(self.print.format)
     }
+}
+
+pub fn table<'a>(profile: &'a Profile, metric: &'a Metric, rows: &'a [Row]) -> Table<'a, Row> {
+    let (tree, unit) = (profile.tree(), metric.unit);
+    let estimated = move |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
+
+    let mut table = region_table(rows, tree, |row| row.path);
+    add_spread(
+        &mut table,
+        profile,
+        metric,
+        |row| profile.spread(row.path, metric),
+        estimated,
+    );
+    add_participation(
+        &mut table,
+        profile,
+        |row| profile.entered(row.path),
+        move |row| Cell::number(profile.mean_among_entered(row.path, metric), unit),
+    );
+    let beside = [
+        ("exclusive", "Own", column::TIME, true),
+        ("wall", "Wall", column::WALL, profile.threads() > 1),
+        ("count", "Visits", column::COUNT, true),
+    ];
+    for (field, heading, name, wanted) in beside {
+        let other = profile.column(name);
+        let shown = wanted && other.is_some() && name != metric.name;
+        table.column_if(shown, field, heading, move |row| match &other {
+            Some(other) => Cell::number(profile.mean(row.path, other), other.unit),
+            None => Cell::default(),
+        });
+    }
+    table.field("depth", |row| Cell::integer(row.depth as u64));
+    table.field("hot", |row| Cell::flag(row.is_hot));
+    table.field("estimated", move |row| Cell::flag(estimated(row)));
+    table.display("  Region", |row| {
+        let (mark, style) = if row.is_hot {
+            ('*', STRONG)
+        } else {
+            (' ', Style::new())
+        };
+        Cell::text(format!(
+            "{mark} {}{}",
+            indentation(row.depth),
+            tree.name(row.path)
+        ))
+        .styled(style)
+    });
+    table.depth(|row| row.depth);
+    table
 }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use caliper_analysis::paths::largest_first;
 use caliper_analysis::progress::Progress;
-use caliper_analysis::trace::{self, Trace};
-use caliper_analysis::waits::report::{WaitReport, WaitRow};
+use caliper_analysis::trace::{self, Selection, Trace};
+use caliper_analysis::waits::report::{CauseRow, WaitReport, WaitRow};
 use caliper_data::profile::Kind;
 use caliper_data::text::{counted, ranges};
 use caliper_data::unit::{Unit, ratio};
 
 use super::named_with_caller;
 use crate::options::{Print, ScreenLimit, SelectionFlags};
-use crate::output::{self, Bar, Cell, Format, Screen, Table};
+use crate::output::{self, Bar, Cell, Format, Link, Screen, Sheet, Table};
 
 /// Find who waited for whom in a trace, and why
 ///
@@ -46,95 +46,112 @@ impl Args {
             output::tell_notes(&trace.label, &trace.notes);
         }
         match self.print.format {
-            Format::Table => Ok(output::print(&self.screen(&report, &trace))?),
+            Format::Table => screen(&report, &trace, &self.selection.get(), &self.limit).print(),
             Format::Json => output::print_json(&report),
             Format::Csv => print_csv(&report.waits),
         }
     }
+}
 
-    fn screen(&self, report: &WaitReport, trace: &Trace) -> String {
-        let facts = format!(
-            "{} on {}, {}, {}",
-            Unit::Seconds.show(report.elapsed),
-            counted(report.ranks, "rank"),
-            counted(report.messages, "message"),
-            counted(report.collectives, "collective"),
+pub fn screen(
+    report: &WaitReport,
+    trace: &Trace,
+    selection: &Selection,
+    limit: &ScreenLimit,
+) -> Screen {
+    let facts = format!(
+        "{} on {}, {}, {}",
+        Unit::Seconds.show(report.elapsed),
+        counted(report.ranks, "rank"),
+        counted(report.messages, "message"),
+        counted(report.collectives, "collective"),
+    );
+    let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 12);
+    screen.notes(&report.notes);
+    let listed = (trace.ranks.iter()).filter(|rank| selection.has_rank(rank.rank));
+    for (topic, line) in findings(report, listed.count()) {
+        let cause = report.main_cause.as_ref().filter(|_| topic == "Cause");
+        screen.linked_lines(topic, false, &[line], cause.map(cause_link));
+    }
+    let waits = (!report.waits.is_empty()).then(|| [causes(report, limit), waits(report, limit)]);
+    screen.above(
+        waits
+            .into_iter()
+            .flatten()
+            .chain([critical_path(report, limit)]),
+    )
+}
+
+fn cause_link(cause: &CauseRow) -> Link {
+    Link::region(&cause.region.path).on(&[cause.rank])
+}
+
+fn causes(report: &WaitReport, limit: &ScreenLimit) -> Sheet {
+    let mut table = limit.table(&report.causes);
+    table.display("Caused", |row| Cell::number(row.time, Unit::Seconds));
+    table.display("Share", |row| {
+        Cell::number(ratio(row.time, report.waiting), Unit::Share)
+    });
+    table.display("Rank", |row| Cell::integer(row.rank));
+    table.display("Work that others waited for", |row| {
+        named_with_caller(&row.region.name, &row.region.caller)
+    });
+    if report
+        .causes
+        .iter()
+        .any(|row| row.region.kind == Kind::MpiCall)
+    {
+        table.footer(
+            "An MPI call is a cause by its transfer, or if its rank had to wait for a core.",
         );
-        let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 12);
-        screen.notes(&report.notes);
-        let listed = (trace.ranks.iter()).filter(|rank| self.selection.get().has_rank(rank.rank));
-        for (topic, line) in findings(report, listed.count()) {
-            screen.line(topic, &line);
-        }
-        let waits = (!report.waits.is_empty()).then(|| [self.causes(report), self.waits(report)]);
-        screen.above(
-            waits
-                .into_iter()
-                .flatten()
-                .chain([self.critical_path(report)]),
-        )
     }
+    table.link(cause_link);
+    table.sheet("Causes")
+}
 
-    fn causes(&self, report: &WaitReport) -> String {
-        let mut table = self.limit.table(&report.causes);
-        table.display("Caused", |row| Cell::number(row.time, Unit::Seconds));
-        table.display("Share", |row| {
-            Cell::number(ratio(row.time, report.waiting), Unit::Share)
-        });
-        table.display("Rank", |row| Cell::integer(row.rank));
-        table.display("Work that others waited for", |row| {
-            named_with_caller(&row.region.name, &row.region.caller)
-        });
-        if report
-            .causes
-            .iter()
-            .any(|row| row.region.kind == Kind::MpiCall)
-        {
-            table.footer(
-                "An MPI call is a cause by its transfer, or if its rank had to wait for a core.",
-            );
-        }
-        table.aligned()
-    }
+fn waits(report: &WaitReport, limit: &ScreenLimit) -> Sheet {
+    let rows = over_ranks(&report.waits);
+    let mut table = limit.table(&rows);
+    table.display("Waited", |(row, _)| Cell::number(row.time, Unit::Seconds));
+    table.display("Kind", |(row, _)| Cell::text(row.kind.words()));
+    table.display("Ranks", |(_, ranks)| rank_cell(ranks));
+    table.display("Cause", |(row, _)| {
+        Cell::text(format!(
+            "{} on rank {}",
+            row.cause.region.name, row.cause.rank
+        ))
+    });
+    table.display("Call", |(row, _)| {
+        let file = row
+            .source
+            .as_deref()
+            .and_then(|source| source.rsplit('/').next());
+        let place = file.map(|file| format!(" at {file}")).unwrap_or_default();
+        named_with_caller(&row.function, &format!("{}{place}", row.region.name))
+    });
+    table.link(|(row, ranks)| Link {
+        function: Some(row.function.clone()),
+        source: row.source.clone(),
+        ..Link::region(&row.region.path).on(ranks)
+    });
+    table.sheet("Largest waits")
+}
 
-    fn waits(&self, report: &WaitReport) -> String {
-        let rows = over_ranks(&report.waits);
-        let mut table = self.limit.table(&rows);
-        table.display("Waited", |(row, _)| Cell::number(row.time, Unit::Seconds));
-        table.display("Kind", |(row, _)| Cell::text(row.kind.words()));
-        table.display("Ranks", |(_, ranks)| rank_cell(ranks));
-        table.display("Cause", |(row, _)| {
-            Cell::text(format!(
-                "{} on rank {}",
-                row.cause.region.name, row.cause.rank
-            ))
-        });
-        table.display("Call", |(row, _)| {
-            let file = row
-                .source
-                .as_deref()
-                .and_then(|source| source.rsplit('/').next());
-            let place = file.map(|file| format!(" at {file}")).unwrap_or_default();
-            named_with_caller(&row.function, &format!("{}{place}", row.region.name))
-        });
-        table.aligned()
-    }
-
-    fn critical_path(&self, report: &WaitReport) -> String {
-        let mut table = self.limit.table(&report.critical_path);
-        table.display("On path", |row| Cell::number(row.time, Unit::Seconds));
-        table.display("Share", |row| {
-            Cell::number(ratio(row.time, report.elapsed), Unit::Share)
-        });
-        table.display("Imbalance", |row| {
-            Cell::number(row.imbalance, Unit::Seconds)
-        });
-        table.display("Ranks", |row| rank_cell(&row.ranks));
-        table.display("Critical path", |row| {
-            named_with_caller(&row.region.name, &row.region.caller)
-        });
-        table.aligned()
-    }
+fn critical_path(report: &WaitReport, limit: &ScreenLimit) -> Sheet {
+    let mut table = limit.table(&report.critical_path);
+    table.display("On path", |row| Cell::number(row.time, Unit::Seconds));
+    table.display("Share", |row| {
+        Cell::number(ratio(row.time, report.elapsed), Unit::Share)
+    });
+    table.display("Imbalance", |row| {
+        Cell::number(row.imbalance, Unit::Seconds)
+    });
+    table.display("Ranks", |row| rank_cell(&row.ranks));
+    table.display("Critical path", |row| {
+        named_with_caller(&row.region.name, &row.region.caller)
+    });
+    table.link(|row| Link::region(&row.region.path).on(&row.ranks));
+    table.sheet("Critical path")
 }
 
 fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, String)> {

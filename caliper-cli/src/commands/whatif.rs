@@ -143,7 +143,7 @@ impl Args {
             ),
         );
         let list = prediction.assumptions.join("\n- ");
-        screen.above([format!("{FAINT}This assumes that\n- {list}{FAINT:#}\n")])
+        format!("{screen}\n{FAINT}This assumes that\n- {list}{FAINT:#}\n")
     }
 }
 

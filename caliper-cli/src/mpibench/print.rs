@@ -8,7 +8,7 @@ use caliper_data::network::{Network, Piece, Point, Series};
 use caliper_data::text::{counted, printable};
 use caliper_data::unit::Unit::{Bytes, Seconds, Share};
 
-use crate::output::{self, Cell, Format, Screen, Table};
+use crate::output::{self, Cell, Format, Screen, Sheet, Table};
 
 /// With the smallest and the largest, the sizes that people are shown.
 const SHOWN_BYTES: [u64; 2] = [1 << 10, 1 << 16];
@@ -22,7 +22,9 @@ pub fn print(network: &Network, format: Format) -> Result<()> {
     }
     match format {
         // Open MPI gives each rank a terminal, even if the job's output goes to a file.
-        Format::Table => Ok(output::print(&strip_str(&screen(network)).to_string())?),
+        Format::Table => Ok(output::print(
+            &strip_str(&screen(network).to_string()).to_string(),
+        )?),
         Format::Json => output::print_json(&network.as_file()),
         Format::Csv => {
             let facts = facts(network);
@@ -62,7 +64,7 @@ fn facts(network: &Network) -> [(&'static str, String); 3] {
     ]
 }
 
-fn screen(network: &Network) -> String {
+pub fn screen(network: &Network) -> Screen {
     let (ranks, hosts) = (
         counted(network.ranks, "rank"),
         counted(network.hosts.len(), "host"),
@@ -79,7 +81,7 @@ fn screen(network: &Network) -> String {
     let mut table = points_table(&shown);
     table.footer("Spread is the middle half of the trials, as a share of the median.");
     table.footer("--format csv and json have every size.");
-    screen.above([table.aligned(), fits(network)])
+    screen.above([table.sheet("Times"), fits(network)])
 }
 
 /// A row of a series, and whether it is the first.
@@ -139,7 +141,7 @@ fn points_table<'a>(rows: &'a [Row<'a, Point>]) -> Table<'a, Row<'a, Point>> {
     table
 }
 
-fn fits(network: &Network) -> String {
+fn fits(network: &Network) -> Sheet {
     let mut rows: Vec<Row<Piece>> = Vec::new();
     for series in &network.series {
         let pieces = series.pieces.iter().enumerate();
@@ -169,5 +171,5 @@ fn fits(network: &Network) -> String {
     });
     table.footer("Median time = latency + bytes / bandwidth. A - is too small a term to tell.");
     table.footer("Times are one way, and bandwidths those of one pair in one direction.");
-    table.aligned()
+    table.sheet("Fits")
 }

@@ -1,9 +1,11 @@
 use anstyle::Style;
 use caliper_data::text;
 use caliper_data::unit::Unit;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
-use super::BAR;
+use super::{BAD, BAR, FAINT, GOOD, STRONG, WARNING};
 
 const BAR_CHARACTERS: usize = 10;
 
@@ -59,7 +61,10 @@ impl Cell {
         const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
         let share = share.unwrap_or(0.0).clamp(0.0, 1.0);
         let eighths = (share * (8 * BAR_CHARACTERS) as f64).round() as usize;
-        Self::text("█".repeat(eighths / 8) + EIGHTHS[eighths % 8]).styled(BAR)
+        Self {
+            value: json!(share),
+            ..Self::text("█".repeat(eighths / 8) + EIGHTHS[eighths % 8]).styled(BAR)
+        }
     }
 
     /// Adds text that only people see.
@@ -103,6 +108,10 @@ impl Cell {
         }
     }
 
+    pub(super) fn width(&self) -> usize {
+        self.shown.iter().map(|(_, piece)| piece.width()).sum()
+    }
+
     pub(super) fn csv_field(&self) -> String {
         match &self.value {
             Value::Null => String::new(),
@@ -110,5 +119,34 @@ impl Cell {
             Value::Array(_) => self.shown[0].1.clone(),
             other => other.to_string(),
         }
+    }
+}
+
+/// `[text, value, tone, aside]`: the value is the exact number, and the aside is the faint end.
+/// What is empty at the end is left out, since a report has many cells.
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        const TONES: [(Style, &str); 6] = [
+            (BAD, "bad"),
+            (GOOD, "good"),
+            (WARNING, "attention"),
+            (STRONG, "strong"),
+            (FAINT, "faint"),
+            (BAR, "bar"),
+        ];
+        let last_plain = self.shown.iter().rposition(|piece| piece.0 != FAINT);
+        let (text, aside) = (self.shown).split_at(last_plain.map_or(self.shown.len(), |at| at + 1));
+        let joined = |pieces: &[(Style, String)]| -> String {
+            pieces.iter().map(|piece| piece.1.as_str()).collect()
+        };
+        let tone = (TONES.iter()).find(|tone| text.iter().any(|piece| piece.0 == tone.0));
+        let mut parts = vec![
+            json!(joined(text)),
+            json!(self.value.as_f64()),
+            json!(tone.map(|tone| tone.1)),
+            json!(Some(joined(aside)).filter(|aside| !aside.is_empty())),
+        ];
+        while parts.pop_if(|part| part.is_null()).is_some() {}
+        parts.serialize(serializer)
     }
 }

@@ -1,9 +1,11 @@
 //! Results as a table, CSV or JSON, and messages to the user.
 
 mod cell;
+mod link;
 mod object;
 mod progress;
 mod screen;
+mod sheet;
 mod table;
 
 use std::fmt::Display;
@@ -17,9 +19,11 @@ use caliper_data::text;
 use clap::ValueEnum;
 
 pub use cell::Cell;
+pub use link::Link;
 pub use object::{print_as_rows, print_json};
 pub use progress::Bar;
 pub use screen::Screen;
+pub use sheet::Sheet;
 pub use table::Table;
 
 pub const STRONG: Style = Style::new().bold();

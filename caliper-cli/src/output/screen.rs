@@ -1,37 +1,71 @@
-use std::fmt::Write;
+use std::fmt;
 
-use anstyle::Style;
 use caliper_data::text::printable;
+use serde::Serialize;
 
-use super::{FAINT, STRONG, WARNING};
+use super::{FAINT, Link, STRONG, Sheet, WARNING};
 
-/// The top of a result for people: what it is about, and then lines by topic.
+/// A result for people: what it is about, lines by topic, and tables. A command prints it, and the
+/// report's page of that command shows it.
+#[derive(Default, Serialize)]
 pub struct Screen {
-    text: String,
+    /// The file, and facts about it.
+    subject: Option<(String, String)>,
+    command: Option<String>,
+    findings: Vec<Finding>,
+    sheets: Vec<Sheet>,
+    #[serde(skip)]
     topic_width: usize,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    topic: String,
+    needs_attention: bool,
+    lines: Vec<String>,
+    link: Option<Link>,
 }
 
 impl Screen {
     pub fn new(file: &str, facts: &str, command: Option<&str>, topic_width: usize) -> Self {
-        let (file, facts) = (printable(file), printable(facts));
-        let command = command.map(|command| format!("{FAINT}{}{FAINT:#}\n", printable(command)));
-        let command = command.unwrap_or_default();
-        let text = format!("{STRONG}{file}{STRONG:#}: {facts}\n{command}\n");
-        Self { text, topic_width }
+        Self {
+            subject: Some((printable(file), printable(facts))),
+            command: command.map(printable),
+            topic_width,
+            ..Self::default()
+        }
+    }
+
+    /// For a command whose tables have titles of their own.
+    pub fn untitled() -> Self {
+        Self {
+            topic_width: 12,
+            ..Self::default()
+        }
     }
 
     pub fn line(&mut self, topic: &str, line: &str) {
-        self.add(STRONG, topic, line);
+        self.lines(topic, false, &[line.to_owned()]);
     }
 
     pub fn lines(&mut self, topic: &str, needs_attention: bool, lines: &[String]) {
-        let style = if needs_attention {
-            WARNING.bold()
-        } else {
-            STRONG
-        };
-        for (index, line) in lines.iter().enumerate() {
-            self.add(style, if index == 0 { topic } else { "" }, line);
+        self.linked_lines(topic, needs_attention, lines, None);
+    }
+
+    pub fn linked_lines(
+        &mut self,
+        topic: &str,
+        needs_attention: bool,
+        lines: &[String],
+        link: Option<Link>,
+    ) {
+        if !lines.is_empty() {
+            self.findings.push(Finding {
+                topic: topic.to_owned(),
+                needs_attention,
+                lines: lines.iter().map(|line| printable(line)).collect(),
+                link,
+            });
         }
     }
 
@@ -39,13 +73,44 @@ impl Screen {
         self.lines("Note", true, notes);
     }
 
-    /// The styled text, with a blank line before each table.
-    pub fn above(self, tables: impl IntoIterator<Item = String>) -> String {
-        (tables.into_iter()).fold(self.text, |text, table| text + "\n" + &table)
+    pub fn above(mut self, sheets: impl IntoIterator<Item = Sheet>) -> Self {
+        self.sheets.extend(sheets);
+        self
     }
 
-    fn add(&mut self, style: Style, topic: &str, line: &str) {
-        let (width, line) = (self.topic_width, printable(line));
-        let _ = writeln!(self.text, "{style}{topic:width$}{style:#}{line}");
+    pub fn print(&self) -> anyhow::Result<()> {
+        Ok(super::print(&self.to_string())?)
+    }
+}
+
+/// The styled text, with a blank line before each table.
+impl fmt::Display for Screen {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((file, facts)) = &self.subject {
+            writeln!(out, "{STRONG}{file}{STRONG:#}: {facts}")?;
+            if let Some(command) = &self.command {
+                writeln!(out, "{FAINT}{command}{FAINT:#}")?;
+            }
+            writeln!(out)?;
+        }
+        let width = self.topic_width;
+        for finding in &self.findings {
+            let style = match finding.needs_attention {
+                true => WARNING.bold(),
+                false => STRONG,
+            };
+            let mut topic = finding.topic.as_str();
+            for line in &finding.lines {
+                writeln!(out, "{style}{topic:width$}{style:#}{line}")?;
+                topic = "";
+            }
+        }
+        let mut is_first = self.subject.is_none() && self.findings.is_empty();
+        for sheet in &self.sheets {
+            let gap = if is_first { "" } else { "\n" };
+            write!(out, "{gap}{sheet}")?;
+            is_first = false;
+        }
+        Ok(())
     }
 }

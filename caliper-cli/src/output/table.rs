@@ -1,10 +1,8 @@
-use std::fmt::Write;
-
 use anyhow::Result;
 use caliper_data::text;
-use unicode_width::UnicodeWidthStr;
 
-use super::{Cell, FAINT, Format, STRONG};
+use super::sheet::SheetRow;
+use super::{Cell, Format, Link, STRONG, Sheet};
 
 /// Rows and the columns to print of them. Cells are made only for the format that is asked for.
 pub struct Table<'a, Row> {
@@ -12,13 +10,18 @@ pub struct Table<'a, Row> {
     columns: Vec<Column<'a, Row>>,
     title: Option<String>,
     footers: Vec<String>,
+    all: usize,
+    link: OfRow<'a, Row, Option<Link>>,
+    depth: OfRow<'a, Row, Option<usize>>,
 }
+
+type OfRow<'a, Row, T> = Box<dyn Fn(&Row) -> T + 'a>;
 
 struct Column<'a, Row> {
     /// The name in CSV and JSON. These are public interface.
     field: Option<&'static str>,
     heading: Option<String>,
-    cell: Box<dyn Fn(&Row) -> Cell + 'a>,
+    cell: OfRow<'a, Row, Cell>,
 }
 
 impl<'a, Row> Table<'a, Row> {
@@ -28,6 +31,9 @@ impl<'a, Row> Table<'a, Row> {
             columns: Vec::new(),
             title: None,
             footers: Vec::new(),
+            all: rows.len(),
+            link: Box::new(|_| None),
+            depth: Box::new(|_| None),
         }
     }
 
@@ -63,27 +69,32 @@ impl<'a, Row> Table<'a, Row> {
 
     /// A line above the table, for people only.
     pub fn title(&mut self, title: String) {
-        self.title = Some(title);
+        self.title = Some(text::printable(&title));
     }
 
     /// A line below the table, for people only.
     pub fn footer(&mut self, footer: impl Into<String>) {
-        self.footers.push(footer.into());
+        self.footers.push(text::printable(&footer.into()));
     }
 
     /// Says so if the rows are only the first of `all`.
     pub fn first_of(&mut self, all: usize) {
-        if all > self.rows.len() {
-            self.footer(format!(
-                "{} of {all} rows; -n 0 prints all.",
-                self.rows.len()
-            ));
-        }
+        self.all = all;
+    }
+
+    /// Where each row leads in the report.
+    pub fn link<L: Into<Option<Link>>>(&mut self, link: impl Fn(&Row) -> L + 'a) {
+        self.link = Box::new(move |row| link(row).into());
+    }
+
+    /// Tells the report that the rows are a tree, in preorder.
+    pub fn depth(&mut self, depth: impl Fn(&Row) -> usize + 'a) {
+        self.depth = Box::new(move |row| Some(depth(row)));
     }
 
     pub fn print(&self, format: Format) -> Result<()> {
         let text = match format {
-            Format::Table => self.aligned(),
+            Format::Table => self.sheet("").to_string(),
             Format::Csv => self.csv()?,
             Format::Json => self.json(),
         };
@@ -133,53 +144,27 @@ impl<'a, Row> Table<'a, Row> {
         text::inert_json(&format!("[{}\n]\n", objects.join(",")))
     }
 
-    /// The styled text for people.
-    pub fn aligned(&self) -> String {
-        let columns: Vec<Vec<Cell>> = self
-            .columns
-            .iter()
-            .filter_map(|column| self.cells(column))
-            .collect();
-        let widest = |cells: &Vec<Cell>| cells.iter().map(width).max().unwrap_or(0);
-        let widths: Vec<usize> = columns.iter().map(widest).collect();
-        let mut out = String::new();
-        if let Some(title) = &self.title {
-            let _ = writeln!(out, "{}\n", text::printable(title));
+    /// The columns for people. `name` is the table's heading in the report.
+    pub fn sheet(&self, name: &'static str) -> Sheet {
+        let shown = || (self.columns.iter()).filter(|column| column.heading.is_some());
+        let row = |row| SheetRow {
+            cells: shown().map(|column| (column.cell)(row)).collect(),
+            link: (self.link)(row),
+            depth: (self.depth)(row),
+        };
+        let rows: Vec<SheetRow> = self.rows.iter().map(row).collect();
+        let heading = |(at, heading): (usize, &String)| Cell {
+            aligns_right: rows.iter().any(|row| row.cells[at].aligns_right),
+            ..Cell::text(heading).styled(STRONG)
+        };
+        let headings = shown().filter_map(|column| column.heading.as_ref());
+        Sheet {
+            name,
+            title: self.title.clone(),
+            headings: headings.enumerate().map(heading).collect(),
+            rows,
+            all: self.all,
+            footers: self.footers.clone(),
         }
-        for line in 0..=self.rows.len() {
-            // Spaces are owed until more text follows, so that no line ends in them.
-            let mut owed = 0;
-            for (cells, column_width) in columns.iter().zip(&widths) {
-                let cell = &cells[line];
-                let padding = column_width - width(cell);
-                let before = if cell.aligns_right { padding } else { 0 };
-                owed += before;
-                for (style, piece) in cell.shown.iter().filter(|(_, piece)| !piece.is_empty()) {
-                    let spaces = " ".repeat(std::mem::take(&mut owed));
-                    let _ = write!(out, "{spaces}{style}{piece}{style:#}");
-                }
-                owed += padding - before + 2;
-            }
-            out.push('\n');
-        }
-        if !self.footers.is_empty() {
-            out.push('\n');
-        }
-        for footer in &self.footers {
-            let _ = writeln!(out, "{FAINT}{}{FAINT:#}", text::printable(footer));
-        }
-        out
     }
-
-    /// The heading and then each row's cell, for a column that people see.
-    fn cells(&self, column: &Column<'a, Row>) -> Option<Vec<Cell>> {
-        let mut cells = vec![Cell::text(column.heading.as_ref()?).styled(STRONG)];
-        cells.extend(self.rows.iter().map(&column.cell));
-        cells[0].aligns_right = cells.iter().any(|cell| cell.aligns_right);
-        Some(cells)
-    }
-}
-
-fn width(cell: &Cell) -> usize {
-    cell.shown.iter().map(|(_, piece)| piece.width()).sum()
 }

@@ -12,6 +12,10 @@ use caliper_data::profile::column;
 use caliper_data::text::printable;
 use serde::Serialize;
 
+use super::screens::{self, LIMIT};
+use crate::commands;
+use crate::output::Screen;
+
 const CHANGES: usize = 16;
 /// Regions that stay below this share of every run are left out of the scaling study.
 const THRESHOLD: f64 = 0.01;
@@ -19,6 +23,7 @@ const PLOTTED_REGIONS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Difference {
+    screen: Screen,
     before: String,
     after: String,
     total: Figures,
@@ -104,6 +109,7 @@ impl Difference {
         let mut rows: Vec<Row> = diff.changes.iter().take(CHANGES).map(row).collect();
         largest_first(&mut rows, |row| row.change.difference);
         Ok(Self {
+            screen: screens::difference(before, after, &LIMIT)?,
             before: before.label.clone(),
             after: after.label.clone(),
             total: Figures::new(diff.total),
@@ -122,6 +128,8 @@ pub struct Study {
     acceptable: f64,
     workers: Vec<u64>,
     labels: Vec<String>,
+    /// Strong, and weak.
+    screens: [Screen; 2],
     strong: Vec<Series>,
     weak: Vec<Series>,
 }
@@ -153,6 +161,10 @@ impl Study {
             labels: (0..strong.sizes.len())
                 .map(|size| strong.size_label(size))
                 .collect(),
+            screens: [
+                commands::scaling::screen(&strong, Kind::Strong),
+                commands::scaling::screen(&weak, Kind::Weak),
+            ],
             strong: series(&strong),
             weak: series(&weak),
         }))

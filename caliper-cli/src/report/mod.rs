@@ -4,6 +4,7 @@ mod columns;
 mod comparison;
 mod run;
 mod sampled;
+mod screens;
 mod tasks;
 mod timeline;
 

@@ -17,6 +17,7 @@ use caliper_data::text::printable;
 use serde::Serialize;
 
 use super::sampled::Samples;
+use super::screens::Screens;
 use super::tasks::Tasks;
 use super::timeline::{Timeline, Traced};
 
@@ -28,6 +29,7 @@ const COLDEST_ROW: f64 = 0.01;
 #[derive(Serialize)]
 pub struct Run {
     pub summary: RunSummary,
+    screens: Screens,
     coverage: String,
     metadata: BTreeMap<String, String>,
     /// Parents first.
@@ -127,6 +129,7 @@ impl Run {
             .notes
             .extend(traced.notes.iter().map(|note| printable(note)));
         Ok(Self {
+            screens: Screens::new(profile, &summary)?,
             largest: summary.top.iter().map(|region| region.node).collect(),
             summary,
             coverage: profile.coverage(),

@@ -12,6 +12,9 @@ use caliper_data::text::{counted, printable};
 use serde::Serialize;
 
 use super::columns::{Columns, position};
+use super::screens::SCREEN_LIMIT;
+use crate::commands;
+use crate::output::Screen;
 
 /// Beyond this, the viewer no longer follows the mouse.
 const MAX_TASKS: usize = 250_000;
@@ -21,6 +24,7 @@ const PREDICTED_WORKERS: [u32; 6] = [1, 2, 4, 8, 16, 32];
 pub struct Tasks {
     /// Without its lists of tasks, which are flags in `tasks`.
     analysis: TaskReport,
+    screen: Screen,
     types: Vec<String>,
     /// Ascending by tag, each from its first start to its last end.
     iterations: Vec<(String, Time, Time)>,
@@ -51,12 +55,13 @@ impl Tasks {
             ));
         }
         notes.extend_from_slice(&graph.notes);
-        Some(Self::new(&graph))
+        Some(Self::new(&graph, trace))
     }
 
-    fn new(graph: &TaskGraph) -> Self {
+    fn new(graph: &TaskGraph, trace: &Trace) -> Self {
         let over_time = counts::over_time(graph);
         let mut analysis = TaskReport::new(graph, &over_time, &PREDICTED_WORKERS);
+        let screen = commands::tasks::screen(&analysis, trace, &SCREEN_LIMIT);
         (analysis.types.iter_mut()).for_each(|kind| kind.name = printable(&kind.name));
         let (zero, workers) = (graph.time.start, analysis.workers.len());
         let row = |thread| {
@@ -92,6 +97,7 @@ impl Tasks {
         };
         Self {
             analysis,
+            screen,
             types: graph.types.iter().map(|name| printable(name)).collect(),
             iterations: iterations.iter().map(shifted).collect(),
             tasks,

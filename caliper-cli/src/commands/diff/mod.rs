@@ -17,7 +17,7 @@ use caliper_data::unit::Unit;
 use super::{region_cell, region_table};
 use crate::load;
 use crate::options::{self, Limit, MetricChoice, Print};
-use crate::output::{self, BAD, Cell, Format, GOOD, Table};
+use crate::output::{self, BAD, Cell, Format, GOOD, Screen, Table};
 
 const NAMED_REGRESSIONS: usize = 10;
 
@@ -60,7 +60,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum By {
+pub enum By {
     Activity,
     Function,
     Region,
@@ -102,7 +102,14 @@ impl Args {
                 "note: only one profile is sampled, and its functions take their time from the regions around them; --metric wall compares regions",
             );
         }
-        let printed = self.print(&tables, &diff, &before, &after);
+        let comparison = Comparison {
+            before: &before,
+            after: &after,
+            diff: &diff,
+            by_size: self.abs,
+            limit: &self.limit,
+        };
+        let printed = comparison.print(&tables, self.print.format);
         // The verdict counts even if nobody reads the table to its end.
         if let Some(share) = self.fail_above {
             for profile in [&before, &after] {
@@ -135,8 +142,19 @@ impl Args {
             }
         })
     }
+}
 
-    fn print(&self, tables: &[By], diff: &Diff, before: &Profile, after: &Profile) -> Result<()> {
+pub struct Comparison<'a> {
+    pub before: &'a Profile,
+    pub after: &'a Profile,
+    pub diff: &'a Diff,
+    pub by_size: bool,
+    pub limit: &'a Limit,
+}
+
+impl Comparison<'_> {
+    pub fn screen(&self, tables: &[By]) -> Screen {
+        let (before, after) = (self.before, self.after);
         let runs = format!(
             "B = {} ({}) minus A = {} ({})",
             after.label,
@@ -144,27 +162,42 @@ impl Args {
             before.label,
             before.coverage()
         );
-        let both = Sampled::of(before).zip(Sampled::of(after));
-        let mut elapsed = both.map(|(before, after)| SampledDiff::new(&before, &after));
-        if self.abs {
-            elapsed.iter_mut().for_each(SampledDiff::sort_by_size);
-        }
-        let format = self.print.format;
-        for (position, by) in tables.iter().enumerate() {
+        let elapsed = self.elapsed();
+        let sheet = |(position, by): (usize, &By)| {
             let runs = if position == 0 { &runs } else { "B minus A" };
-            output::print(if position == 0 { "" } else { "\n" })?;
             match (by, &elapsed) {
-                (By::Activity, Some(diff)) => sampled::print_activities(diff, runs, format)?,
+                (By::Activity, Some(diff)) => sampled::activities(diff, runs).sheet("By activity"),
                 (By::Function, Some(diff)) => {
-                    sampled::print_functions(diff, runs, &self.limit, format)?;
+                    sampled::functions(diff, runs, self.limit).sheet("By function")
                 }
-                _ => self.print_regions(diff, runs)?,
+                _ => self.regions(runs).sheet("By region"),
             }
-        }
-        Ok(())
+        };
+        Screen::untitled().above(tables.iter().enumerate().map(sheet))
     }
 
-    fn print_regions(&self, diff: &Diff, runs: &str) -> Result<()> {
+    /// CSV and JSON hold one table.
+    fn print(&self, tables: &[By], format: Format) -> Result<()> {
+        if format == Format::Table {
+            return self.screen(tables).print();
+        }
+        match (tables, &self.elapsed()) {
+            ([By::Activity], Some(diff)) => sampled::activities(diff, "").print(format),
+            ([By::Function], Some(diff)) => sampled::functions(diff, "", self.limit).print(format),
+            _ => self.regions("").print(format),
+        }
+    }
+
+    fn elapsed(&self) -> Option<SampledDiff> {
+        let mut elapsed = SampledDiff::new(&Sampled::of(self.before)?, &Sampled::of(self.after)?);
+        if self.by_size {
+            elapsed.sort_by_size();
+        }
+        Some(elapsed)
+    }
+
+    fn regions(&self, runs: &str) -> Table<'_, (usize, Change)> {
+        let diff = self.diff;
         let rows = self.limit.first(&diff.changes);
         let unit = diff.metric.unit;
         let mut table = region_table(rows, &diff.tree, |&(path, _)| path);
@@ -175,7 +208,7 @@ impl Args {
             table.footer(format!("Total: {}.", describe(&diff.total, unit)));
         }
         table.first_of(diff.changes.len());
-        table.print(self.print.format)
+        table
     }
 }
 

@@ -1,6 +1,5 @@
 //! The tables by activity and by function.
 
-use anyhow::Result;
 use caliper_analysis::sampled::diff::{Compared, SampledDiff};
 use caliper_data::text::{join_path, shortened};
 use caliper_data::unit::{Unit, ratio};
@@ -8,24 +7,19 @@ use serde_json::json;
 
 use super::{add_change, describe};
 use crate::options::Limit;
-use crate::output::{Cell, FAINT, Format, Table};
+use crate::output::{Cell, FAINT, Table};
 
 const NAME_WIDTH: usize = 72;
 
-pub fn print_activities(diff: &SampledDiff, runs: &str, format: Format) -> Result<()> {
+pub fn activities<'a>(diff: &'a SampledDiff, runs: &str) -> Table<'a, Compared> {
     let mut table = table(&diff.activities, diff);
     table.title(format!("elapsed time by activity: {runs}"));
     table.display("Activity", |row| Cell::text(&row.label));
     table.footer(format!("Total: {}.", describe(&diff.total, Unit::Seconds)));
-    table.print(format)
+    table
 }
 
-pub fn print_functions(
-    diff: &SampledDiff,
-    runs: &str,
-    limit: &Limit,
-    format: Format,
-) -> Result<()> {
+pub fn functions<'a>(diff: &'a SampledDiff, runs: &str, limit: &Limit) -> Table<'a, Compared> {
     let mut table = table(limit.first(&diff.functions), diff);
     table.title(format!("own elapsed time by function: {runs}"));
     table.field("file", |row| Cell::exact(json!(row.file)));
@@ -34,7 +28,7 @@ pub fn print_functions(
         Cell::text(shortened(&row.label, NAME_WIDTH)).then(FAINT, &file.unwrap_or_default())
     });
     table.first_of(diff.functions.len());
-    table.print(format)
+    table
 }
 
 fn table<'a>(rows: &'a [Compared], diff: &'a SampledDiff) -> Table<'a, Compared> {

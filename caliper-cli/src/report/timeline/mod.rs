@@ -13,8 +13,10 @@ use caliper_analysis::waits::report::WaitReport;
 use caliper_data::text::counted;
 use serde::Serialize;
 
+use super::screens::SCREEN_LIMIT;
 use super::tasks::Tasks;
-use crate::output::Bar;
+use crate::commands;
+use crate::output::{Bar, Screen};
 use code::Code;
 use events::Events;
 
@@ -34,6 +36,7 @@ pub struct Timeline {
     #[serde(flatten)]
     code: Code,
     analysis: WaitReport,
+    screen: Screen,
 }
 
 /// A trace's part of a run.
@@ -106,6 +109,7 @@ fn too_large(trace: &Trace, events: usize, selection: &Selection) -> String {
 
 impl Timeline {
     fn new(trace: &Trace, selection: &Selection, code: Code, mut analysis: WaitReport) -> Self {
+        let screen = commands::waits::screen(&analysis, trace, selection, &SCREEN_LIMIT);
         analysis.causes.truncate(LISTED_ROWS);
         analysis.waits.truncate(LISTED_ROWS);
         analysis.critical_path.truncate(LISTED_ROWS);
@@ -118,6 +122,7 @@ impl Timeline {
             events: Events::new(trace, selection),
             code,
             analysis,
+            screen,
         }
     }
 }
