@@ -113,7 +113,11 @@ pub struct SourceFlags {
 impl SourceFlags {
     pub fn get(&self) -> SourceOptions {
         let (folders, no_source) = (self.folders.clone(), self.no_source);
-        SourceOptions { folders, no_source }
+        SourceOptions {
+            folders,
+            no_source,
+            whole_files: false,
+        }
     }
 }
 

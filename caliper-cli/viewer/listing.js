@@ -3,39 +3,39 @@
 import { button } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 
-/** @typedef {{path: string, text: string | null, problem: string | null}} Source */
+/** @typedef {{path: string, text: string | null, excerpt: number[] | null, problem: string | null}} Source `excerpt` has the numbers of the only lines in `text`. */
 
 /** Lines on either side of the marked one. A longer table would take seconds to lay out. */
 const REACH = 1500;
 
 /**
- * Gives each missing file the text of the chosen file whose path ends most like its own.
+ * Gives each missing or partial file the text of the chosen file whose path ends most like its own.
  * @param {Source[]} files
  * @param {File[]} chosen
  */
 async function supply(files, chosen) {
   const byName = Map.groupBy(chosen, ({ name }) => name);
-  for (const file of files.filter(({ text }) => text === null)) {
+  for (const file of files.filter(({ text, excerpt }) => text === null || excerpt)) {
     const parts = file.path.split("/").reverse();
     /** @param {File} candidate */
     const likeness = ({ webkitRelativePath: path }) => [...path.split("/").reverse(), null].findIndex((part, at) => part !== parts[at]);
     const [best] = (byName.get(parts[0]) ?? []).toSorted((one, other) => likeness(other) - likeness(one));
-    if (best) Object.assign(file, { text: await best.text(), problem: `Read from ${best.webkitRelativePath}, which may differ from what was compiled.` });
+    if (best) Object.assign(file, { text: await best.text(), excerpt: null, problem: `Read from ${best.webkitRelativePath}, which may differ from what was compiled.` });
   }
 }
 
 /**
- * The controls that find `file`, if it has no text.
+ * The controls that find `file`, if it lacks text.
  * @param {Source[]} files
  * @param {Source} file
  * @param {() => void} redraw
  */
 export function folderChoice(files, file, redraw) {
-  if (file.text !== null) return [];
+  if (file.text !== null && !file.excerpt) return [];
   const input = html("input", { type: "file", webkitdirectory: true, hidden: true, "aria-label": "Source folder" });
   input.addEventListener("change", async () => {
     await supply(files, [...(input.files ?? [])]);
-    if (file.text === null) file.problem = "That folder has no file of this name.";
+    if (file.text === null || file.excerpt) file.problem = "That folder has no file of this name.";
     redraw();
   });
   return [button("Search a folder…", () => input.click()), input];
@@ -56,19 +56,21 @@ function linesOf(file) {
  */
 export function listing(file, marked, measured, titles, figures) {
   const texts = linesOf(file);
-  const near = (texts ?? []).map((_, at) => at + 1).filter((line) => Math.abs(line - marked) <= REACH);
+  const held = file.excerpt ?? (texts ?? []).map((_, at) => at + 1);
+  const near = held.filter((line) => Math.abs(line - marked) <= REACH);
   const lines = [...new Set([...near, ...measured, marked])].sort((one, other) => one - other);
   const remarks = [
     !texts && `No source for ${file.path}.`,
     file.problem,
-    texts && near.length < texts.length && `Of the lines more than ${REACH} from line ${marked}, only those with figures are listed.`,
+    near.length < held.length && `Of the lines more than ${REACH} from line ${marked}, only those with figures are listed.`,
   ].filter(Boolean);
-  const rows = lines.map((line) =>
-    html("tr", { "aria-current": line === marked && "location" }, [...figures(line), html("td", { class: "number" }, String(line)), html("td", { class: "code" }, texts?.[line - 1])]),
+  const rows = lines.map((line, at) =>
+    html("tr", { class: at > 0 && lines[at - 1] < line - 1 && "after-gap", "aria-current": line === marked && "location" }, [...figures(line), html("td", { class: "number" }, String(line)), html("td", { class: "code" }, texts?.[line - 1])]),
   );
   const headings = [...titles, "Line", ""].map((title) => html("th", {}, title));
   const view = html("div", { class: "listing", tabindex: 0 }, html("table", {}, [html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)]));
   // It has no layout until it is on the page.
   queueMicrotask(() => (view.scrollTop = rows[lines.indexOf(marked)].offsetTop - view.clientHeight / 2));
-  return [remarks.length > 0 && html("p", { class: "attention", role: "alert" }, remarks.join(" ")), view];
+  const excerpted = file.excerpt && html("p", { class: "excerpted" }, "This report holds only the lines around those that it ranks or links to. For whole files, write it with --whole-source.");
+  return [remarks.length > 0 && html("p", { class: "attention", role: "alert" }, remarks.join(" ")), excerpted, view];
 }

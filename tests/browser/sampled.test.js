@@ -48,6 +48,8 @@ test("the chart shows the phases, and a dragged range recomputes the rest", () =
 test("the source has time per line, and adds up the ticked ones", () =>
   withReport(browser, "report.html", async (page) => {
     const marked = page.locator(".listing [aria-current]");
+    assert.match(await page.locator(".excerpted").innerText(), /only the lines around.*--whole-source/);
+    assert.equal(await page.locator(".listing tbody tr").count(), 10);
     assert.match(await marked.innerText(), /70.0%\s+70.0%\s+7\s+fn prepare/);
     assert.deepEqual(await tenths(marked.locator(".course .serial"), marked.locator(".course")), [1, 8]);
     await panel(page, "Functions").getByRole("button", { name: "step" }).click();

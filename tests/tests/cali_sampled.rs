@@ -14,6 +14,9 @@ const SOURCE: &str = "\u{feff}fn main() {\r
 fn load() { read() }\r
 fn prepare() { weights = cos(x) }\r
 fn step() { update() }\r
+\r
+// The second line after the last one with samples.\r
+const TRADE_SECRET: f64 = 0.42;\r
 ";
 /// When the planted program was built, in seconds since 1970.
 const BUILT: u64 = 1_800_000_000;
@@ -248,6 +251,16 @@ fn other_commands_say_nothing_false() {
         let run = scratch.fail(cali(command).arg("plain.json"));
         assert!(run.stderr.contains("cali record --sample"), "{run:?}");
     }
+}
+
+#[test]
+fn a_report_holds_whole_source_files_only_by_request() {
+    let scratch = planted();
+    let excerpts = scratch.run(&mut cali("report a.json -o -")).stdout;
+    assert!(excerpts.contains("weights = cos") && excerpts.contains("The second line after"));
+    assert!(!excerpts.contains("TRADE_SECRET"));
+    let whole = scratch.run(&mut cali("report a.json --whole-source -o -"));
+    assert!(whole.stdout.contains("TRADE_SECRET"));
 }
 
 #[test]

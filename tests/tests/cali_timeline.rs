@@ -128,8 +128,11 @@ fn the_walk_through_works_on_the_ring() {
     fs::create_dir_all(scratch.path("moved/examples")).unwrap();
     fs::write(scratch.path("moved/examples/ring.rs"), source).unwrap();
     scratch.run(&mut cali("report ring -o ring.html"));
-    scratch.run(&mut cali("report ring --source-dir moved -o moved.html"));
+    scratch.run(&mut cali(
+        "report ring --whole-source --source-dir moved -o moved.html",
+    ));
     scratch.run(&mut cali("report ring --no-source -o bare.html"));
     assert!(!scratch.read("bare.html").contains("FIRST_TOKEN"));
+    assert!(!scratch.read("ring.html").contains("const FIRST_TOKEN"));
     drive(&scratch, "ring.test.js");
 }

@@ -16,6 +16,8 @@ pub struct SourceOptions {
     /// Where to look first.
     pub folders: Vec<PathBuf>,
     pub no_source: bool,
+    /// Whether a report holds whole files, not excerpts.
+    pub whole_files: bool,
 }
 
 /// What is known of the program that ran.

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use caliper_analysis::input;
+use caliper_analysis::input::source::SourceOptions;
 use caliper_analysis::profile::Profile;
 use caliper_analysis::scaling::Kind;
 use caliper_analysis::trace::is_trace;
@@ -43,6 +44,9 @@ pub struct Args {
     selection: SelectionFlags,
     #[command(flatten)]
     sources: SourceFlags,
+    /// Include whole source files, not just the lines around those that the report ranks or links to
+    #[arg(long, conflicts_with = "no_source", help_heading = "Source code")]
+    whole_source: bool,
 }
 
 impl Args {
@@ -61,20 +65,17 @@ impl Args {
             "--from, --to and --ranks select a part of a trace, and a profile has only totals; \
              record with `cali record --trace`"
         );
+        let sources = SourceOptions {
+            whole_files: self.whole_source,
+            ..self.sources.get()
+        };
         let traced = |file: &PathBuf| match is_trace(file) {
-            true => Traced::load(file, &self.selection.get(), &self.sources.get()),
+            true => Traced::load(file, &self.selection.get(), &sources),
             false => Ok(Traced::default()),
         };
         let traces = self.files.iter().map(traced).collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(
-            &profiles,
-            traces,
-            network,
-            &self.sources.get(),
-            self.title,
-            kind,
-        )?;
+        let report = Report::new(&profiles, traces, network, &sources, self.title, kind)?;
         for summary in report.summaries() {
             output::tell_notes(&summary.file, &summary.notes);
         }

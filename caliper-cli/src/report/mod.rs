@@ -2,6 +2,7 @@
 
 mod columns;
 mod comparison;
+mod listing;
 mod run;
 mod sampled;
 mod screens;

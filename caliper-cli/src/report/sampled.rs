@@ -10,6 +10,7 @@ use caliper_data::text::printable;
 use serde::Serialize;
 
 use super::columns::{Columns, position};
+use super::listing::Listing;
 
 #[derive(Serialize)]
 pub struct Samples {
@@ -45,9 +46,8 @@ struct Place {
 struct File {
     path: String,
     name: String,
-    text: Option<String>,
-    /// Why there is no text, or why it may be wrong.
-    problem: Option<&'static str>,
+    #[serde(flatten)]
+    listing: Listing,
 }
 
 impl Samples {
@@ -70,15 +70,12 @@ impl Samples {
         paths.sort_unstable();
         paths.dedup();
         let file = |path: &&str| {
-            let (text, problem) = match sources.read(Path::new(path), &build) {
-                Ok(source) => (Some(source.text), source.doubt),
-                Err(problem) => (None, Some(problem)),
-            };
+            let here = (code.lines.places.iter()).filter(|place| place.file == Some(path));
+            let lines = here.filter_map(|place| place.line);
             File {
                 path: printable(path),
                 name: printable(&code.short_name(path)),
-                text,
-                problem,
+                listing: Listing::new(sources.read(Path::new(path), &build), lines, sources),
             }
         };
         Self {

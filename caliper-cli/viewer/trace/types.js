@@ -22,7 +22,7 @@
  * @typedef {{rank: number, number: number, host: string, leads: boolean, states: [number, number], steps: [number, number]}} Thread
  * @typedef {[file: number, line: number]} Place
  * @typedef {{name: string, place: Place | null, module: string, offset: string, library: boolean}} Frame
- * @typedef {{path: string, library: boolean, text: string | null, problem: string | null}} SourceFile
+ * @typedef {{path: string, library: boolean, text: string | null, excerpt: number[] | null, problem: string | null}} SourceFile
  *
  * @typedef {{name: string, path: string}} Named
  * @typedef {Named & {rank: number, time: number}} Cause

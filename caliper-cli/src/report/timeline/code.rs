@@ -9,6 +9,8 @@ use caliper_data::profile::Source;
 use caliper_data::text::printable;
 use serde::Serialize;
 
+use crate::report::listing::Listing;
+
 #[derive(Serialize)]
 pub struct Code {
     /// Parents first.
@@ -46,9 +48,15 @@ struct Frame {
 struct File {
     path: String,
     library: bool,
-    text: Option<String>,
-    /// Why there is no text, or why it may be wrong.
-    problem: Option<&'static str>,
+    #[serde(flatten)]
+    listing: Listing,
+}
+
+/// A file that the trace names, with the lines that it names.
+struct Named {
+    path: String,
+    library: bool,
+    lines: Vec<u32>,
 }
 
 struct Files<'a> {
@@ -56,7 +64,7 @@ struct Files<'a> {
     build: Build,
     /// By each name that the trace has for a file.
     positions: HashMap<String, usize>,
-    files: Vec<File>,
+    files: Vec<Named>,
 }
 
 impl Code {
@@ -88,34 +96,42 @@ impl Code {
         Self {
             regions: (0..tree.len()).map(region).collect(),
             sites,
-            files: files.files,
+            files: files.files.iter().map(|named| files.file(named)).collect(),
         }
     }
 }
 
 impl Files<'_> {
     fn place(&mut self, source: &Source, library: bool) -> Place {
-        if let Some(&known) = self.positions.get(&source.file) {
-            return (known, source.line);
-        }
-        // Regions name a file from the workspace's root; debug information has its whole path.
-        let path = printable(&source.file);
-        let is_same = |file: &File| !file.library && Path::new(&file.path).ends_with(&path);
-        let position = self.files.iter().position(is_same).unwrap_or_else(|| {
-            let (text, problem) = match self.read(Path::new(&source.file), library) {
-                Ok(source) => (Some(source.text), source.doubt),
-                Err(problem) => (None, Some(problem)),
-            };
-            self.files.push(File {
-                path: path.clone(),
-                library,
-                text,
-                problem,
+        let files = &mut self.files;
+        let position = *self
+            .positions
+            .entry(source.file.clone())
+            .or_insert_with(|| {
+                // Regions name a file from the workspace's root; debug information has its whole path.
+                let is_same =
+                    |file: &Named| !file.library && Path::new(&file.path).ends_with(&source.file);
+                files.iter().position(is_same).unwrap_or_else(|| {
+                    let (path, lines) = (source.file.clone(), Vec::new());
+                    files.push(Named {
+                        path,
+                        library,
+                        lines,
+                    });
+                    files.len() - 1
+                })
             });
-            self.files.len() - 1
-        });
-        self.positions.insert(source.file.clone(), position);
+        files[position].lines.push(source.line);
         (position, source.line)
+    }
+
+    fn file(&self, named: &Named) -> File {
+        let source = self.read(Path::new(&named.path), named.library);
+        File {
+            path: printable(&named.path),
+            library: named.library,
+            listing: Listing::new(source, named.lines.iter().copied(), self.options),
+        }
     }
 
     fn read(&self, path: &Path, library: bool) -> Result<SourceText, &'static str> {
