@@ -139,3 +139,29 @@ fn a_task_cannot_write_what_it_names_twice() {
         assert!(message.contains("\"copy\" writes a handle that it names twice"));
     });
 }
+
+/// Crates for scoped thread-locals and for coroutines give safe code the same way back in.
+#[test]
+#[allow(unsafe_code)]
+fn a_task_that_is_spawned_during_a_wait_keeps_its_place() {
+    let mut order = String::new();
+    on_workers(1, || {
+        task::scope(|scope| {
+            let order = scope.data(&mut order);
+            let append = |letter, priority| {
+                let task = Task::new("append").priority(priority);
+                scope.spawn(task, order.inout(), move |order| order.push(letter));
+            };
+            append('a', 0);
+            let append: &dyn Fn(char, i64) = &append;
+            let address = (&raw const append).expose_provenance();
+            scope.spawn(Task::new("spawn").priority(2), (), move |()| {
+                let append = std::ptr::with_exposed_provenance::<&dyn Fn(char, i64)>(address);
+                // SAFETY: the only worker runs this inside the wait below.
+                unsafe { (*append)('b', 1) };
+            });
+            scope.wait();
+        })
+    });
+    assert_eq!(order, "ab");
+}

@@ -43,10 +43,15 @@ pub enum Mode {
     Write,
 }
 
+/// A bound on [`Access`] lets any crate call its supertrait's methods, and the histories that
+/// `each_use` shows are all that keeps tasks apart. So it takes a value that only we can make.
+pub struct Seal(());
+pub(super) const SEAL: Seal = Seal(());
+
 pub trait Declare<'scope> {
     type Pointers: for<'task> Lend<'task> + Send;
 
-    fn each_use(&self, visit: &mut impl FnMut(&RefCell<History>, Mode));
+    fn each_use(&self, _: Seal, visit: &mut impl FnMut(&RefCell<History>, Mode));
     fn pointers(&self) -> Self::Pointers;
 }
 
@@ -72,7 +77,7 @@ unsafe impl<T: ?Sized + Send> Send for Writing<T> {}
 impl<'scope, T: ?Sized + Sync> Declare<'scope> for Shared<'_, 'scope, T> {
     type Pointers = Reading<T>;
 
-    fn each_use(&self, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
+    fn each_use(&self, _: Seal, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
         visit(&self.0.history, Mode::Read);
     }
 
@@ -93,7 +98,7 @@ impl<'task, T: ?Sized> Lend<'task> for Reading<T> {
 impl<'scope, T: ?Sized + Send> Declare<'scope> for Exclusive<'_, 'scope, T> {
     type Pointers = Writing<T>;
 
-    fn each_use(&self, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
+    fn each_use(&self, _: Seal, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
         visit(&self.0.history, Mode::Write);
     }
 
@@ -114,8 +119,8 @@ impl<'task, T: ?Sized> Lend<'task> for Writing<T> {
 impl<'scope, A: Declare<'scope>> Declare<'scope> for Vec<A> {
     type Pointers = Vec<A::Pointers>;
 
-    fn each_use(&self, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
-        self.iter().for_each(|part| part.each_use(visit));
+    fn each_use(&self, _: Seal, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
+        self.iter().for_each(|part| part.each_use(SEAL, visit));
     }
 
     fn pointers(&self) -> Self::Pointers {
@@ -138,8 +143,8 @@ macro_rules! tuple {
         impl<'scope, $($part: Declare<'scope>),*> Declare<'scope> for ($($part,)*) {
             type Pointers = ($($part::Pointers,)*);
 
-            fn each_use(&self, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
-                $(self.$index.each_use(visit);)*
+            fn each_use(&self, _: Seal, visit: &mut impl FnMut(&RefCell<History>, Mode)) {
+                $(self.$index.each_use(SEAL, visit);)*
             }
 
             fn pointers(&self) -> Self::Pointers {

@@ -6,7 +6,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -67,8 +67,8 @@ impl<'env> Scheduler<'env> {
         key
     }
 
-    /// Works until no task is unfinished, then resumes a task's panic if there was one.
-    pub fn wait(self: &Arc<Self>, pool: &rayon::Scope<'env>) {
+    /// Works until no task is unfinished, then returns a task's panic if there was one.
+    pub fn wait(self: &Arc<Self>, pool: &rayon::Scope<'env>) -> Option<Box<dyn Any + Send>> {
         let (mut state, mut looks) = (self.lock(), 0_u32);
         while state.graph.unfinished() > 0 {
             if let Some(task) = state.graph.take() {
@@ -87,11 +87,7 @@ impl<'env> Scheduler<'env> {
                 state.is_waiter_asleep = false;
             }
         }
-        let panic = state.panic.take();
-        drop(state);
-        if let Some(panic) = panic {
-            resume_unwind(panic);
-        }
+        state.panic.take()
     }
 
     fn runner(self: &Arc<Self>, pool: &rayon::Scope<'env>) {

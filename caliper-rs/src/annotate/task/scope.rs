@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::Task;
-use super::access::{Access, Lend, Mode};
+use super::access::{Access, Lend, Mode, SEAL};
 use super::data::{Brand, Data, History, User};
 use super::scheduler::Scheduler;
 use crate::annotate::context::Context;
@@ -164,7 +164,9 @@ impl<'scope, 'env> Scope<'scope, 'env> {
             graph.add(serial, priority, job, predecessors.map(|user| user.key))
         });
         let user = User { key, id: ticket.id };
-        uses.each_use(&mut |history, mode| history.borrow_mut().add(user, mode));
+        uses.each_use(SEAL, &mut |history, mode| {
+            history.borrow_mut().add(user, mode)
+        });
     }
 
     /// Returns when all tasks spawned so far have ended. This is OpenMP's `taskwait`.
@@ -190,9 +192,12 @@ impl<'scope, 'env> Scope<'scope, 'env> {
     /// ```
     pub fn wait(&self) {
         let _waiting = (self.group.wait(), Context::current().wait());
-        // It unwinds only when all tasks have ended, so this holds either way.
+        let panic = self.scheduler.wait(self.pool);
+        // No sooner: a job that this thread ran meanwhile may have reached the scope and spawned.
         self.awaited.set(self.spawned.get());
-        self.scheduler.wait(self.pool);
+        if let Some(panic) = panic {
+            std::panic::resume_unwind(panic);
+        }
     }
 
     /// Gives the scope's body the value, after a [`wait`](Self::wait) if any task has used it
@@ -232,7 +237,7 @@ impl Scratch {
     fn collect<'scope>(&mut self, uses: &impl Access<'scope>, awaited: u64) {
         self.predecessors.clear();
         self.uses.clear();
-        uses.each_use(&mut |history, mode| {
+        uses.each_use(SEAL, &mut |history, mode| {
             self.uses.push((history.as_ptr().addr(), mode));
             let mut history = history.borrow_mut();
             history.forget_up_to(awaited);
