@@ -1,21 +1,40 @@
 //! Keeps the library out of itself.
 //!
-//! A program's allocator may have regions of its own. While a thread is inside the recorder or
-//! holds one of our locks, those regions are ignored; otherwise they would deadlock.
+//! A program's allocator or signal handlers may have regions of their own. While a thread is inside
+//! the recorder or holds one of our locks, those regions are ignored; otherwise they would deadlock,
+//! or find a step half made.
 
-use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// Added to a session's number if the thread may not use its shortcut. The three below have it too.
+pub const NO_SHORTCUT: u32 = 1 << 31;
 /// The thread has no recorder.
-pub const DETACHED: u32 = u32::MAX - 1;
+pub const DETACHED: u32 = u32::MAX - 2;
+/// The thread is on the hot path. It holds no lock, so a handler that exits can still save.
+pub const MOVING: u32 = u32::MAX - 1;
 /// The thread is inside the library.
 pub const INSIDE: u32 = u32::MAX;
 
 thread_local! {
-    /// The number of the session that this thread's recorder belongs to, or one of the values
-    /// above. One comparison on the hot path covers all three.
-    pub static THREAD_STATE: Cell<u32> = const { Cell::new(DETACHED) };
+    static THREAD_STATE: AtomicU32 = const { AtomicU32::new(DETACHED) };
+}
+
+/// The number of the session that this thread's recorder belongs to, or one of the values above.
+/// One comparison on the hot path covers them all.
+#[inline(always)]
+pub fn thread_state() -> u32 {
+    THREAD_STATE.with(|state| state.load(Relaxed))
+}
+
+/// The fences are no instructions. They keep the compiler from moving the guarded work past this.
+#[inline(always)]
+fn set_thread_state(new: u32) {
+    compiler_fence(SeqCst);
+    THREAD_STATE.with(|state| state.store(new, Relaxed));
+    compiler_fence(SeqCst);
 }
 
 /// Differs between running threads. Unlike `thread::current`, it works while a thread is ending.
@@ -25,21 +44,31 @@ pub fn this_thread() -> usize {
 }
 
 pub fn is_inside() -> bool {
-    THREAD_STATE.get() == INSIDE
+    thread_state() == INSIDE
 }
 
 /// Ignores this thread's regions while it lives.
-pub struct Inside(u32);
+pub struct Inside {
+    pub state_after: u32,
+}
 
 impl Inside {
+    #[inline(always)]
     pub fn new() -> Self {
-        Self(THREAD_STATE.replace(INSIDE))
+        Self::mark(thread_state(), INSIDE)
+    }
+
+    #[inline(always)]
+    pub fn mark(state_after: u32, state: u32) -> Self {
+        set_thread_state(state);
+        Self { state_after }
     }
 }
 
 impl Drop for Inside {
+    #[inline(always)]
     fn drop(&mut self) {
-        THREAD_STATE.set(self.0);
+        set_thread_state(self.state_after);
     }
 }
 

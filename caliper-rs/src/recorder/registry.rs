@@ -12,6 +12,9 @@ use crate::os::threads::system_thread_id;
 /// Threads that end after this many share one set of totals.
 const MAX_ENDED_THREADS: usize = 256;
 
+/// Keeps the sessions' numbers apart from a thread's other states.
+const MAX_SESSION: u32 = 1 << 30;
+
 /// The number of the session that is recording, or 0.
 static SESSION: AtomicU32 = AtomicU32::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
@@ -57,7 +60,7 @@ pub fn session() -> u32 {
 
 pub fn start(settings: Settings) {
     let mut registry = lock(&REGISTRY);
-    registry.session += 1;
+    registry.session = registry.session % MAX_SESSION + 1;
     registry.settings = Some(Arc::new(settings));
     registry.starter = Some(this_thread());
     registry.threads_seen = 0;
@@ -110,6 +113,10 @@ pub(super) fn attach(slot: &mut Option<Recorder>) -> Option<u32> {
     let pool = pools::pool_size();
     let mut registry = lock(&REGISTRY);
     let settings = registry.settings.clone().filter(|_| session() != 0)?;
+    // A signal handler may have done it since the caller looked.
+    if slot.as_ref().map(|own| own.record.session.get()) == Some(u64::from(registry.session)) {
+        return Some(registry.session);
+    }
     let recorder = slot.get_or_insert_with(|| registry.take_recorder(pool.is_some()));
     registry.threads_seen = registry.threads_seen.saturating_add(1);
     let is_starter = registry

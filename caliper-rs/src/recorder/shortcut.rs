@@ -82,7 +82,10 @@ impl Shortcut {
                 now
             }
             Mode::Counted => self.record.open_counted(outer, node),
-            Mode::Excluded => return None,
+            Mode::Excluded => {
+                std::hint::cold_path();
+                return None;
+            }
         };
         Some(Serial { node, token })
     }

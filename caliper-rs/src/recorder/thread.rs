@@ -7,13 +7,13 @@ use std::mem::ManuallyDrop;
 use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, Miss, Recorder, Serial, registry};
-use crate::os::reentry::{DETACHED, INSIDE, THREAD_STATE};
+use crate::os::reentry::{DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, thread_state};
 
 thread_local! {
     /// Without a destructor, so that reaching it costs no check.
     static RECORDER: UnsafeCell<ManuallyDrop<Option<Recorder>>> =
         const { UnsafeCell::new(ManuallyDrop::new(None)) };
-    /// That of the recorder above, if it may be used.
+    /// That of the recorder above. The thread's state says whether it may be used.
     static SHORTCUT: Cell<Option<&'static Shortcut>> = const { Cell::new(None) };
     static TRACED: Cell<Option<Traced>> = const { Cell::new(None) };
     static RETIREMENT: Retirement = const { Retirement };
@@ -31,115 +31,132 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
     if session == 0 {
         return Ok(None);
     }
-    SHORTCUT
-        .get()
-        .filter(|_| THREAD_STATE.get() == session)
-        .ok_or(Miss)?
-        .enter(name())
+    if thread_state() != session {
+        return Err(Miss);
+    }
+    // SAFETY: that is the thread's state, and a session's number is below `NO_SHORTCUT`.
+    let (shortcut, _moving) = unsafe { take_shortcut(session) };
+    shortcut.enter(name())
 }
 
 /// The same for a traced thread, once [`enter_known`] has missed.
 #[inline(always)]
 pub fn enter_traced(name: u64) -> Result<Option<Serial>, Miss> {
-    let traced = TRACED
-        .get()
-        .filter(|_| THREAD_STATE.get() == registry::session());
-    traced.ok_or(Miss)?.enter(name)
+    let state = thread_state();
+    if state != registry::session() | NO_SHORTCUT {
+        return Err(Miss);
+    }
+    let moving = Inside::mark(state, MOVING);
+    TRACED.get().ok_or(Miss)?.enter(name, moving)
 }
 
 /// This is all of a guard's destructor. If it were larger the compiler would not inline it, and a
 /// region would cost a call even with recording off.
 #[inline(always)]
 pub fn leave_region(serial: Serial) {
-    if SHORTCUT
-        .get()
-        .is_none_or(|shortcut| shortcut.leave_counted(serial).is_err())
-    {
-        leave_timed(serial);
+    let state @ ..NO_SHORTCUT = thread_state() else {
+        return leave_traced(serial);
+    };
+    // SAFETY: by the pattern.
+    let (shortcut, moving) = unsafe { take_shortcut(state) };
+    if shortcut.leave_counted(serial).is_err() {
+        leave_timed(serial, shortcut, moving);
     }
 }
 
+/// The shortcut is an argument: in a library, the compiler saves registers to reach a thread-local.
 #[inline(never)]
-fn leave_timed(serial: Serial) {
-    if SHORTCUT
-        .get()
-        .is_none_or(|shortcut| shortcut.leave_timed(serial).is_err())
-    {
-        leave_traced(serial);
+fn leave_timed(serial: Serial, shortcut: &Shortcut, moving: Inside) {
+    if shortcut.leave_timed(serial).is_err() {
+        leave_in_full(serial, moving);
     }
 }
 
 #[inline(never)]
 fn leave_traced(serial: Serial) {
-    if TRACED
-        .get()
-        .is_none_or(|traced| traced.leave(serial).is_err())
-    {
-        leave_in_full(serial);
+    let state @ ..MOVING = thread_state() else {
+        return;
+    };
+    let moving = Inside::mark(state, MOVING);
+    let outcome = match TRACED.get() {
+        Some(traced) => traced.leave(serial, moving),
+        None => Err(moving),
+    };
+    if let Err(moving) = outcome {
+        leave_in_full(serial, moving);
     }
 }
 
 #[inline(never)]
-fn leave_in_full(serial: Serial) {
+fn leave_in_full(serial: Serial, moving: Inside) {
+    drop(moving);
     with_attached(|recorder| recorder.leave(serial, Exit::Region));
+}
+
+/// # Safety
+/// `state` is the thread's, and below `NO_SHORTCUT`.
+#[inline(always)]
+unsafe fn take_shortcut(state: u32) -> (&'static Shortcut, Inside) {
+    let moving = Inside::mark(state, MOVING);
+    // SAFETY: only `attach` makes such a state, after it has set the shortcut. Nothing unsets it.
+    (unsafe { SHORTCUT.get().unwrap_unchecked() }, moving)
 }
 
 /// Runs `work` on this thread's recorder, if a session is recording.
 #[inline(always)]
 pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> Option<R>) -> Option<R> {
-    if THREAD_STATE.get() != registry::session() && !attach() {
+    if thread_state() & !NO_SHORTCUT != registry::session() && !attach() {
         return None;
     }
-    with_slot(|slot| work(slot.as_mut()?))
+    with_slot(|slot, _| work(slot.as_mut()?))
 }
 
 /// Runs `work` on the recorder that this thread already has, even if its session has ended.
 #[inline(always)]
 pub fn with_attached<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    with_slot(|slot| slot.as_mut().map(work))
+    with_slot(|slot, _| slot.as_mut().map(work))
 }
 
+/// `work` may change the state that the thread has afterwards.
 #[inline(always)]
-fn with_slot<R>(work: impl FnOnce(&mut Option<Recorder>) -> Option<R>) -> Option<R> {
-    let state = THREAD_STATE.replace(INSIDE);
-    if state == INSIDE {
+fn with_slot<R>(work: impl FnOnce(&mut Option<Recorder>, &mut u32) -> Option<R>) -> Option<R> {
+    let state = thread_state();
+    if state >= MOVING {
         return None;
     }
+    let mut inside = Inside::mark(state, INSIDE);
     let slot = RECORDER.with(UnsafeCell::get);
     // SAFETY: the slot belongs to this thread and is never destroyed. This is its only borrow,
     // because any nested call sees `INSIDE` and returns above.
-    let result = work(unsafe { &mut *slot });
-    THREAD_STATE.set(state);
-    result
+    work(unsafe { &mut *slot }, &mut inside.state_after)
 }
 
 #[cold]
 #[inline(never)]
 fn attach() -> bool {
-    if !is_recording() {
-        return false;
-    }
-    let session = with_slot(|slot| {
+    let attach = |slot: &mut Option<Recorder>, state: &mut u32| {
         // This fails while the thread is ending. The registry then keeps the record for good.
         let _ = RETIREMENT.try_with(|_| ());
         let session = registry::attach(slot)?;
+        *state = session | NO_SHORTCUT;
         TRACED.set(slot.as_ref()?.traced());
-        SHORTCUT.set(slot.as_ref()?.shortcut());
-        Some(session)
-    });
-    session
-        .inspect(|&session| THREAD_STATE.set(session))
-        .is_some()
+        if let Some(shortcut) = slot.as_ref()?.shortcut() {
+            SHORTCUT.set(Some(shortcut));
+            *state = session;
+        }
+        Some(())
+    };
+    is_recording() && with_slot(attach).is_some()
 }
 
 struct Retirement;
 
 impl Drop for Retirement {
     fn drop(&mut self) {
-        SHORTCUT.set(None);
-        TRACED.set(None);
-        if with_slot(|slot| slot.take().map(registry::retire)).is_some() {
-            THREAD_STATE.set(DETACHED);
-        }
+        with_slot(|slot, state| {
+            *state = DETACHED;
+            TRACED.set(None);
+            slot.take().map(registry::retire)
+        });
     }
 }

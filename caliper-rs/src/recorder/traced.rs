@@ -1,13 +1,14 @@
 //! The hot path of a thread whose only observer is a trace. The full recorder takes twice as long.
 //!
 //! Every call from here is the last thing done, so that no register has to be saved. That
-//! is why `enter` does not go through `Shortcut::open`.
+//! is why `enter` does not go through `Shortcut::open`, and why the guard is passed on.
 
 use caliper_data::trace::Event;
 
 use super::shortcut::Shortcut;
 use super::{Miss, Mode, Node, Ring, Serial};
 use crate::os::clock;
+use crate::os::reentry::Inside;
 
 #[derive(Clone, Copy)]
 pub struct Traced {
@@ -17,7 +18,7 @@ pub struct Traced {
 
 impl Traced {
     #[inline(always)]
-    pub fn enter(self, name: u64) -> Result<Option<Serial>, Miss> {
+    pub fn enter(self, name: u64, moving: Inside) -> Result<Option<Serial>, Miss> {
         let (outer, node) = self.shortcut.find(name)?;
         let token = match node.mode() {
             Mode::Timed => {
@@ -27,7 +28,7 @@ impl Traced {
                     .ring
                     .push_short(room, now, Event::Enter(node.path.number))
                 {
-                    return Ok(push_long_entry(self.ring, node, now));
+                    return Ok(push_long_entry(self.ring, node, now, moving));
                 }
                 now
             }
@@ -37,18 +38,22 @@ impl Traced {
         Ok(Some(Serial { node, token }))
     }
 
+    /// A miss hands the guard back.
     #[inline(always)]
-    pub fn leave(self, serial: Serial) -> Result<(), Miss> {
+    pub fn leave(self, serial: Serial, moving: Inside) -> Result<(), Inside> {
         let Serial { node, token } = serial;
         if !self.shortcut.can_leave_timed(serial)
             || node.outer.get().payer.get().path != node.path.parent
         {
-            return Err(Miss);
+            return Err(moving);
         }
-        let (room, now) = (self.ring.room().ok_or(Miss)?, clock::quick());
+        let Some(room) = self.ring.room() else {
+            return Err(moving);
+        };
+        let now = clock::quick();
         self.shortcut.record.close_timed(node, token, now);
         if !self.ring.push_short(room, now, Event::Leave) {
-            push_long_exit(self.ring, now);
+            push_long_exit(self.ring, now, moving);
         }
         Ok(())
     }
@@ -57,13 +62,13 @@ impl Traced {
 // The callers have seen room for these.
 
 #[inline(never)]
-fn push_long_entry(ring: &Ring, node: &'static Node, now: u64) -> Option<Serial> {
+fn push_long_entry(ring: &Ring, node: &'static Node, now: u64, _moving: Inside) -> Option<Serial> {
     ring.push(now, Event::Enter(node.path.number));
     // Hidden from the optimiser, which would keep both in registers across the call.
     std::hint::black_box(Some(Serial { node, token: now }))
 }
 
 #[inline(never)]
-fn push_long_exit(ring: &Ring, now: u64) {
+fn push_long_exit(ring: &Ring, now: u64, _moving: Inside) {
     ring.push(now, Event::Leave);
 }

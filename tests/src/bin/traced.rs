@@ -3,6 +3,7 @@
 
 use std::ffi::c_int;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use caliper::rayon::InContext;
@@ -31,6 +32,9 @@ fn run(program: &str, number: u64) {
     match program {
         "threads" => return threads(),
         "hot" => return (0..number).for_each(|_| tiny()),
+        "timer" => return under_a_timer(number),
+        #[cfg(target_arch = "x86_64")]
+        "stepped" => return stepped::run(number),
         "exit" => std::process::exit(number as i32),
         _ => {}
     }
@@ -123,6 +127,87 @@ fn threads() {
     (0..40).into_par_iter().in_context().for_each(|_| exact());
     (0..60).into_par_iter().for_each(|_| adopted());
     caliper::count("cells", 7);
+}
+
+static SIGNALS_LEFT: AtomicU64 = AtomicU64::new(0);
+
+/// Prints how often it has called `tiny` until the last signal.
+fn under_a_timer(signals: u64) {
+    fn set_timer(tv_usec: libc::suseconds_t) {
+        let time = libc::timeval { tv_sec: 0, tv_usec };
+        let timer = libc::itimerval {
+            it_interval: time,
+            it_value: time,
+        };
+        // SAFETY: the call only reads `timer`.
+        unsafe { libc::setitimer(libc::ITIMER_REAL, &timer, std::ptr::null_mut()) };
+    }
+    extern "C" fn handler(_: c_int) {
+        scope!("handler");
+        // Here, since a slow machine may leave the loop no time between signals.
+        match SIGNALS_LEFT.load(Relaxed) {
+            0 => set_timer(0),
+            left => SIGNALS_LEFT.store(left - 1, Relaxed),
+        }
+    }
+    scope!("interrupted");
+    SIGNALS_LEFT.store(signals, Relaxed);
+    // SAFETY: the handler interrupts only the loop, which does not allocate.
+    unsafe { libc::signal(libc::SIGALRM, handler as *const () as libc::sighandler_t) };
+    set_timer(40);
+    let mut calls = 0;
+    while SIGNALS_LEFT.load(Relaxed) > 0 {
+        tiny();
+        calls += 1;
+    }
+    println!("{calls}");
+}
+
+/// The processor's trap flag raises a signal after every instruction.
+#[cfg(target_arch = "x86_64")]
+mod stepped {
+    use super::*;
+
+    const TRAP_FLAG: i64 = 1 << 8;
+
+    /// With `SIGNALS_LEFT` above 0, only the last of these signals enters a region.
+    extern "C" fn handler(_: c_int, _: &libc::siginfo_t, context: &mut libc::ucontext_t) {
+        let left = SIGNALS_LEFT.load(Relaxed);
+        SIGNALS_LEFT.store(left.saturating_sub(1), Relaxed);
+        if left == 1 {
+            context.uc_mcontext.gregs[libc::REG_EFL as usize] &= !TRAP_FLAG;
+        }
+        if left <= 1 {
+            scope!("handler");
+        }
+    }
+
+    fn step_through_tiny(signals: u64) {
+        SIGNALS_LEFT.store(signals, Relaxed);
+        // SAFETY: only the flag changes.
+        unsafe { std::arch::asm!("pushfq", "or qword ptr [rsp], {}", "popfq", const TRAP_FLAG) };
+        tiny();
+        // SAFETY: likewise.
+        unsafe { std::arch::asm!("pushfq", "and qword ptr [rsp], {}", "popfq", const !TRAP_FLAG) };
+    }
+
+    /// Interrupts three visits everywhere, and each new thread's first at one instruction further.
+    pub fn run(threads: u64) {
+        // SAFETY: zeros are an empty mask, and the handler interrupts only `tiny`.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = handler as *const () as libc::sighandler_t;
+            action.sa_flags = libc::SA_SIGINFO;
+            libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
+        }
+        for signals in 1..=threads {
+            let thread = std::thread::spawn(move || step_through_tiny(signals));
+            thread.join().unwrap();
+        }
+        scope!("interrupted");
+        (0..3).for_each(|_| step_through_tiny(0));
+        println!("3");
+    }
 }
 
 fn true_time(clock: libc::clockid_t) -> i64 {

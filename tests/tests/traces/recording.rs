@@ -100,6 +100,59 @@ fn a_thread_that_outruns_the_writer_loses_nothing() {
     );
 }
 
+/// The program prints how often it has called `tiny` under `interrupted`. Before that, each of
+/// `threads` threads has called it once.
+fn assert_unharmed_by_signals(arguments: &str, threads: f64) {
+    for (config, file) in [
+        ("runtime-profile(output=p.json)", "p.json"),
+        ("event-trace(output=t)", "t"),
+    ] {
+        let scratch = Scratch::default();
+        let run = scratch.run(traced(arguments).env("CALI_CONFIG", config));
+        let calls: f64 = run.stdout.trim().parse().unwrap();
+        let tree = || cali_json(&scratch, &format!("tree {file}"));
+        let assert_counts = |tree: &Value| {
+            let (mut visits, mut handled) = (0.0, 0.0);
+            for row in tree.as_array().unwrap() {
+                let count = row["count"].as_f64().unwrap();
+                match row["path"].as_str().unwrap() {
+                    "main" | "main/interrupted" => assert_eq!(count, 1.0),
+                    "main/interrupted/tiny" => assert_eq!(count, calls),
+                    "tiny" => visits = count,
+                    "main/interrupted/handler" | "main/interrupted/tiny/handler" => {
+                        handled += count
+                    }
+                    "handler" | "tiny/handler" => {}
+                    other => panic!("the events of {file} do not balance: {other}"),
+                }
+            }
+            assert!(visits == threads && handled > 0.0, "{tree:#}");
+        };
+        assert_counts(&tree());
+        // Its one visit lasts as long as the times in it add up to, unless a tick is charged twice.
+        let longest =
+            scratch.run(cali(&format!("tree {file} --format json -m")).arg("visit max (inc)"));
+        let [visit, sum] = [serde_json::from_str(&longest.stdout).unwrap(), tree()]
+            .map(|tree| row(&tree, "name", "interrupted")["value"].as_f64().unwrap());
+        assert!((visit - sum).abs() < 1e-8, "{visit} and {sum} in {file}");
+        if file == "t" {
+            cut_off_the_end(&scratch);
+            assert_counts(&tree());
+        }
+    }
+}
+
+#[test]
+fn a_timers_handler_may_enter_regions() {
+    assert_unharmed_by_signals("timer 10000", 0.0);
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_handler_may_enter_a_region_after_any_instruction() {
+    assert_unharmed_by_signals("stepped 500", 500.0);
+}
+
 #[test]
 fn the_cap_bounds_the_file_and_counts_what_it_drops() {
     let scratch = Scratch::default();
