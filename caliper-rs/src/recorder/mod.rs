@@ -11,6 +11,7 @@ mod observer;
 mod pools;
 pub mod registry;
 mod ring;
+mod ring_bytes;
 mod settings;
 mod shortcut;
 mod stack;
@@ -36,8 +37,9 @@ pub use thread::{
 };
 pub use totals::{PathTotals, Running, Totals};
 
-// The two files with atomics import these from here, so that loom can stand in for them.
+// The three files with atomics import these from here, so that loom can stand in for them.
 use std::sync::atomic;
 
 use crate::os::clock::EARLIEST_TICK;
+use crate::os::reentry::lock;
 use intern::{Name, Path};

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use caliper_data::profile::{Data, column};
+use caliper_data::trace::{Event, Events};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::Running;
 use super::registry::Reading;
-use super::{Exit, Name, Path, Recorder, Serial, Totals};
+use super::{Exit, Name, Path, Recorder, Ring, Serial, Totals};
 use crate::os::clock::{EARLIEST_TICK, FAKE};
 use crate::recorder::intern::MAX_DEPTH;
 use crate::session::collect::Collected;
@@ -258,4 +259,37 @@ fn a_parent_of_ten_seconds_that_waits_six_has_four_of_its_own() {
         [column::TIME, column::WAIT, column::WALL].map(|name| figure(&data, &["parent"], name)),
         [4, 6, 10]
     );
+}
+
+#[test]
+fn a_rings_reader_sees_every_event_whole_and_in_order() {
+    const EVENTS: u32 = 400_000;
+    let event = |number: u32| match number % 3 {
+        0 => (u64::from(number % 5000), Event::Leave),
+        _ => (u64::from(number % 4200), Event::Enter(number % 17_000)),
+    };
+    let ring = Ring::take();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut now = 0;
+            for (elapsed, event) in (0..EVENTS).map(event) {
+                now += elapsed;
+                let is_short = ring
+                    .room()
+                    .is_some_and(|room| ring.push_short(room, now, event));
+                while !is_short && !ring.push(now, event) {
+                    std::thread::yield_now();
+                }
+            }
+        });
+        let (mut next, mut bytes) = (0, Vec::new());
+        while next < EVENTS {
+            ring.drain(&mut bytes);
+            for found in Events(&bytes) {
+                assert_eq!(found, event(next));
+                next += 1;
+            }
+            std::thread::yield_now();
+        }
+    });
 }

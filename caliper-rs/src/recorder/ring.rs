@@ -1,16 +1,15 @@
 //! A traced thread's encoded events, on their way to the file.
 #![allow(unsafe_code)]
 
-use std::cell::UnsafeCell;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use caliper_data::trace::Event;
 
-use crate::os::reentry::lock;
+use super::atomic::Ordering::{Acquire, Relaxed, Release};
+use super::atomic::{AtomicU64, AtomicUsize};
+use super::lock;
+use super::ring_bytes::{RING_BYTES, RingBytes};
 
-const RING_BYTES: usize = 1 << 19;
 /// The hot path gives way this often, so that the writer can be woken before the ring is full.
 pub const STRETCH_BYTES: usize = RING_BYTES / 4;
 const LONGEST_STEP: usize = Event::Leave.max_bytes();
@@ -22,12 +21,12 @@ static SPARE: Mutex<Vec<&'static Ring>> = Mutex::new(Vec::new());
 #[repr(C, align(128))]
 pub struct Ring {
     /// Always at the end of an event.
-    written: AtomicUsize,
+    pub(super) written: AtomicUsize,
     /// Below this, a step fits without wrapping or reaching bytes that are not drained.
-    limit: AtomicUsize,
-    last_ticks: AtomicU64,
-    drained: AtomicUsize,
-    bytes: UnsafeCell<[u8; RING_BYTES]>,
+    pub(super) limit: AtomicUsize,
+    pub(super) last_ticks: AtomicU64,
+    pub(super) drained: AtomicUsize,
+    pub(super) bytes: RingBytes,
 }
 
 // SAFETY: the writer touches only bytes outside `drained..written`, and the reader only those
@@ -63,7 +62,7 @@ impl Ring {
         }
         event.write(now.saturating_sub(last), |byte| {
             // SAFETY: the byte is inside the array, and before `full`, so the reader is done with it.
-            unsafe { self.at(end).write(byte) };
+            unsafe { self.bytes.write(end, [byte]) };
             end = end.wrapping_add(1);
         });
         let straight = full
@@ -93,7 +92,7 @@ impl Ring {
             return false;
         };
         // SAFETY: `end` is below the limit, so the bytes are inside the array and free.
-        unsafe { self.at(end).cast::<[u8; 4]>().write(bytes) };
+        unsafe { self.bytes.write(end, bytes) };
         self.last_ticks.store(now, Relaxed);
         self.written.store(end + length, Release);
         true
@@ -114,55 +113,8 @@ impl Ring {
         out.clear();
         for (position, length) in [(start, straight), (0, length - straight)] {
             // SAFETY: the bytes are inside the array, and the writer leaves them alone until below.
-            out.extend_from_slice(unsafe { std::slice::from_raw_parts(self.at(position), length) });
+            unsafe { self.bytes.append_to(out, position, length) };
         }
         self.drained.store(end, Release);
-    }
-
-    #[inline(always)]
-    fn at(&self, position: usize) -> *mut u8 {
-        self.bytes
-            .get()
-            .cast::<u8>()
-            .wrapping_add(position % RING_BYTES)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use caliper_data::trace::Events;
-
-    #[test]
-    fn a_reader_sees_every_event_whole_and_in_order() {
-        const EVENTS: u32 = 400_000;
-        let event = |number: u32| match number % 3 {
-            0 => (u64::from(number % 5000), Event::Leave),
-            _ => (u64::from(number % 4200), Event::Enter(number % 17_000)),
-        };
-        let ring = Ring::take();
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let mut now = 0;
-                for (elapsed, event) in (0..EVENTS).map(event) {
-                    now += elapsed;
-                    let is_short = ring
-                        .room()
-                        .is_some_and(|room| ring.push_short(room, now, event));
-                    while !is_short && !ring.push(now, event) {
-                        std::thread::yield_now();
-                    }
-                }
-            });
-            let (mut next, mut bytes) = (0, Vec::new());
-            while next < EVENTS {
-                ring.drain(&mut bytes);
-                for found in Events(&bytes) {
-                    assert_eq!(found, event(next));
-                    next += 1;
-                }
-                std::thread::yield_now();
-            }
-        });
     }
 }
