@@ -56,13 +56,18 @@ impl RankClock {
             [only] => only.ahead.into(),
             [first, .., last] => interpolate(first, last, monotonic),
         };
-        let point = |moment: &Moment| {
+        let point = |moment: Moment| {
             let time = i128::from(moment.monotonic) + ahead(moment.monotonic) - to.origin;
             (moment.ticks, (time as f64).clamp(-LONGEST, LONGEST) as Time)
         };
+        // The correction bends at each measurement, so a line must not pass over one.
+        let bends = offsets.iter().filter(|_| !shares_clock);
+        let bends = bends.filter_map(|offset| moment_at(offset.monotonic, moments));
+        let mut points: Vec<_> = moments.iter().copied().chain(bends).map(point).collect();
+        points.sort_by_key(|point| point.0);
         let measured = offsets.iter().map(|offset| offset.round_trip / 2).max();
         Self {
-            points: moments.iter().map(point).collect(),
+            points,
             offset: ahead(moments[0].monotonic) as f64 / 1e9,
             error: if shares_clock { Some(0) } else { measured },
         }
@@ -87,6 +92,20 @@ impl RankClock {
             errors.map(|(worst, own)| worst.max(seconds(own.saturating_add(CALIBRATION_ERROR))));
         alignment.largest_offset = alignment.largest_offset.max(self.offset.abs());
     }
+}
+
+/// On the line between the moments around it, if there are such.
+fn moment_at(monotonic: i64, moments: &[Moment]) -> Option<Moment> {
+    let next = moments.partition_point(|moment| moment.monotonic <= monotonic);
+    let (from, to) = (*moments.get(next.checked_sub(1)?)?, moments.get(next)?);
+    let share =
+        monotonic.abs_diff(from.monotonic) as f64 / to.monotonic.abs_diff(from.monotonic) as f64;
+    let ticks = share * to.ticks.saturating_sub(from.ticks) as f64;
+    Some(Moment {
+        ticks: from.ticks.saturating_add(ticks as u64),
+        monotonic,
+        ..from
+    })
 }
 
 /// Constant outside the two measurements, where a line through noisy points could go far astray.
