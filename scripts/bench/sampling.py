@@ -5,15 +5,20 @@ Runs by turns cannot resolve 2% on a shared host. So a sampled run and one with 
 share one core, where any change of speed hits both, and their processor times are compared. These
 include the sampler's thread, resolving symbols and writing the profile. Each run has the core half
 of the time, so half the default rate gives it the default number of samples.
+
+With --accuracy, it compares sampled shares with those that a test program measures of itself. That
+needs a machine with nothing else to do.
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 RELEASE = Path(__file__).resolve().parents[2] / "target/release"
 # Reading the debug information takes the same time however long the run is.
@@ -43,11 +48,48 @@ def processor_seconds(command: list[str], folder: str) -> list[float]:
     return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
+def sampled_shares(programs: Path, case: str, frequency: int) -> tuple[Any, Any, Any]:
+    """What a case of the program `sampled` prints, and its shares by activity and by line."""
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(name: str, arguments: str) -> Any:
+            command = [str(programs / name), *arguments.split()]
+            return json.loads(subprocess.check_output(command, cwd=folder))
+
+        flags = f"--sample --threads 2 --frequency {frequency} -o run.json"
+        truth = run("cali", f"record {flags} -- {programs / 'sampled'} {case}")
+        shares = run("cali", "activity run.json --format json")["shares"]
+        return truth, shares, run("cali", "lines run.json -n 0 --format json")
+
+
+def print_accuracy(programs: Path) -> None:
+    truth, shares, lines = sampled_shares(programs, "phases 3", 250)
+    kinds = ["io", "serial", "parallel", "idle"]
+    total = sum(truth[kind] for kind in kinds)
+    rows = [(f"Phase: {kind}", truth[kind] / total, shares[kind]) for kind in kinds]
+    hot = sum(row["share"] for row in lines if row["line"] == truth["line"])
+    rows.append(("Hot line", truth["hot"] / total, hot))
+    for title, case in [("Serial steps of 0.3 ms", "alternating"), ("Of 7 ms", "napping")]:
+        truth, shares, _ = sampled_shares(programs, case, 1000)
+        rows.append((title, truth, shares["serial"]))
+    print("| Share | True | Sampled | Points off |\n|---|---|---|---|")
+    for title, true, found in rows:
+        print(f"| {title} | {true:.1%} | {found:.1%} | {100 * (found - true):+.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, default=RELEASE, help="the folder of both")
+    parser.add_argument("--programs", type=Path, help="the folder of the binaries")
+    parser.add_argument("--accuracy", action="store_true", help="measure that, and not the cost")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    if arguments.accuracy:
+        programs = (arguments.programs or RELEASE.with_name("debug")).resolve()
+        if not all((programs / name).is_file() for name in ["cali", "sampled"]):
+            parser.error("cali or sampled is missing: run `cargo build --workspace --bins`")
+        print_accuracy(programs)
+        return
+    arguments.programs = arguments.programs or RELEASE
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
     for name in ["lulesh", "scatter"]:

@@ -6,15 +6,19 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
+/** Milliseconds. Only a hang takes this long, however busy the machine is. */
+const PATIENCE = 300_000;
+
 export function launch() {
   const candidates = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
   const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
   assert.ok(executablePath, "chromium is not on PATH: install it, or set CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], timeout: PATIENCE });
 }
 
 export async function withReport(browser, file, use, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
+  page.setDefaultTimeout(PATIENCE);
   const url = pathToFileURL(file).href;
   const problems = [];
   page.on("console", (message) => problems.push(message.text()));

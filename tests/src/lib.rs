@@ -4,15 +4,19 @@ mod cali;
 mod hosts;
 mod listing;
 mod programs;
+mod retime;
 mod rows;
 mod scratch;
+mod waiting;
 
 pub use cali::{ODD_NAMES, Planted, cali, cali_json};
 pub use hosts::Hosts;
 pub use listing::{assert_listed, flags_in_help, json_fields};
 pub use programs::{binary, mpich_program, mpirun, program, python, repository};
+pub use retime::{edit_blocks, retime, retime_slow_ring};
 pub use rows::Rows;
 pub use scratch::{Run, Scratch};
+pub use waiting::wait_until;
 
 /// Compiles and runs the Rust examples of the manual. A test checks that no page is missing.
 #[cfg(doctest)]

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const TIMEOUT_SECONDS: &str = "180";
+use crate::waiting::PATIENCE;
 
 /// A path inside the checkout.
 pub fn repository(path: &str) -> PathBuf {
@@ -26,7 +26,8 @@ pub fn binary(name: &str) -> PathBuf {
 /// Runs `path`, without the caller's profiling and thread settings.
 pub fn program(path: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
-    command.args(["--kill-after=5", TIMEOUT_SECONDS]).arg(path);
+    let seconds = PATIENCE.as_secs().to_string();
+    command.args(["--kill-after=5", &seconds]).arg(path);
     command.env_remove("CALI_CONFIG");
     command.env_remove("RAYON_NUM_THREADS");
     command.env_remove("RUST_BACKTRACE");

@@ -8,7 +8,7 @@ use std::fs;
 
 use caliper_data::trace::{Envelope, Operation};
 use caliper_tests::{
-    ODD_NAMES, Planted, Scratch, binary, cali, cali_json, mpirun, program, repository,
+    ODD_NAMES, Planted, Scratch, binary, cali, mpirun, program, repository, retime_slow_ring,
 };
 
 use fixture::{Script, WORLD};
@@ -107,22 +107,14 @@ fn a_part_of_a_profile_is_refused() {
 
 #[test]
 fn the_walk_through_works_on_the_ring() {
-    /// Seconds. A machine that stalls for longer plants slow messages of its own.
-    const UNDISTURBED: f64 = 0.6;
     let scratch = Scratch::default();
-    for _ in 0..3 {
-        let _ = fs::remove_dir_all(scratch.path("ring"));
-        let mut ring = mpirun(25);
-        ring.arg(binary("examples/ring")).arg("--slow");
-        let mut record = cali("record --trace -o ring --");
-        scratch.run(record.arg(ring.get_program()).args(ring.get_args()));
-        if cali_json(&scratch, "waits ring")["elapsed"]
-            .as_f64()
-            .unwrap()
-            < UNDISTURBED
-        {
-            break;
-        }
+    let mut ring = mpirun(25);
+    ring.arg(binary("examples/ring")).arg("--slow");
+    let mut record = cali("record --trace -o ring --");
+    scratch.run(record.arg(ring.get_program()).args(ring.get_args()));
+    // A busy machine has slow messages of its own. The manual's pictures show the true times.
+    if std::env::var_os("PICTURES").is_none() {
+        retime_slow_ring(&scratch, "ring", 25);
     }
     let source = format!("\u{feff}{}", format!("{}\r\n", ODD_NAMES[0]).repeat(100));
     fs::create_dir_all(scratch.path("moved/examples")).unwrap();

@@ -1,9 +1,8 @@
 //! However a program or a job ends, what it recorded is written and nothing hangs.
 
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
-use caliper_tests::{Rows, Scratch, binary, cali, mpirun, program};
+use caliper_tests::{Rows, Scratch, binary, cali, mpirun, program, wait_until};
 
 const PROFILE: &str = "hatchet-region-profile";
 const FILE: &str = "region_profile.json";
@@ -358,22 +357,24 @@ fn a_killed_job_leaves_snapshots_with_its_open_regions() {
         .unwrap();
     // A folder from before MPI started has no date in its name.
     let is_of_the_job = |folder: &String| folder.matches('_').count() == 2;
-    let deadline = Instant::now() + Duration::from_secs(120);
-    let folder = loop {
-        let has_all = |folder: &String| {
-            (0..3).all(|rank| scratch.path(&format!("{folder}/rank-{rank}.json")).exists())
-        };
-        if let Some(folder) = scratch
+    let is_well_into_the_region = |file: String| {
+        scratch.path(&file).exists() && {
+            let saved = rows(&scratch, &file);
+            saved.paths().contains(&"main/open") && saved.values("main/open", "time")[0] > 0.1
+        }
+    };
+    let has_all = |folder: &String| {
+        (0..3).all(|rank| is_well_into_the_region(format!("{folder}/rank-{rank}.json")))
+    };
+    let find = || {
+        scratch
             .files()
             .into_iter()
             .filter(is_of_the_job)
             .find(has_all)
-        {
-            break folder;
-        }
-        assert!(Instant::now() < deadline, "{:?}", scratch.files());
-        std::thread::sleep(Duration::from_millis(50));
     };
+    wait_until(|| find().is_some());
+    let folder = find().unwrap();
     let pid = rows(&scratch, &format!("{folder}/rank-1.json")).file["pid"].to_string();
     scratch.run(program("sh").args(["-c", &format!("kill -9 {pid}")]));
     assert!(!launcher.wait().unwrap().success());
@@ -405,7 +406,7 @@ fn a_slow_step_stands_out_and_the_steps_sum_to_the_total() {
         "mpi-steps",
     ));
     assert!(
-        run.stdout.contains("Slowest: iteration 37,") && run.stdout.contains("on rank 3"),
+        run.stdout.contains("Slowest: iteration 99,") && run.stdout.contains("on rank 3"),
         "{}",
         run.stdout
     );
@@ -418,7 +419,9 @@ fn a_slow_step_stands_out_and_the_steps_sum_to_the_total() {
         steps.values(path, "elements"),
         [[10.0; 100], [11.0; 100], [12.0; 100], [13.0; 100]].concat()
     );
-    assert!(steps.values(path, "time")[337] >= 0.4 && steps.values(path, "iteration")[337] == 37.0);
+    assert!(
+        steps.values(path, "time")[399] >= 0.05 && steps.values(path, "iteration")[399] == 99.0
+    );
     for (steps, total) in steps
         .values(path, "time")
         .chunks(100)

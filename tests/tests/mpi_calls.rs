@@ -271,14 +271,18 @@ fn requests_may_be_completed_by_other_threads() {
 
 #[test]
 fn uneven_work_shows_as_waiting_on_the_other_ranks() {
-    let (rows, _) = profile(launch(4, "uneven"), "");
+    let (rows, run) = profile(launch(4, "uneven"), "snapshot_interval=0.05");
     let work = rows.values("main/work", "time");
     let waiting = rows.values("main/MPI_Allreduce", "time");
-    let imbalance = work[2] / (work.iter().sum::<f64>() / 4.0);
-    assert!((1.5..2.3).contains(&imbalance), "{work:?}");
-    for rank in [0, 1, 3] {
-        let extra = waiting[rank] - waiting[2];
-        assert!((0.08..0.4).contains(&extra), "{waiting:?}");
+    assert_eq!(run.stdout.lines().count(), 4);
+    for (rank, measured) in run.stdout.lines().filter_map(|line| line.split_once(' ')) {
+        let (rank, measured): (usize, f64) = (rank.parse().unwrap(), measured.parse().unwrap());
+        let (work, waiting) = (work[rank], waiting[rank]);
+        let planted = if rank == 2 { work } else { waiting };
+        assert!(
+            planted > 0.099 && work + waiting < 1.01 * measured && (work > 0.0) == (rank == 2),
+            "rank {rank}: {work} and {waiting} of {measured}"
+        );
     }
 }
 
@@ -309,8 +313,8 @@ fn a_job_spans_two_hosts_over_tcp() {
     let mut command = hosts.mpirun();
     command.arg(binary("mpi_calls")).arg("hosts");
     let (rows, run) = profile(command, "");
-    let places: Vec<_> = run.stdout.split_whitespace().collect();
-    assert!(places[0] != places[2] && places[1] != places[3], "{run:?}");
+    let is_second: Vec<_> = run.stdout.lines().map(|host| host == "second").collect();
+    assert!(is_second[0] != is_second[1], "{run:?}");
     expect(&rows, "main", HALO);
     assert_eq!(rows.messages(), HALO_MATRIX);
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use caliper::task::{self, Task, Ticket};
 use caliper::{Profile, Session};
-use caliper_tests::{ODD_NAMES, Scratch, binary, cali, cali_json, program, repository};
+use caliper_data::trace::{Event, Record, TaskRecord};
+use caliper_tests::{ODD_NAMES, Scratch, binary, cali, cali_json, program, repository, retime};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -318,7 +319,7 @@ fn mistakes_name_their_fix() {
     assert!(run.stderr.contains("use fewer or smaller tiles"), "{run:?}");
 }
 
-/// Ten tasks in a chain, on two threads in turn. The seventh is slow.
+/// Ten tasks in a chain, on two threads in turn.
 fn chain_on_two_threads() {
     let mut tickets: Vec<Ticket> = Vec::new();
     for index in 0..10 {
@@ -330,8 +331,7 @@ fn chain_on_two_threads() {
     let work = |own| {
         for (index, ticket) in tickets.iter().enumerate() {
             if index % 2 == own {
-                let time = Duration::from_millis(if index == 6 { 200 } else { 20 });
-                ticket.run(|| std::thread::sleep(time));
+                ticket.run(|| ());
             }
             turn.wait();
         }
@@ -339,10 +339,27 @@ fn chain_on_two_threads() {
     std::thread::scope(|scope| _ = [0, 1].map(|own| scope.spawn(move || work(own))));
 }
 
+/// Makes each task of the chain take 20 ms, and the seventh 200 ms.
+fn retime_chain(scratch: &Scratch) {
+    let mut lengths = (0..).map(|index| if index == 6 { 200_000_000 } else { 20_000_000 });
+    retime(
+        &scratch.path("chain/rank-0.trace"),
+        |now, event, _| match event {
+            Event::Record(bytes)
+                if Record::decode(bytes) == Some(Record::Task(TaskRecord::End)) =>
+            {
+                now + lengths.next().unwrap()
+            }
+            _ => now,
+        },
+    );
+}
+
 #[test]
 fn the_views_work_in_chromium() {
     let scratch = Scratch::default();
     trace_here(&scratch, "chain", 1, chain_on_two_threads);
+    retime_chain(&scratch);
     trace_here(&scratch, "odd", 1, odd_chain);
     for sync in ["depend", "taskwait"] {
         trace_example(&scratch, sync, 2, &format!("cholesky --sync {sync}"));

@@ -1,10 +1,12 @@
 //! Programs that end in every way there is. The argument names one.
 #![allow(unsafe_code)]
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caliper::{Config, Session, region, scope};
+use caliper_tests::wait_until;
 use mpi::collective::SystemOperation;
+use mpi::topology::SimpleCommunicator as World;
 use mpi::traits::*;
 
 fn sleep(milliseconds: u64) {
@@ -14,6 +16,12 @@ fn sleep(milliseconds: u64) {
 #[region]
 fn work() {
     sleep(5);
+}
+
+fn hang() {
+    loop {
+        std::thread::park();
+    }
 }
 
 fn main() {
@@ -47,14 +55,16 @@ fn profiled(scenario: &str) {
         "exit" => std::process::exit(3),
         "exit-on-a-thread" => std::thread::spawn(|| std::process::exit(3)).join().unwrap(),
         "change-folder" => std::env::set_current_dir("/").unwrap(),
-        "run-long" => sleep(100_000),
+        "run-long" => hang(),
         "fork" => fork(),
         "hold-stderr" => {
-            std::thread::spawn(|| {
+            let (tell, is_held) = std::sync::mpsc::channel();
+            std::thread::spawn(move || {
                 let _held = std::io::stderr().lock();
-                sleep(1_000_000);
+                tell.send(()).unwrap();
+                hang();
             });
-            sleep(200);
+            is_held.recv().unwrap();
         }
         _ => with_mpi(scenario),
     }
@@ -62,9 +72,10 @@ fn profiled(scenario: &str) {
 
 /// The child outlives the parent's session, and then ends its own copy of it.
 fn fork() {
+    let parent = std::process::id();
     // SAFETY: the child only sleeps, enters a region and returns from `main`.
     if unsafe { libc::fork() } == 0 {
-        sleep(300);
+        wait_until(|| std::os::unix::process::parent_id() != parent);
         scope!("child");
     }
 }
@@ -73,7 +84,7 @@ fn with_mpi(scenario: &str) {
     let universe = mpi::initialize().unwrap();
     let world = universe.world();
     let rank = world.rank();
-    let mut sum = 0;
+    let (mut sum, start) = (0, Instant::now());
     world.all_reduce_into(&rank, &mut sum, SystemOperation::sum());
     assert_eq!(sum, (0..world.size()).sum::<i32>());
     // A receive that would take any message of ours on the world communicator.
@@ -90,12 +101,14 @@ fn with_mpi(scenario: &str) {
         ("mpi-exit", _) => {
             world.barrier();
             // The launcher kills the others as soon as one rank is gone.
-            sleep(if rank == 2 { 0 } else { 100_000 });
+            if rank != 2 {
+                hang();
+            }
             std::process::exit(3);
         }
-        ("mpi-run-long", _) => sleep(100_000),
-        ("mpi-steps", _) => steps(rank, 100),
-        ("mpi-many-steps", _) => steps(rank, if rank == 1 { 5_000 } else { 100 }),
+        ("mpi-run-long", _) => hang(),
+        ("mpi-steps", _) => slow_last_step(&world, start),
+        ("mpi-many-steps", _) => steps(rank, if rank == 1 { 5_000 } else { 100 }, || ()),
         ("mpi-late-regions", _) => {
             drop(universe);
             scope!("late");
@@ -107,13 +120,26 @@ fn with_mpi(scenario: &str) {
     work();
 }
 
-fn steps(rank: i32, count: u64) {
+fn steps(rank: i32, count: u64, in_last_step: impl Fn()) {
     for step in 0..count {
         let _step = caliper::iteration("time step", step);
         scope!("advance");
         caliper::count("elements", 10 + rank);
-        if (step, rank) == (37, 3) {
-            sleep(400);
+        if step + 1 == count {
+            in_last_step();
         }
+    }
+}
+
+/// The last step of rank 3 outlasts all other steps together, which began after `start`.
+fn slow_last_step(world: &World, start: Instant) {
+    if world.rank() == 3 {
+        steps(3, 100, || {
+            world.barrier();
+            std::thread::sleep(2 * start.elapsed() + Duration::from_millis(50));
+        });
+    } else {
+        steps(world.rank(), 100, || ());
+        world.barrier();
     }
 }

@@ -1,9 +1,10 @@
 //! The programs of the tests of MPI calls. The first argument names one.
 
 use std::ffi::{CStr, c_char};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caliper::{region, scope};
+use caliper_tests::{Rows, wait_until};
 use mpi::Threading;
 use mpi::collective::SystemOperation;
 use mpi::request::{Request, StaticScope};
@@ -102,28 +103,49 @@ fn empty(world: &World) {
 }
 
 fn hosts(world: &World) {
-    let network = std::fs::read_link("/proc/self/ns/net").unwrap();
-    let host = mpi::environment::processor_name().unwrap();
-    println!("{host} {}", network.display());
+    println!("{}", mpi::environment::processor_name().unwrap());
     halo(world);
 }
 
-/// Dies once a snapshot has had time to see the messages.
+/// Returns once a snapshot of `rank` passes the test.
+fn await_snapshot(rank: i32, test: impl Fn(&Rows) -> bool) {
+    let passes = |folder: std::fs::DirEntry| {
+        let text = std::fs::read_to_string(folder.path().join(format!("rank-{rank}.json")));
+        text.is_ok_and(|text| test(&Rows::parse(&text)))
+    };
+    wait_until(|| std::fs::read_dir(".").unwrap().flatten().any(passes));
+}
+
+/// Dies once a snapshot has seen all that came before.
 fn killed(world: &World) {
     halo(world);
-    std::thread::sleep(Duration::from_secs(1));
+    scope!("done");
+    // The first may have begun before the last message.
+    await_snapshot(world.rank(), |rows| rows.paths().contains(&"main/done"));
+    scope!("again");
+    await_snapshot(world.rank(), |rows| {
+        rows.paths().contains(&"main/done/again")
+    });
     world.barrier();
     std::process::abort();
 }
 
+/// Rank 2 works for 100 ms after the others have begun to wait. Each prints its rank and how long
+/// its work and its wait took together.
 fn uneven(world: &World) {
-    world.barrier();
-    {
+    let start = Instant::now();
+    if world.rank() == 2 {
         scope!("work");
-        let milliseconds = if world.rank() == 2 { 300 } else { 100 };
-        std::thread::sleep(Duration::from_millis(milliseconds));
+        let call = "main/MPI_Allreduce";
+        let waits =
+            |rows: &Rows| rows.paths().contains(&call) && rows.values(call, "time")[0] > 0.0;
+        [0, 1, 3]
+            .into_iter()
+            .for_each(|rank| await_snapshot(rank, waits));
+        std::thread::sleep(Duration::from_millis(100));
     }
     world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
+    println!("{} {}", world.rank(), start.elapsed().as_secs_f64());
 }
 
 /// Prints by how many kilobytes the peak memory grew after the first tenth of the sizes.

@@ -1,10 +1,12 @@
 //! Programs to sample, with nothing but `main` annotated unless a case says otherwise.
+//!
+//! They do fixed amounts of work, since a running thread is sampled by its processor time.
 #![allow(unsafe_code)]
 
 use std::hint::black_box;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use mpi::collective::SystemOperation;
@@ -24,6 +26,7 @@ macro_rules! work {
     }};
 }
 
+const UNIT: u64 = 300_000;
 const PAUSE: libc::timespec = libc::timespec {
     tv_sec: 0,
     tv_nsec: 200_000,
@@ -35,17 +38,17 @@ fn main() {
         "phases" => phases(),
         "alternating" => alternating(),
         "napping" => napping(),
-        "spawned" => rayon::scope(|scope| (0..50).for_each(|_| scope.spawn(|_| compute_for(0.01)))),
+        "spawned" => rayon::scope(|scope| (0..50).for_each(|_| scope.spawn(|_| compute(5)))),
         "masked" => masked(),
         "descriptors" => descriptors(),
-        "threads" => plain_threads(),
+        "spinner" => beside_a_spinner(),
+        "pair" => two_at_once(),
         "regions" => with_regions(),
+        "replaced" => replaced(),
         "calls" => system_calls(),
         "ranks" => uneven_ranks(),
         "stress" => stress(),
-        "forever" => loop {
-            compute_for(1.0);
-        },
+        "forever" => forever(),
         other => panic!("no case {other}"),
     }
 }
@@ -64,23 +67,41 @@ fn repeat_for(seconds: f64, mut step: impl FnMut()) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-#[inline(never)]
-fn compute_for(seconds: f64) {
-    repeat_for(seconds, || _ = work!(100_000));
+/// How often the sampler's thread has paused, which it does after each round of samples.
+fn rounds() -> u64 {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    let mut statuses = threads.flat_map(|it| std::fs::read_to_string(it.path().join("status")));
+    let Some(status) = statuses.find(|status| status.contains("cali-sampler")) else {
+        return 0;
+    };
+    let (_, rest) = status.split_once("\nvoluntary_ctxt_switches:").unwrap();
+    rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// Prints the seconds that each phase and the hot line really took.
+/// Repeats `step` until the sampler has had this many rounds. Returns the seconds.
+fn for_rounds(count: u64, mut step: impl FnMut()) -> f64 {
+    let goal = rounds() + count;
+    timed(|| {
+        while rounds() < goal {
+            step();
+        }
+    })
+}
+
+/// A unit takes about a millisecond of a processor.
+#[inline(never)]
+fn compute(units: u64) {
+    work!(units * UNIT);
+}
+
+/// Prints the seconds that each phase and the hot line really took. The argument scales the work.
 fn phases() {
-    let io = timed(read_slow_input) + write_file();
+    let scale = std::env::args().nth(2).map_or(1, |it| it.parse().unwrap());
+    let io = for_rounds(20, read_slow_input) + timed(|| write_file(100 * scale));
     let (mut hot, mut line) = (0.0, 0);
-    let serial = repeat_for(1.2, || {
-        let start = Instant::now();
-        (_, line) = (work!(7_000_000), line!());
-        hot += start.elapsed().as_secs_f64();
-        work!(3_000_000);
-    });
-    let parallel = timed(parallel_phase);
-    let idle = timed(|| std::thread::sleep(Duration::from_millis(300)));
+    let serial = timed(|| (hot, line) = serial_phase(10 * scale));
+    let parallel = timed(|| parallel_phase(300 * scale));
+    let idle = for_rounds(20, idle_phase);
     let truth = serde_json::json!({
         "io": io, "serial": serial, "parallel": parallel, "idle": idle, "hot": hot, "line": line,
     });
@@ -96,29 +117,47 @@ fn read_slow_input() {
         .stdout(std::process::Stdio::piped())
         .spawn()
         .unwrap();
-    std::io::copy(slow.stdout.as_mut().unwrap(), &mut std::io::sink()).unwrap();
+    drain(slow.stdout.as_mut().unwrap());
     slow.wait().unwrap();
+}
+
+#[inline(never)]
+fn drain(input: &mut impl Read) {
+    input.read_to_end(&mut Vec::new()).unwrap();
 }
 
 /// Running, but in the kernel.
 #[inline(never)]
-fn write_file() -> f64 {
+fn write_file(blocks: u64) {
     let (mut file, block) = (tempfile::tempfile().unwrap(), vec![7; 4 << 20]);
-    repeat_for(0.3, || {
+    for _ in 0..blocks {
         std::io::Seek::rewind(&mut file).unwrap();
         file.write_all(&block).unwrap();
-    })
+    }
+}
+
+/// Returns the seconds and the number of the hot line. The other one is two below it.
+#[inline(never)]
+fn serial_phase(steps: u64) -> (f64, u32) {
+    let (mut hot, mut line) = (0.0, 0);
+    for _ in 0..steps {
+        let start = Instant::now();
+        (_, line) = (work!(28 * UNIT), line!());
+        hot += start.elapsed().as_secs_f64();
+        work!(12 * UNIT);
+    }
+    (hot, line)
 }
 
 #[inline(never)]
-fn parallel_phase() {
-    let start = Instant::now();
-    let jobs = (0..4096).into_par_iter().with_max_len(1);
-    jobs.for_each(|_| {
-        if start.elapsed() < Duration::from_millis(900) {
-            compute_for(0.002);
-        }
-    });
+fn parallel_phase(jobs: u64) {
+    let jobs = (0..jobs as usize).into_par_iter().with_max_len(1);
+    jobs.for_each(|_| compute(2));
+}
+
+#[inline(never)]
+fn idle_phase() {
+    std::thread::sleep(Duration::from_millis(300));
 }
 
 /// Serial and parallel steps far shorter than a tick. Prints the share of the serial ones.
@@ -135,40 +174,44 @@ fn alternating() {
 fn napping() {
     let mut serial = 0.0;
     let total = repeat_for(2.0, || {
-        serial += timed(|| compute_for(0.007));
+        serial += timed(|| compute(7));
         std::thread::sleep(Duration::from_millis(7));
     });
     println!("{}", serial / total);
 }
 
-/// Blocks all signals but while in `ppoll`. Prints how often that was interrupted.
+/// Blocks all signals but while in `ppoll`. Prints how often that was interrupted, and the
+/// seconds before and with the mask.
 fn masked() {
-    compute_for(0.1);
-    let mut interrupted = 0;
+    let before = timed(|| compute(100));
+    let (mut interrupted, start) = (0, Instant::now());
     // SAFETY: the sets are valid, and `ppoll` gets no descriptors.
     unsafe {
         let (mut all, none) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigfillset(&raw mut all);
         libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
-        repeat_for(0.9, || {
-            work!(1_000_000);
+        for _ in 0..100 {
+            work!(4 * UNIT);
             interrupted -= libc::ppoll(std::ptr::null_mut(), 0, &PAUSE, &none);
-        });
+        }
     }
-    println!("{interrupted}");
+    println!(
+        "[{interrupted}, {before}, {}]",
+        start.elapsed().as_secs_f64()
+    );
 }
 
 /// Counts on getting the lowest descriptor, and closes all that are not its own.
 fn descriptors() {
     // SAFETY: nothing else in this program owns a descriptor above 2.
-    repeat_for(0.5, || unsafe {
+    let step = |_| unsafe {
         (3..8).for_each(|descriptor| _ = libc::close(descriptor));
         assert_eq!(libc::dup(0), 3);
-    });
+    };
+    for_rounds(200, || (0..10_000).for_each(step));
 }
 
-/// One thread computes while another spins, and then two compute.
-fn plain_threads() {
+fn beside_a_spinner() {
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         scope.spawn(|| {
@@ -176,12 +219,23 @@ fn plain_threads() {
                 std::thread::yield_now();
             }
         });
-        compute_for(0.6);
+        compute(400);
         is_done.store(true, Relaxed);
     });
+}
+
+/// Each thread goes on until the other has had its share of a processor.
+fn two_at_once() {
+    let units = [const { AtomicU64::new(0) }; 2];
+    let run = |own: usize| {
+        while units.iter().any(|done| done.load(Relaxed) < 300) {
+            compute(1);
+            units[own].fetch_add(1, Relaxed);
+        }
+    };
     std::thread::scope(|scope| {
-        scope.spawn(|| compute_for(0.6));
-        compute_for(0.6);
+        scope.spawn(|| run(1));
+        run(0);
     });
 }
 
@@ -189,17 +243,34 @@ fn plain_threads() {
 fn with_regions() {
     {
         caliper::scope!("alone");
-        compute_for(0.3);
+        compute(200);
     }
     caliper::scope!("shared");
-    parallel_phase();
+    parallel_phase(150);
+}
+
+/// Puts the file of the second argument in its own place.
+fn replaced() {
+    compute(100);
+    let own = std::env::current_exe().unwrap();
+    std::fs::remove_file(&own).unwrap();
+    std::fs::copy(std::env::args().nth(2).unwrap(), own).unwrap();
+    parallel_phase(100);
+}
+
+/// Prints the seconds that 100 rounds of samples took.
+fn forever() {
+    println!("{}", for_rounds(100, || compute(50)));
+    loop {
+        compute(1000);
+    }
 }
 
 /// Calls that no signal handler may interrupt, between spells of work that keep the timer armed.
 /// With no descriptor to be had, a call in the second thread's handler fails.
 fn system_calls() {
     // SAFETY: the pointers are valid or null with a count of 0, and `errno` is the thread's own.
-    let step = || unsafe {
+    let step = |_| unsafe {
         work!(100_000);
         assert_eq!(libc::nanosleep(&PAUSE, std::ptr::null_mut()), 0);
         assert_eq!(
@@ -220,17 +291,20 @@ fn system_calls() {
     };
     limit_descriptors(3);
     std::thread::scope(|scope| {
-        scope.spawn(|| repeat_for(1.0, step));
-        repeat_for(1.0, step);
+        scope.spawn(|| (0..500).for_each(step));
+        (0..500).for_each(step);
     });
     limit_descriptors(64);
 }
 
-/// Rank 0 computes for a second, and the others wait for it after half of that.
+/// Rank 0 computes, and the others wait for it.
 fn uneven_ranks() {
     let universe = mpi::initialize().unwrap();
     let world = universe.world();
-    compute_for(if world.rank() == 0 { 1.0 } else { 0.5 });
+    world.barrier();
+    if world.rank() == 0 {
+        compute(400);
+    }
     world.barrier();
 }
 

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use caliper::rayon::InContext;
 use caliper::{region, scope};
+use caliper_data::trace::{Block, Blocks, Event, Events, Record};
+use caliper_tests::wait_until;
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator as World;
 use mpi::traits::*;
@@ -15,14 +17,14 @@ use rayon::prelude::*;
 
 const SECOND: i64 = 1_000_000_000;
 
-/// The monotonic time from which this process's clocks go wrong.
-static SKEWED_SINCE: OnceLock<i64> = OnceLock::new();
+/// The monotonic time from which this process's clocks go wrong, and the percentage that they gain.
+static SKEW: OnceLock<(i64, i64)> = OnceLock::new();
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let number = arguments.get(1).map_or(0, |text| text.parse().unwrap());
-    if std::env::var_os("SKEW_THE_CLOCK").is_some() {
-        SKEWED_SINCE.get_or_init(|| true_time(libc::CLOCK_MONOTONIC));
+    if let Ok(gain) = std::env::var("SKEW_THE_CLOCK") {
+        SKEW.get_or_init(|| (true_time(libc::CLOCK_MONOTONIC), gain.parse().unwrap()));
     }
     run(&arguments[0], number);
 }
@@ -75,45 +77,88 @@ fn sum(world: &World) {
     world.all_reduce_into(&1, &mut 0, SystemOperation::sum());
 }
 
-/// On three ranks: a late sender, a late receiver and a late arrival, each 400 ms late.
+/// Returns once the file of `rank` in the trace `t` passes the test.
+fn await_trace(rank: i32, test: impl Fn(Blocks) -> bool) {
+    let read = || std::fs::read(format!("t/rank-{rank}.trace"));
+    wait_until(|| read().is_ok_and(|file| test(Blocks::of(&file).unwrap())));
+}
+
+/// Returns once `rank` has begun to call `function`.
+fn await_call(rank: i32, function: &str) {
+    await_trace(rank, |blocks| {
+        let tails = blocks.filter(|(block, _)| matches!(block, Block::Events { .. }));
+        let events = tails.flat_map(|(_, tail)| Events(tail));
+        let mut records = events.filter_map(|(_, event)| match event {
+            Event::Record(bytes) => Record::decode(bytes),
+            _ => None,
+        });
+        records.any(|it| matches!(it, Record::Site { function: name, .. } if name == function))
+            && records.any(|it| matches!(it, Record::Call { .. }))
+    });
+}
+
+/// A region that lasts until these ranks have been in `function` for 200 ms.
+fn keep_waiting(name: &str, ranks: &[i32], function: &str) {
+    scope!(name);
+    ranks.iter().for_each(|&rank| await_call(rank, function));
+    std::thread::sleep(Duration::from_millis(200));
+}
+
+/// On three ranks: a late sender, a late receiver and a late arrival.
 fn delays(world: &World) {
-    let rank = world.rank();
-    if rank == 0 {
-        work("prepare", 400);
-        world.process_at_rank(1).send(&[1, 2, 3]);
-        world.process_at_rank(2).synchronous_send(&4);
-    } else if rank == 1 {
-        scope!("fetch");
-        world.any_process().receive_vec::<i32>();
-    } else {
-        work("dawdle", 800);
-        world.process_at_rank(0).receive::<i32>();
+    match world.rank() {
+        0 => {
+            keep_waiting("prepare", &[1], "MPI_Mprobe");
+            world.process_at_rank(1).send(&[1, 2, 3]);
+            world.process_at_rank(2).synchronous_send(&4);
+        }
+        1 => {
+            scope!("fetch");
+            world.any_process().receive_vec::<i32>();
+        }
+        _ => {
+            keep_waiting("dawdle", &[0], "MPI_Ssend");
+            world.process_at_rank(0).receive::<i32>();
+            keep_waiting("solve", &[0, 1], "MPI_Allreduce");
+        }
     }
-    if rank == 1 {
-        work("catch up", 400);
-    }
-    work("solve", if rank == 2 { 500 } else { 100 });
-    work("tidy", 100);
     sum(world);
 }
 
-/// Four times, rank 1 solves for as long as it is told while rank 0 writes for 100 ms.
+/// Four times, rank 1 solves for as long as it is told while rank 0 writes for a quarter of that.
+/// Rank 1 prints the seconds that its solving took by the true clock.
 fn steps(world: &World, solving: u64) {
-    let other = world.process_at_rank(1 - world.rank());
+    let (other, mut nanoseconds) = (world.process_at_rank(1 - world.rank()), 0);
     for _ in 0..4 {
+        nanoseconds -= true_time(libc::CLOCK_MONOTONIC);
         match world.rank() {
-            0 => work("write", 100),
+            0 => work("write", solving / 4),
             _ => work("solve", solving),
         }
+        nanoseconds += true_time(libc::CLOCK_MONOTONIC);
         mpi::point_to_point::send_receive::<i32, _, _, _>(&0, &other, &other);
+    }
+    if world.rank() == 1 {
+        println!("{}", nanoseconds as f64 / 1e9);
     }
 }
 
+/// Rank 1 dies once the files show it 200 ms into a region, and the others in a barrier.
 fn killed(world: &World) {
     (0..5).for_each(|_| sum(world));
     if world.rank() == 1 {
         scope!("doomed");
-        std::thread::sleep(Duration::from_millis(1500));
+        [0, 2]
+            .into_iter()
+            .for_each(|rank| await_call(rank, "MPI_Barrier"));
+        std::thread::sleep(Duration::from_millis(200));
+        // The writer may be amid a round, so wait for the end of the next.
+        for _ in 0..2 {
+            let now = true_time(libc::CLOCK_MONOTONIC);
+            await_trace(1, |mut blocks| {
+                blocks.any(|(block, _)| matches!(block, Block::Moment(at) if at.monotonic > now))
+            });
+        }
         // SAFETY: it touches no memory.
         unsafe { libc::raise(libc::SIGKILL) };
     }
@@ -220,13 +265,15 @@ fn true_time(clock: libc::clockid_t) -> i64 {
     time.tv_sec * SECOND + time.tv_nsec
 }
 
-/// Replaces the C library's. When skewed, the monotonic clock is 5 s ahead and gains a fifth, and
-/// the calendar is a minute ahead.
+/// Replaces the C library's. When skewed, the monotonic clock is 5 s ahead and gains on top of
+/// that, and the calendar is a minute ahead.
 #[unsafe(no_mangle)]
 extern "C" fn clock_gettime(clock: libc::clockid_t, time: &mut libc::timespec) -> c_int {
     let now = true_time(clock);
-    let now = match (SKEWED_SINCE.get(), clock) {
-        (Some(since), libc::CLOCK_MONOTONIC) => now + 5 * SECOND + (now - since) / 5,
+    let now = match (SKEW.get(), clock) {
+        (Some((since, gain)), libc::CLOCK_MONOTONIC) => {
+            now + 5 * SECOND + (now - since) * gain / 100
+        }
         (Some(_), libc::CLOCK_REALTIME) => now + 60 * SECOND,
         _ => now,
     };

@@ -6,7 +6,7 @@ mod paje;
 
 use std::collections::BTreeMap;
 
-use caliper_tests::{Scratch, binary, cali, cali_json, mpirun};
+use caliper_tests::{Scratch, binary, cali, cali_json, mpirun, retime_slow_ring};
 
 /// Times are nanoseconds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,6 +61,12 @@ fn record(ranks: usize, program: &str, arguments: &[&str]) -> Scratch {
     scratch
 }
 
+fn slow_ring() -> Scratch {
+    let scratch = record(4, "examples/ring", &["--slow"]);
+    retime_slow_ring(&scratch, "run", 4);
+    scratch
+}
+
 #[track_caller]
 fn assert_same<T: PartialEq + std::fmt::Debug>(format: &str, found: &[T], expected: &[T]) {
     let difference = found.iter().zip(expected).find(|(one, other)| one != other);
@@ -107,7 +113,7 @@ fn assert_visits_as_in_profile(scratch: &Scratch, listing: &Listing, ranks: f64)
 
 #[test]
 fn the_ring_has_its_messages_and_the_slow_one_points_forward() {
-    let scratch = record(4, "examples/ring", &["--slow"]);
+    let scratch = slow_ring();
     let listing = export(&scratch, "");
     assert_visits_as_in_profile(&scratch, &listing, 4.0);
     assert_eq!(listing.messages.len(), 44);
@@ -205,7 +211,7 @@ fn long_names_and_many_events_fill_several_chunks() {
 
 #[test]
 fn a_part_of_a_trace_is_a_sound_trace() {
-    let scratch = record(4, "examples/ring", &["--slow"]);
+    let scratch = slow_ring();
     let whole = export(&scratch, "");
     let dawdle = whole.slices.iter().find(|slice| slice.name == "dawdle");
     let middle = dawdle.unwrap().start + 100_000_000;

@@ -202,12 +202,12 @@ fn a_communicator_from_before_the_session_is_known() {
 /// Rank 1 has a clock that is 5 s ahead. Rank 0 records nothing, and still tells the time.
 #[test]
 fn clock_offsets_are_measured_twice_even_if_configurations_differ() {
-    let (scratch, program) = (Scratch::default(), binary("mpi_calls"));
+    let (scratch, program) = (Scratch::default(), binary("traced"));
     let mut command = mpirun(1);
-    command.arg(&program).args(["halo", ":", "-np", "1"]);
-    command.args(["unshare", "--time", "--monotonic", "5", "--fork", "env"]);
+    command.arg(&program).args(["steps", ":", "-np", "1"]);
+    command.args(["env", "SKEW_THE_CLOCK=0"]);
     command.arg(format!("CALI_CONFIG={CONFIG}"));
-    scratch.run(command.arg(&program).arg("halo"));
+    scratch.run(command.arg(&program).arg("steps"));
     let offsets = Rank::read(&scratch, 1).offsets;
     assert_eq!(offsets.len(), 2);
     for offset in offsets {

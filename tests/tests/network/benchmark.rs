@@ -3,6 +3,8 @@ use std::process::Command;
 use caliper_tests::{Hosts, Scratch, binary, cali_json, mpirun, program, repository};
 use serde_json::Value;
 
+use crate::estimate::network;
+
 fn benchmark(mut launcher: Command, arguments: &str) -> Command {
     launcher
         .arg(binary("cali-mpibench"))
@@ -147,19 +149,24 @@ fn a_measured_network_explains_a_recorded_run() {
     job.env("CALI_CONFIG", "hatchet-region-profile,profile.mpi");
     scratch.run(job.arg(binary("timed")).arg("limits"));
 
-    let summary = cali_json(
-        &scratch,
-        "summary region_profile.json --network network.json",
-    );
-    let seconds = |name: &str, part: &str| {
+    // Seconds of latency, bandwidth and waiting.
+    let parts = |file: &str, name: &str| {
+        let summary = cali_json(
+            &scratch,
+            &format!("summary region_profile.json --network {file}"),
+        );
         let region = items(&summary["network"]["regions"]).find(|region| region["name"] == name);
-        region.unwrap()[part].as_f64().unwrap()
+        ["latency", "bandwidth", "waiting"].map(|part| region.unwrap()[part].as_f64().unwrap())
     };
-    // Other tests share the cores, so only what holds at any speed is asserted.
-    assert!(seconds("late", "waiting") > 0.05, "{summary:#}");
-    assert!(
-        seconds("small", "latency") > seconds("small", "bandwidth"),
-        "{summary:#}"
-    );
-    assert!(seconds("large", "latency") + seconds("large", "bandwidth") > 0.0);
+    for name in ["small", "large"] {
+        let [latency, bandwidth, _] = parts("network.json", name);
+        assert!(latency + bandwidth > 0.0, "{name}");
+    }
+
+    // A busy machine measures any network, so the limits are told by a planted one.
+    std::fs::write(scratch.path("planted.json"), network().to_string()).unwrap();
+    let [small, large, late] = ["small", "large", "late"].map(|name| parts("planted.json", name));
+    assert!(small[0] > 10.0 * small[1], "{small:?}");
+    assert!(large[1] > 10.0 * large[0], "{large:?}");
+    assert!(late[2] > 10.0 * (late[0] + late[1]), "{late:?}");
 }

@@ -46,9 +46,14 @@ fn row<'a>(rows: &'a Value, field: &str, value: &str) -> &'a Value {
 }
 
 #[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+#[track_caller]
 fn assert_within(value: &Value, least: f64, most: f64) {
     assert!(
-        (least..=most).contains(&value.as_f64().unwrap()),
+        (least..=most).contains(&number(value)),
         "{value} is not in {least}..{most}"
     );
 }

@@ -193,11 +193,11 @@ fn record_leaves_output_and_exit_code_alone_and_says_if_nothing_was_recorded() {
     assert_eq!((run.code, run.stdout.as_str()), (Some(0), "out\n"));
     assert_says(&run.stderr, "err\ncali: the program recorded nothing");
     assert_eq!(shell("exit 7").code, Some(7));
-    assert_eq!(
-        shell("trap 'exit 9' TERM; sleep 0.3; kill $PPID; for i in $(seq 99); do sleep 0.1; done")
-            .code,
-        Some(9)
-    );
+    // The mask is that of SIGTERM among the signals which cali catches.
+    let terminate = r#"trap 'exit 9' TERM
+        until [ $((0x$(sed -n 's/^SigCgt:\t//p' /proc/$PPID/status) & 0x4000)) != 0 ]; do sleep 0.01; done
+        kill $PPID; while kill -0 $PPID; do sleep 0.01; done"#;
+    assert_eq!(shell(terminate).code, Some(9));
     assert_eq!(
         scratch.attempt(&mut cali("record -- ./absent")).code,
         Some(127)
