@@ -78,10 +78,12 @@ fn rounds() -> u64 {
     rest.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// Repeats `step` until the sampler has had this many rounds. Returns the seconds.
+/// Runs `step` once, and then until the sampler has had this many rounds. Returns the seconds.
 fn for_rounds(count: u64, mut step: impl FnMut()) -> f64 {
     let goal = rounds() + count;
     timed(|| {
+        // A thread that waits for a processor can miss them all before its first step.
+        step();
         while rounds() < goal {
             step();
         }
