@@ -70,8 +70,8 @@ fn planted_phases_and_lines_are_told_apart_in_their_order() {
         ("drain", Class::Io),
         ("write_file", Class::Io),
         ("serial_phase", Class::Serial),
-        ("compute", Class::Parallel),
         ("idle_phase", Class::Idle),
+        ("compute", Class::Parallel),
     ];
     let middles = phases.map(|(function, class)| {
         assert_class(&found, function, class);

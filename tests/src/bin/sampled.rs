@@ -102,8 +102,9 @@ fn phases() {
     let io = for_rounds(20, read_slow_input) + timed(|| write_file(100 * scale));
     let (mut hot, mut line) = (0.0, 0);
     let serial = timed(|| (hot, line) = serial_phase(10 * scale));
-    let parallel = timed(|| parallel_phase(300 * scale));
     let idle = for_rounds(20, idle_phase);
+    // Last, since on a crowded machine its workers seem to compute until they are asleep.
+    let parallel = timed(|| parallel_phase(300 * scale));
     let truth = serde_json::json!({
         "io": io, "serial": serial, "parallel": parallel, "idle": idle, "hot": hot, "line": line,
     });
