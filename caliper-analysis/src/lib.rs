@@ -18,6 +18,7 @@
 //! compute every figure that `cali` shows, each as a function from a profile or a trace to plain
 //! results. They follow `cali`'s needs, and may change in any release.
 
+pub mod cores;
 pub mod diff;
 pub mod efficiency;
 pub mod export;

@@ -8,6 +8,8 @@ use caliper_data::text;
 use caliper_data::unit::Unit;
 use caliper_data::unit::ratio;
 
+use crate::cores::SharedCores;
+
 pub struct Profile {
     /// The file's name, for messages.
     pub label: String,
@@ -222,6 +224,10 @@ impl Profile {
     pub fn is_sampled(&self) -> bool {
         let has = |name| self.header().column(name).is_some();
         self.header().activity.is_some() || (has(column::SAMPLES) && !has(column::COUNT))
+    }
+
+    pub fn shared_cores(&self) -> Option<SharedCores> {
+        SharedCores::of(&self.header().cores)
     }
 
     /// What the reader must know to trust the figures.

@@ -73,6 +73,7 @@ pub fn retime(file: &Path, mut plant: impl FnMut(u64, Event, &str) -> u64) {
                 calendar,
             };
         }
+        Block::Cores(host) => *host = Default::default(),
         Block::Offset(offset) => offset.ahead = 0,
         Block::Communicator(communicator) => communicator.ticks = planted(communicator.ticks),
         Block::MpiStarted { ticks } | Block::MpiEnding { ticks } | Block::End { ticks } => {

@@ -69,7 +69,8 @@ impl Shares {
         if self.thread_gain > Some(0.0) && self.seconds[Class::Mpi] > 0.0 {
             lines.push("Ranks that wait in MPI for such work would gain that wait too.".to_owned());
         }
-        if (1..threads).contains(&cores) {
+        // A newer file tells whether that cost anything.
+        if (1..threads).contains(&cores) && run.profile.header().cores.is_empty() {
             let cores = counted(cores, "core");
             lines.push(format!("The {threads} threads had to share {cores}."));
         }

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use caliper_data::profile::Tree;
-use caliper_data::unit::ratio;
+use caliper_data::unit::{Unit, ratio};
 use serde::Serialize;
 
+use crate::cores::SharedCores;
 use crate::efficiency::ACCEPTABLE;
 use crate::paths::{largest_first, without_children};
 use crate::profile::{Metric, Profile};
@@ -40,6 +41,8 @@ pub struct Scaling {
     pub sizes: Vec<Size>,
     /// Whether some size was run more than once.
     pub has_repeats: bool,
+    /// For each size, of the first of its runs that lacked cores.
+    pub shared_cores: Vec<Option<SharedCores>>,
     /// The whole run, and then each region that matters, in preorder.
     pub series: Vec<Series>,
 }
@@ -100,7 +103,14 @@ impl Scaling {
             sizes[0].threads
         );
         let values: Vec<Vec<f64>> = runs.values().map(|repeats| medians(repeats)).collect();
+        let shared_cores = |&size: &Size| {
+            let runs = profiles.iter().filter(|run| size_of(run) == size);
+            let mut timed = runs.filter(|_| metric.unit == Unit::Seconds);
+            timed.find_map(|run| Some(run.shared_cores()?.in_file(&run.label)))
+        };
+        let shared_cores: Vec<_> = sizes.iter().map(shared_cores).collect();
         let study = Study {
+            shared_cores: &shared_cores,
             kind,
             sizes: &sizes,
             values: &values,
@@ -113,6 +123,7 @@ impl Scaling {
             basis,
             sizes,
             has_repeats,
+            shared_cores,
             series,
         })
     }
@@ -172,6 +183,7 @@ struct Study<'a> {
     kind: Kind,
     sizes: &'a [Size],
     values: &'a [Vec<f64>],
+    shared_cores: &'a [Option<SharedCores>],
 }
 
 impl Study<'_> {
@@ -184,6 +196,14 @@ impl Study<'_> {
             Kind::Strong => self.values[0][row] / self.growth(size),
             Kind::Weak => self.values[0][row],
         }
+    }
+
+    /// Whether a lack of cores may be why the run of this size is slower than the ideal.
+    fn is_explained(&self, size: usize) -> bool {
+        let whole = self.values[size].len() - 1;
+        let efficiency = ratio(self.ideal(size, whole), self.values[size][whole]);
+        let lost = 1.0 - efficiency.unwrap_or(1.0);
+        (self.shared_cores[size].iter()).any(|shared| shared.could_explain(lost))
     }
 
     fn points(&self, row: usize) -> Vec<Point> {
@@ -229,7 +249,8 @@ impl Study<'_> {
             Series {
                 path: (row < whole).then_some(row),
                 depth,
-                stops_at: (poor > 0).then(|| points.len() - poor),
+                stops_at: (points.len() - poor..points.len())
+                    .find(|&size| !self.is_explained(size)),
                 own_loss: own_loss[row],
                 points,
             }

@@ -6,6 +6,7 @@ use caliper_data::unit::ratio;
 
 use super::finding::{Finding, finding};
 use super::{RunSummary, sampled};
+use crate::cores;
 use crate::efficiency::ACCEPTABLE;
 use crate::imbalance::by_saving;
 use crate::network::NetworkUse;
@@ -58,7 +59,7 @@ fn most_uneven_subtree(profile: &Profile) -> Option<(usize, f64)> {
 
 /// Names whatever loses the largest share of the run, if that is more than is acceptable.
 fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
-    if summary.activity.as_ref().is_some_and(Shares::is_guess) {
+    if summary.shared_cores.is_none() && summary.activity.as_ref().is_some_and(Shares::is_guess) {
         let text = "Unknown: there are too few samples.";
         return finding("Limit", true, vec![text.to_owned()]);
     }
@@ -119,7 +120,15 @@ fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
         }
     }
     let worst = losses.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-    match worst.filter(|(share, _)| *share > 1.0 - ACCEPTABLE) {
+    let worst = worst.filter(|(share, _)| *share > 1.0 - ACCEPTABLE);
+    if let Some(shared) = &summary.shared_cores {
+        let mut lines = cores::warning([shared], "Waiting, imbalance and idle time");
+        lines[0].insert_str(0, "Shared cores: ");
+        let beyond = worst.filter(|(share, _)| !shared.could_explain(*share));
+        lines.extend(beyond.map(|(_, text)| text));
+        return finding("Limit", true, lines);
+    }
+    match worst {
         Some((_, text)) => finding("Limit", true, vec![text]),
         None if summary.activity.is_some() => {
             let text = "Computation: to go faster, start with the hottest lines.";
@@ -168,7 +177,7 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
         Share.show(pop.load_balance),
         Share.show(pop.communication)
     )];
-    if pop.mean_wait > 0.0 {
+    if pop.mean_wait > 0.0 && summary.shared_cores.is_none() {
         lines.push(format!(
             "Rank {} computes longest; each other rank waits about {} for it.",
             pop.slowest_rank,
@@ -179,7 +188,7 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
 }
 
 fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
-    let worst = summary.imbalance.as_ref()?;
+    let worst = (summary.imbalance.as_ref()).filter(|_| summary.shared_cores.is_none())?;
     let region = &worst.region;
     // A sampled path often ends in a library and a small function, which many places call.
     let place = match summary.activity {

@@ -10,6 +10,7 @@ use caliper_data::profile::key;
 use caliper_data::unit::Unit;
 use serde::Serialize;
 
+use crate::cores::SharedCores;
 use crate::efficiency::{self, Activity, Efficiency, Split};
 use crate::network::NetworkUse;
 use crate::overhead::Overhead;
@@ -36,6 +37,7 @@ pub struct RunSummary {
     pub threads: u32,
     pub partial: bool,
     pub notes: Vec<String>,
+    pub shared_cores: Option<SharedCores>,
     /// Seconds of the slowest rank.
     pub elapsed: f64,
     /// Mean over ranks.
@@ -98,6 +100,7 @@ impl RunSummary {
             threads: profile.threads(),
             partial: profile.header().is_partial(),
             notes: profile.notes(),
+            shared_cores: profile.shared_cores(),
             elapsed: splits
                 .iter()
                 .map(|(_, split)| split.total())

@@ -9,6 +9,7 @@ mod tests;
 use caliper_data::unit::ratio;
 use serde::Serialize;
 
+use crate::cores::SharedCores;
 use crate::paths::largest_first;
 use crate::trace::tasks::{TaskGraph, TaskId};
 use crate::trace::{Time, seconds};
@@ -43,6 +44,8 @@ pub struct TaskReport {
     pub outliers: Vec<Listed>,
     /// In order. `time` is what the task adds to the path; one that is split comes more than once.
     pub critical_path: Vec<Listed>,
+    /// Like `file`, it is for the caller to fill in, who has the trace.
+    pub shared_cores: Option<SharedCores>,
     pub notes: Vec<String>,
 }
 
@@ -143,6 +146,7 @@ impl TaskReport {
             predictions: predicted.iter().map(predict).collect(),
             outliers: outliers.into_iter().map(|outlier| outlier.1).collect(),
             critical_path: (path.iter().map(|&(task, time)| listed(graph, task, time))).collect(),
+            shared_cores: None,
             notes: graph.notes.clone(),
             format_version: crate::paths::JSON_VERSION,
         }

@@ -112,6 +112,7 @@ impl Loader {
         );
         let clock = RankClock::new(process, &file.moments, &file.offsets, reference);
         clock.add_to(&mut trace.alignment);
+        trace.cores.merge(&file.cores());
         let first_thread = trace.threads.len();
         let mut site = |function, stack: &[u64]| self.sites.number(function, stack, &file.modules);
         let decoded = file.decode(rank, &clock, trace, &mut site);

@@ -23,6 +23,7 @@ pub mod tests;
 
 use std::ops::Range;
 
+use caliper_data::profile::cores::Cores;
 use caliper_data::profile::{Source, Tree};
 use serde::Serialize;
 
@@ -67,6 +68,8 @@ pub struct Trace {
     /// Of the whole trace, whatever is selected.
     pub unmatched: Unmatched,
     pub alignment: Alignment,
+    /// Of the whole run, whatever is selected.
+    pub cores: Cores,
     /// What the reader must know to trust the trace.
     pub notes: Vec<String>,
 }

@@ -33,6 +33,7 @@ pub fn profile_of_rank(bytes: &[u8]) -> Result<Data> {
 
     let mut header = Header {
         tree: trace.tree.clone(),
+        cores: file.cores(),
         columns: COLUMNS.map(str::to_owned).into(),
         ..Header::default()
     };

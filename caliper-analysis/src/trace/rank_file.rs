@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use caliper_data::profile::cores::{Cores, Host};
 use caliper_data::profile::{Kind, Tree};
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
@@ -29,6 +30,7 @@ pub struct RankFile<'a> {
     pub mpi_started: Option<u64>,
     pub mpi_ending: Option<u64>,
     pub dropped: u64,
+    cores: Option<Host>,
     /// The ticks at which recording ended, and the profile.
     pub end: Option<(u64, &'a [u8])>,
     /// Bytes after the last whole block.
@@ -73,6 +75,7 @@ impl<'a> RankFile<'a> {
                 Block::MpiStarted { ticks } => file.mpi_started = Some(ticks),
                 Block::MpiEnding { ticks } => file.mpi_ending = Some(ticks),
                 Block::Dropped { events } => file.dropped = events,
+                Block::Cores(host) => file.cores = Some(host),
                 Block::End { ticks } => file.end = Some((ticks, tail)),
             }
         }
@@ -87,6 +90,13 @@ impl<'a> RankFile<'a> {
             );
         }
         Ok(file)
+    }
+
+    pub fn cores(&self) -> Cores {
+        let of_rank =
+            |(process, host): (&Process, _)| Cores::of_rank(process.rank, &process.host, host);
+        let known = self.process.as_ref().zip(self.cores.clone());
+        known.map(of_rank).unwrap_or_default()
     }
 
     /// Adds the rank's threads and calls to `trace`. `site` numbers a function with its stack.

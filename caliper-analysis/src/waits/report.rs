@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::critical_path::{Leg, legs};
 use super::{Cause, Wait, find, of_thread};
+use crate::cores::SharedCores;
 use crate::paths::{JSON_VERSION, Region, largest_first};
 use crate::replay::{self, Speedups};
 use crate::trace::causality::{Needs, Reason};
@@ -26,6 +27,7 @@ pub struct WaitReport {
     pub collectives: usize,
     pub unmatched: Unmatched,
     pub clock: Alignment,
+    pub shared_cores: Option<SharedCores>,
     pub efficiency: Option<Efficiency>,
     /// Summed over the ranks that were asked for, like all waiting below.
     pub waiting: f64,
@@ -177,6 +179,7 @@ impl WaitReport {
             collectives: trace.collectives.len(),
             unmatched: trace.unmatched,
             clock: trace.alignment,
+            shared_cores: SharedCores::of(&trace.cores),
             efficiency: Efficiency::new(trace, &needs),
             waiting: kinds.values().sum(),
             kinds,

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::cores::SharedCores;
 use caliper_analysis::paths::JSON_VERSION;
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::sampled::phases::{self, Phase};
@@ -47,6 +48,7 @@ struct Report<'a> {
     #[serde(flatten)]
     split: Shares,
     phases: Vec<Phase>,
+    shared_cores: Option<SharedCores>,
     notes: Vec<String>,
 }
 
@@ -61,6 +63,7 @@ impl Args {
             to: run.time().end,
             split: Shares::new(&run),
             phases: phases::of(&run, &Code::new(run.activity)),
+            shared_cores: profile.shared_cores(),
             notes: profile.notes(),
         };
         match self.print.format {
@@ -74,6 +77,7 @@ impl Args {
 pub fn screen(run: &Sampled, code: &Code) -> Screen {
     let split = Shares::new(run);
     let mut screen = Screen::untitled();
+    screen.cores(&run.profile.shared_cores(), "The shares");
     screen.lines("Threads", false, &split.thread_verdict(run));
     screen.above([shares(&split, run), phase_table(&phases::of(run, code))])
 }

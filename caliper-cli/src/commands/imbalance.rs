@@ -73,13 +73,20 @@ impl Args {
         }
         match self.print.format {
             Format::Table => screen(&profile, &metric, &all, &self.limit).print(),
-            format => table(&profile, &metric, &all, &self.limit).print(format),
+            format => {
+                output::tell_cores(&profile.shared_cores());
+                table(&profile, &metric, &all, &self.limit).print(format)
+            }
         }
     }
 }
 
 pub fn screen(profile: &Profile, metric: &Metric, all: &[Imbalance], limit: &Limit) -> Screen {
-    Screen::untitled().above([table(profile, metric, all, limit).sheet("Imbalance")])
+    let mut screen = Screen::untitled();
+    if metric.unit == Unit::Seconds {
+        screen.cores(&profile.shared_cores(), "The imbalance");
+    }
+    screen.above([table(profile, metric, all, limit).sheet("Imbalance")])
 }
 
 fn table<'a>(

@@ -135,10 +135,16 @@ pub fn screen(scaling: &Scaling, kind: Kind) -> Screen {
             scaling.name(series)
         ));
     }
-    Screen::untitled().above([table.sheet("Scaling by region")])
+    let mut screen = Screen::untitled();
+    screen.cores(
+        scaling.shared_cores.iter().flatten(),
+        "The loss of efficiency",
+    );
+    screen.above([table.sheet("Scaling by region")])
 }
 
 fn print_by_region_and_size(scaling: &Scaling, format: Format) -> Result<()> {
+    output::tell_cores(scaling.shared_cores.iter().flatten());
     let rows: Vec<(&Series, usize)> = (scaling.series.iter())
         .flat_map(|series| (0..scaling.sizes.len()).map(move |size| (series, size)))
         .collect();

@@ -68,8 +68,13 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
         counted(summary.threads, "thread")
     );
     let mut screen = Screen::new(&summary.file, &facts, summary.command.as_deref(), 12);
+    // A lack of cores comes even before the notes.
+    let (first, rest) = (summary.findings).split_at(summary.shared_cores.iter().len());
+    for finding in first {
+        screen.lines(finding.topic, finding.needs_attention, &finding.lines);
+    }
     screen.notes(&summary.notes);
-    for finding in &summary.findings {
+    for finding in rest {
         screen.lines(finding.topic, finding.needs_attention, &finding.lines);
     }
 

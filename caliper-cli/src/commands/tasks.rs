@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use caliper_analysis::cores::SharedCores;
 use caliper_analysis::export::task_graph;
 use caliper_analysis::progress::Progress;
 use caliper_analysis::tasks::{TaskReport, counts};
@@ -51,6 +52,7 @@ impl Args {
             .inspect_err(|_| output::tell_notes(&trace.label, &trace.notes))?;
         let mut report = TaskReport::new(&graph, &counts::over_time(&graph), &self.workers);
         report.file.clone_from(&trace.label);
+        report.shared_cores = SharedCores::of(&trace.cores);
         report.notes.splice(0..0, trace.notes.iter().cloned());
         drop(progress);
         if self.print.format != Format::Table || self.dot.is_some() {
@@ -63,7 +65,10 @@ impl Args {
         match self.print.format {
             Format::Table => screen(&report, &trace, &self.limit).print(),
             Format::Json => output::print_json(&report),
-            Format::Csv => print_csv(&graph),
+            Format::Csv => {
+                output::tell_cores(&report.shared_cores);
+                print_csv(&graph)
+            }
         }
     }
 
@@ -98,6 +103,10 @@ pub fn screen(report: &TaskReport, trace: &Trace, limit: &ScreenLimit) -> Screen
         report.depth,
     );
     let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 15);
+    screen.cores(
+        &SharedCores::of(&trace.cores),
+        "Idle workers, outliers and long paths",
+    );
     screen.notes(&report.notes);
     for (topic, line) in findings(report) {
         screen.line(topic, &line);

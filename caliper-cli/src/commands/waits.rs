@@ -48,7 +48,10 @@ impl Args {
         match self.print.format {
             Format::Table => screen(&report, &trace, &self.selection.get(), &self.limit).print(),
             Format::Json => output::print_json(&report),
-            Format::Csv => print_csv(&report.waits),
+            Format::Csv => {
+                output::tell_cores(&report.shared_cores);
+                print_csv(&report.waits)
+            }
         }
     }
 }
@@ -67,6 +70,7 @@ pub fn screen(
         counted(report.collectives, "collective"),
     );
     let mut screen = Screen::new(&trace.label, &facts, Some(&trace.command), 12);
+    screen.cores(&report.shared_cores, "The waits and their causes");
     screen.notes(&report.notes);
     let listed = (trace.ranks.iter()).filter(|rank| selection.has_rank(rank.rank));
     for (topic, line) in findings(report, listed.count()) {
@@ -191,13 +195,19 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
         ),
         None => "not measured against each other, so short waits may be wrong".to_owned(),
     };
-    let cause = report.main_cause.iter().map(|cause| {
-        let (part, place) = (share(cause.time / report.waiting), cause.region.phrase());
-        (
-            "Cause",
-            format!("{part} of it is for rank {} within {place}", cause.rank),
-        )
-    });
+    let lost = 1.0 - pop.parallel;
+    let is_explained = (report.shared_cores.iter()).any(|shared| shared.could_explain(lost));
+    let cause = report
+        .main_cause
+        .iter()
+        .filter(|_| !is_explained)
+        .map(|cause| {
+            let (part, place) = (share(cause.time / report.waiting), cause.region.phrase());
+            (
+                "Cause",
+                format!("{part} of it is for rank {} within {place}", cause.rank),
+            )
+        });
     let rest = [("Efficiency", efficiency), ("Clocks", clocks)];
     [("Waiting", waiting)]
         .into_iter()

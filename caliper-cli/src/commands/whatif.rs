@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use caliper_analysis::cores::SharedCores;
 use caliper_analysis::progress::Progress;
 use caliper_analysis::replay::{self, Speedups};
 use caliper_analysis::trace::causality::Needs;
@@ -60,6 +61,7 @@ struct Prediction {
     startup: f64,
     /// By how much the ranks' work gets shorter, in the mean.
     work_saved: f64,
+    shared_cores: Option<SharedCores>,
     assumptions: [&'static str; ASSUMPTIONS.len()],
     notes: Vec<String>,
 }
@@ -90,6 +92,7 @@ impl Args {
             speedup: ratio(recorded, replayed.elapsed),
             startup: seconds(trace.time.end - (time.end - time.start)),
             work_saved: replayed.saved / trace.ranks.len() as f64,
+            shared_cores: SharedCores::of(&trace.cores),
             assumptions: ASSUMPTIONS,
             notes,
             file: trace.label,
@@ -113,6 +116,7 @@ impl Args {
             });
         let changes = changes.collect::<Vec<_>>().join(" and ");
         let mut screen = Screen::new(&prediction.file, &format!("if {changes}"), None, 12);
+        screen.cores(&prediction.shared_cores, "The predicted gain, or its lack,");
         let mut line = |topic: &str, text: String| screen.line(topic, &text);
         let startup = match prediction.startup {
             0.0 => String::new(),
@@ -148,6 +152,7 @@ impl Args {
 }
 
 fn print_csv(prediction: Prediction) -> Result<()> {
+    output::tell_cores(&prediction.shared_cores);
     let rows = [prediction];
     let mut table = Table::of(&rows);
     table.field("recorded", |row| Cell::number(row.recorded, Unit::Seconds));

@@ -14,6 +14,7 @@ use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use caliper_analysis::cores::{self, SharedCores};
 use caliper_data::format::WholeFile;
 use caliper_data::text;
 use clap::ValueEnum;
@@ -57,6 +58,13 @@ pub fn tell(message: &str) {
 pub fn tell_notes(file: &str, notes: impl IntoIterator<Item: Display>) {
     for note in notes {
         tell(&format!("{file}: note: {note}"));
+    }
+}
+
+/// For CSV and JSON that have no place for a lack of cores.
+pub fn tell_cores<'a>(runs: impl IntoIterator<Item = &'a SharedCores>) {
+    for line in cores::warning(runs, "The figures") {
+        tell(&format!("note: {line}"));
     }
 }
 

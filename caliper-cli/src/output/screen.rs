@@ -1,5 +1,6 @@
 use std::fmt;
 
+use caliper_analysis::cores::{self, SharedCores};
 use caliper_data::text::printable;
 use serde::Serialize;
 
@@ -67,6 +68,11 @@ impl Screen {
                 link,
             });
         }
+    }
+
+    /// Comes before all else. `figures` names what a lack of cores may explain.
+    pub fn cores<'a>(&mut self, runs: impl IntoIterator<Item = &'a SharedCores>, figures: &str) {
+        self.lines("Cores", true, &cores::warning(runs, figures));
     }
 
     pub fn notes(&mut self, notes: &[String]) {

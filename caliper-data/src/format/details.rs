@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{DAMAGED, names};
+use crate::profile::cores::Cores;
 use crate::profile::{Activity, Header, Kind, Lane, Loop, Source, Traffic, Tree};
 use crate::value::Value;
 
@@ -34,6 +35,8 @@ pub struct Details {
     pub loops: Vec<Loop>,
     #[serde(skip_serializing_if = "Option::is_none")]
     activity: Option<Activity>,
+    #[serde(skip_serializing_if = "Cores::is_empty")]
+    pub cores: Cores,
     /// Sender, receiver, messages and bytes.
     messages: Vec<(u32, u32, u64, u64)>,
 }
@@ -75,6 +78,7 @@ impl Details {
         self.notes.splice(0..0, header.notes.iter().cloned());
         self.loops.clone_from(&header.loops);
         self.activity.clone_from(&header.activity);
+        self.cores.clone_from(&header.cores);
     }
 
     pub fn take_activity(&mut self) -> Result<Option<Activity>, String> {

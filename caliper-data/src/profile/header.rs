@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::cores::Cores;
 use super::{Activity, Loop, Metadata, Tree, key};
 use crate::value::Value;
 
@@ -27,6 +28,7 @@ pub struct Header {
     pub loops: Vec<Loop>,
     /// Only in a sampled profile.
     pub activity: Option<Activity>,
+    pub cores: Cores,
 }
 
 impl Header {
@@ -94,6 +96,7 @@ impl Header {
             self.set(key::PARTIAL, true);
         }
         other.notes.iter().for_each(|note| self.note(note));
+        self.cores.merge(&other.cores);
         match (&mut self.activity, &other.activity) {
             (Some(ours), Some(theirs)) => ours.merge(theirs),
             (ours @ None, theirs) => ours.clone_from(theirs),

@@ -8,6 +8,7 @@ pub mod activity;
 pub mod by_class;
 pub mod code;
 pub mod column;
+pub mod cores;
 mod header;
 pub mod key;
 mod lane;

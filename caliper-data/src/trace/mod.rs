@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, error};
 use crate::profile::Source;
 use crate::profile::activity::Binary;
+use crate::profile::cores::Host;
 
 pub const MAGIC: &[u8; 8] = b"CALITRC\n";
 pub const VERSION: u32 = 1;
@@ -54,6 +55,8 @@ pub enum Block {
     End {
         ticks: u64,
     },
+    /// Of this rank, from the start until now. The last one counts.
+    Cores(Host),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

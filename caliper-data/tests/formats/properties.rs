@@ -67,6 +67,7 @@ fn header() -> impl Strategy<Value = Header> {
             };
             Header {
                 activity: None,
+                cores: Default::default(),
                 tree,
                 columns: times.into_iter().chain(metrics).collect(),
                 metadata,

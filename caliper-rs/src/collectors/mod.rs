@@ -1,6 +1,7 @@
 //! What adds columns or events to a run. A session turns on those that its configuration names.
 
 pub mod budget;
+pub mod cores;
 pub mod cost;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 pub mod mpi;

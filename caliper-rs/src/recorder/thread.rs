@@ -153,6 +153,9 @@ struct Retirement;
 
 impl Drop for Retirement {
     fn drop(&mut self) {
+        if is_recording() {
+            crate::os::scheduler::note_ending_thread();
+        }
         with_slot(|slot, state| {
             *state = DETACHED;
             TRACED.set(None);

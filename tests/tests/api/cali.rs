@@ -2,6 +2,9 @@
 
 use std::process::Command;
 
+use caliper_data::format::{self, Columns, Format};
+use caliper_data::profile::cores::Host;
+use caliper_data::trace::Block;
 use caliper_tests::{
     Planted, Scratch, assert_listed, binary, cali, json_fields, mpirun, program, repository,
 };
@@ -79,6 +82,20 @@ fn commands_keep_their_flags() {
     assert_listed("cali-flags", lines);
 }
 
+/// Gives the saved trace and samples a lack of cores, which a live run has only on a busy machine.
+fn crowd(scratch: &Scratch) {
+    let mut host = Host::default();
+    (host.ranks, host.queued, host.worst.queued_share) = (2, Some(1.0), Some(0.5));
+    let mut trace = std::fs::read(scratch.path("trace/rank-0.trace")).unwrap();
+    Block::Cores(host.clone()).write(&[], &mut trace);
+    std::fs::write(scratch.path("trace/rank-0.trace"), trace).unwrap();
+    let mut samples = format::read(scratch.read("sampled.json").as_bytes()).unwrap();
+    samples.header.cores.hosts.push(host);
+    let mut bytes = Vec::new();
+    format::write(&mut bytes, &samples, Format::JsonSplit, Columns::Ours).unwrap();
+    std::fs::write(scratch.path("sampled.json"), bytes).unwrap();
+}
+
 /// The saved files, and what they lack: a region too small to time, source text, a binary that
 /// names the lines of MPI calls, and a task that is an outlier.
 fn inputs() -> Scratch {
@@ -90,6 +107,7 @@ fn inputs() -> Scratch {
             .arg("."),
     );
     std::fs::copy(scratch.path("program.rs"), scratch.path("main.rs")).unwrap();
+    crowd(&scratch);
     Planted::new(&["time", "count"])
         .row(0, &["tiny"], &[1.0, 1e7])
         .with("overhead.region", 5e-8)

@@ -2,6 +2,7 @@
 
 use caliper_data::format::{self, Columns, Format};
 use caliper_data::profile::column;
+use caliper_data::profile::cores::{Host, Quota};
 use caliper_tests::{
     Scratch, assert_listed, binary, flags_in_help, json_fields, program, repository,
 };
@@ -84,6 +85,17 @@ fn columns_and_metadata_keys() {
     );
 }
 
+fn host_with_every_field() -> Host {
+    let mut host = Host::default();
+    (host.queued, host.busy, host.worst.queued_share) = (Some(1.0), Some(1.0), Some(1.0));
+    host.allowed.0.push((0, 1));
+    host.quotas.push(Quota {
+        group: 1,
+        cores: 1.0,
+    });
+    host
+}
+
 /// What today's writers make of the saved profiles.
 #[test]
 fn fields_of_files() {
@@ -99,6 +111,7 @@ fn fields_of_files() {
     ] {
         let (mut data, mut bytes) = (read(name), Vec::new());
         data.header.metadata.clear();
+        data.header.cores.hosts.push(host_with_every_field());
         format::write(&mut bytes, &data, Format::JsonSplit, Columns::Ours).unwrap();
         let file: Value = serde_json::from_slice(&bytes).unwrap();
         lines.extend(json_fields("json-split", &file));

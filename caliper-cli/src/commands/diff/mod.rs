@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anstyle::Style;
 use anyhow::{Result, ensure};
+use caliper_analysis::cores::SharedCores;
 use caliper_analysis::diff::{Change, Diff};
 use caliper_analysis::profile::Profile;
 use caliper_analysis::range::Amount;
@@ -173,7 +174,9 @@ impl Comparison<'_> {
                 _ => self.regions(runs).sheet("By region"),
             }
         };
-        Screen::untitled().above(tables.iter().enumerate().map(sheet))
+        let mut screen = Screen::untitled();
+        screen.cores(&self.shared_cores(), "The changes");
+        screen.above(tables.iter().enumerate().map(sheet))
     }
 
     /// CSV and JSON hold one table.
@@ -181,11 +184,19 @@ impl Comparison<'_> {
         if format == Format::Table {
             return self.screen(tables).print();
         }
+        output::tell_cores(&self.shared_cores());
         match (tables, &self.elapsed()) {
             ([By::Activity], Some(diff)) => sampled::activities(diff, "").print(format),
             ([By::Function], Some(diff)) => sampled::functions(diff, "", self.limit).print(format),
             _ => self.regions("").print(format),
         }
+    }
+
+    fn shared_cores(&self) -> Vec<SharedCores> {
+        let runs = [self.before, self.after].into_iter();
+        let runs = runs.filter(|_| self.diff.metric.unit == Unit::Seconds);
+        runs.filter_map(|run| Some(run.shared_cores()?.in_file(&run.label)))
+            .collect()
     }
 
     fn elapsed(&self) -> Option<SampledDiff> {

@@ -92,6 +92,7 @@ impl Assembly {
     fn take_metadata(&mut self, metadata: Metadata) {
         self.header.notes = std::mem::take(&mut self.details.notes);
         self.header.loops = std::mem::take(&mut self.details.loops);
+        self.header.cores = std::mem::take(&mut self.details.cores);
         for (key, value) in metadata {
             match key.as_str() {
                 names::VERSION | names::DETAILS => {}

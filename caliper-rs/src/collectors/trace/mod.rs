@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format};
+use caliper_data::profile::cores::Host;
 use caliper_data::profile::{Data, Metadata, Part, key};
 use caliper_data::trace::{Block, Process};
 
@@ -122,6 +123,11 @@ impl Trace {
         });
     }
 
+    /// They go out with the next flush.
+    pub fn add_cores(&self, cores: Option<Host>) {
+        self.with_file(|file| cores.map(|cores| file.add(&Block::Cores(cores))));
+    }
+
     /// The profile is fixed now. Readers ignore later events, so that the two agree.
     pub fn mark_end(&self) -> u64 {
         *self.end.get_or_init(clock::now)
@@ -136,6 +142,7 @@ impl Trace {
             let _ =
                 caliper_data::format::write(&mut profile, &data, Format::JsonSplit, Columns::Ours);
         }
+        self.add_cores(data.header.cores.hosts.pop());
         self.flush();
         let close = |file: &mut RankFile| {
             let outcome = file.close(self.mark_end(), &profile);

@@ -12,6 +12,7 @@ use super::background::Background;
 use super::delivery::{Delivery, Subject};
 use super::ending::{Ending, note_ending};
 use super::facts;
+use crate::collectors::cores::CoreWatch;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::Trace;
 use crate::config::Plan;
@@ -33,6 +34,7 @@ pub struct Run {
     pub plan: Plan,
     start: Moment,
     facts: Metadata,
+    cores: Arc<CoreWatch>,
     trace: OnceLock<Arc<Trace>>,
     sampler: Option<Arc<Sampler>>,
     threads: Mutex<Vec<Background>>,
@@ -117,6 +119,7 @@ impl Run {
         with_attached(Recorder::pause);
         self.trace.get().map(|trace| trace.mark_end());
         self.sampler.iter().for_each(|sampler| sampler.stop());
+        self.cores.stop();
         let mut progress = lock(&self.progress);
         let frozen = progress.frozen.get_or_insert_with(|| Frozen {
             regions: self.collect(),
@@ -207,6 +210,7 @@ impl Run {
         header.set(key::WORLD_SIZE, job.size);
         header.set(key::ELAPSED, elapsed.as_secs_f64());
         facts::add_users_keys(header, &self.plan.metadata);
+        self.cores.describe(header, job.rank);
         note_ending(header, frozen.map(|frozen| frozen.ending), &job);
         if job.size > 1 {
             header.set(key::RANK, job.rank);

@@ -8,6 +8,7 @@ use caliper_data::error::{Error, error};
 use super::{Progress, Run, UNWRITTEN};
 use crate::annotate::iteration::{self, Detail};
 use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
+use crate::collectors::cores::CoreWatch;
 use crate::collectors::cost::Cost;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::{FLUSH_INTERVAL, Trace};
@@ -46,11 +47,13 @@ impl Run {
             deliveries: Delivery::all(targets),
             last_panic: None,
         };
+        let cores = Arc::new(CoreWatch::start());
         let (start, facts) = (Moment::now(), facts::at_start(config));
         let run = Arc::new(Self {
             plan,
             start,
             facts,
+            cores,
             trace: OnceLock::new(),
             sampler,
             threads: Mutex::default(),
@@ -118,16 +121,20 @@ impl Run {
             ));
         }
         if let Some(trace) = self.trace.get() {
-            let flushed = trace.clone();
-            let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || flushed.flush());
+            let (flushed, cores) = (trace.clone(), self.cores.clone());
+            let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || {
+                flushed.add_cores(cores.look_if_due());
+                flushed.flush();
+            });
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.thread()))));
         }
         if let Some(sampler) = self.sampler.clone() {
-            threads.extend(Background::paced(
-                "cali-sampler",
-                Duration::ZERO,
-                move || sampler.tick(),
-            ));
+            let cores = self.cores.clone();
+            let tick = move || {
+                cores.look_if_due();
+                sampler.tick()
+            };
+            threads.extend(Background::paced("cali-sampler", Duration::ZERO, tick));
         }
         if let Some(percent) = options.number(table::OVERHEAD) {
             let (mut budget, session) = (
