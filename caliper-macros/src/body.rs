@@ -9,26 +9,62 @@ use syn::{
     parse_quote,
 };
 
-pub fn time_body(name: &str, signature: &Signature, body: &mut Block) {
+/// What a region is called.
+pub enum Name {
+    /// The user's choice. All regions of this name are one.
+    Given(String),
+    /// The function's own, which other functions may have too.
+    Own(String),
+}
+
+/// An expression for the function's `&'static Site`.
+pub fn site(name: &Name, signature: &Signature) -> TokenStream {
     // `line!()` would give every method of an `impl` block the line of the attribute.
     let line = signature.ident.span().unwrap().line() as u32;
-    let site = quote!({
+    let (Name::Given(text) | Name::Own(text)) = name;
+    // Only the compiler knows the `impl` block around a method that is annotated by itself.
+    let (item, function) = match name {
+        Name::Given(_) => Default::default(),
+        Name::Own(_) => (
+            quote!(
+                fn item() -> &'static ::core::primitive::str {
+                    ::core::any::type_name_of_val(&item)
+                }
+            ),
+            quote!(.of_function(item)),
+        ),
+    };
+    quote!({
+        #item
         static SITE: ::caliper::__private::Site =
-            ::caliper::__private::Site::new(#name, ::core::file!(), #line);
+            ::caliper::__private::Site::new(#text, ::core::file!(), #line) #function;
         &SITE
-    });
+    })
+}
+
+pub fn time_body(site: &TokenStream, signature: &Signature, body: &mut Block) {
     let new_visit = quote!(::caliper::__private::Visit::new(#site));
+    time_body_with(site, &new_visit, signature, body);
+}
+
+/// `new_visit` serves a body that runs in polls, and `site` any other.
+pub fn time_body_with(
+    site: &TokenStream,
+    new_visit: &TokenStream,
+    signature: &Signature,
+    body: &mut Block,
+) {
+    crate::spawns::carry_context(body);
     if signature.asyncness.is_some() {
         let (captures, hint) = (capture_arguments(signature), output_hint(&signature.output));
-        time_polls(&new_visit, &quote!(#captures #hint), body);
-    } else if let (has_preamble, Some(future)) = (body.stmts.len() > 1, returned_async_block(body))
-    {
+        time_polls(new_visit, &quote!(#captures #hint), body);
+    } else if let (has_preamble, Some(future)) = (body.stmts.len() > 1, returned_future(body)) {
         if !has_preamble {
-            return time_polls(&new_visit, &TokenStream::new(), future);
+            return time_future(new_visit, future);
         }
         // What the call does before it returns the future is the visit's first slice.
         let (visit, slice) = (hidden_variable("visit"), hidden_variable("slice"));
-        time_polls(&quote!(#visit), &TokenStream::new(), future);
+        time_future(&quote!(#visit), future);
         body.stmts.insert(
             body.stmts.len() - 1,
             parse_quote!(#visit.leave_slice(#slice);),
@@ -49,6 +85,17 @@ pub fn time_body(name: &str, signature: &Signature, body: &mut Block) {
 /// A variable that the user's code can neither see nor shadow.
 pub fn hidden_variable(purpose: &str) -> Ident {
     Ident::new(&format!("_caliper_{purpose}"), Span::mixed_site())
+}
+
+fn time_future(visit: &TokenStream, future: &mut Expr) {
+    match future {
+        // It stays an `async move` block, which `#[instrument]` looks for too.
+        Expr::Async(it) if it.capture.is_some() => {
+            time_polls(visit, &TokenStream::new(), &mut it.block)
+        }
+        // Without `move`, an inner block of ours would change what the user's block captures.
+        _ => *future = parse_quote!(#visit.time_polls(#future)),
+    }
 }
 
 fn time_polls(visit: &TokenStream, first: &TokenStream, body: &mut Block) {
@@ -116,9 +163,9 @@ impl VisitMut for InferImplTrait {
     }
 }
 
-/// The block of a function that ends in `async move { .. }` or, as async-trait writes it,
+/// The block of a function that ends in `async { .. }` or, as async-trait writes it,
 /// `Box::pin(async move { .. })`. Its work happens in the polls.
-pub fn returned_async_block(body: &mut Block) -> Option<&mut Block> {
+pub fn returned_future(body: &mut Block) -> Option<&mut Expr> {
     let Stmt::Expr(tail, None) = body.stmts.last_mut()? else {
         return None;
     };
@@ -128,11 +175,7 @@ pub fn returned_async_block(body: &mut Block) -> Option<&mut Block> {
     } else {
         tail
     };
-    match future {
-        // Without `move`, our inner block would change what the user's block captures.
-        Expr::Async(future) if future.capture.is_some() => Some(&mut future.block),
-        _ => None,
-    }
+    matches!(future, Expr::Async(_)).then_some(future)
 }
 
 fn is_box_pin(expression: &Expr) -> bool {

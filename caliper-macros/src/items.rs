@@ -1,12 +1,12 @@
 //! Which functions of an item become regions, and under which names.
 
 use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Meta, Signature, Type, parse_quote};
 
 use crate::arguments::{self, RegionArguments};
-use crate::body::{hidden_variable, returned_async_block, time_body};
+use crate::body::{Name, hidden_variable, returned_future, site, time_body, time_body_with};
 
 pub fn region(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
     let RegionArguments { name, skip } = arguments::region(arguments)?;
@@ -14,8 +14,9 @@ pub fn region(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
         Item::Fn(_) | Item::Impl(_) if skip => Ok(()),
         Item::Fn(function) => {
             refuse_const(&function.sig)?;
-            let name = name.unwrap_or_else(|| function.sig.ident.unraw().to_string());
-            time_body(&name, &function.sig, &mut function.block);
+            let own = || Name::Own(function.sig.ident.unraw().to_string());
+            let site = site(&name.map_or_else(own, Name::Given), &function.sig);
+            time_body(&site, &function.sig, &mut function.block);
             Ok(())
         }
         Item::Impl(block) => time_methods(name, block),
@@ -28,7 +29,7 @@ pub fn region(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
 }
 
 pub fn main(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
-    let config = arguments::main(arguments)?;
+    let config = arguments::main(arguments.clone())?;
     let Item::Fn(function) = item else {
         return Err(Error::new(
             Span::call_site(),
@@ -36,16 +37,44 @@ pub fn main(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
         ));
     };
     refuse_const(&function.sig)?;
-    if function.sig.asyncness.is_none() && returned_async_block(&mut function.block).is_some() {
+    if function.sig.asyncness.is_none() && returned_future(&mut function.block).is_some() {
         let cause =
             "the session would end before the returned future runs; make this an `async fn`";
         return Err(Error::new(function.sig.ident.span(), cause));
     }
-    time_body("main", &function.sig, &mut function.block);
-    let session = hidden_variable("session");
-    let start = parse_quote!(let #session = ::caliper::__private::start_main(#config););
+    if function.sig.asyncness.is_some()
+        && let Some(runtime) = function.attrs.iter().rposition(starts_runtime)
+    {
+        // That attribute goes first, so that the session is around the runtime in either order.
+        let again = parse_quote!(#[::caliper::main(#arguments)]);
+        function.attrs.insert(runtime + 1, again);
+        return Ok(());
+    }
+    let main = hidden_variable("main");
+    let new_visit = quote!(::caliper::__private::Visit::of_main(#main.site));
+    time_body_with(
+        &quote!(#main.site),
+        &new_visit,
+        &function.sig,
+        &mut function.block,
+    );
+    let site = site(&Name::Given("main".to_owned()), &function.sig);
+    let name = format!("::{}", function.sig.ident);
+    let path = quote!(if ::core::cfg!(test) {
+        ::core::concat!(::core::module_path!(), #name)
+    } else {
+        ""
+    });
+    let start = parse_quote!(let #main = ::caliper::__private::start_main(#config, #site, #path););
     function.block.stmts.insert(0, start);
     Ok(())
+}
+
+/// Such as `#[tokio::main]` and `#[tokio::test]`.
+fn starts_runtime(attribute: &Attribute) -> bool {
+    let segments = &attribute.path().segments;
+    let is_entry = |last: &syn::PathSegment| last.ident == "main" || last.ident == "test";
+    segments.last().is_some_and(is_entry) && segments[0].ident != "caliper"
 }
 
 fn refuse_const(signature: &Signature) -> syn::Result<()> {
@@ -59,7 +88,7 @@ fn refuse_const(signature: &Signature) -> syn::Result<()> {
 }
 
 fn time_methods(prefix: Option<String>, block: &mut ItemImpl) -> syn::Result<()> {
-    let prefix = prefix.unwrap_or_else(|| type_name(&block.self_ty));
+    let own_type = type_name(&block.self_ty);
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         let own = take_region_attribute(&mut method.attrs)?;
@@ -71,9 +100,13 @@ fn time_methods(prefix: Option<String>, block: &mut ItemImpl) -> syn::Result<()>
             continue;
         }
         refuse_const(&method.sig)?;
-        let name = own.and_then(|own| own.name);
-        let name = name.unwrap_or_else(|| format!("{prefix}::{}", method.sig.ident.unraw()));
-        time_body(&name, &method.sig, &mut method.block);
+        let ident = method.sig.ident.unraw();
+        let name = match (own.and_then(|own| own.name), &prefix) {
+            (Some(name), _) => Name::Given(name),
+            (None, Some(prefix)) => Name::Given(format!("{prefix}::{ident}")),
+            (None, None) => Name::Own(format!("{own_type}::{ident}")),
+        };
+        time_body(&site(&name, &method.sig), &method.sig, &mut method.block);
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod body;
 mod items;
+mod spawns;
 
 use proc_macro::TokenStream;
 

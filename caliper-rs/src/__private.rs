@@ -3,7 +3,7 @@
 pub use crate::annotate::future::Visit;
 pub use crate::annotate::region::Site;
 pub use crate::os::clock::now as clock_ticks;
-pub use crate::session::start_main;
+pub use crate::session::entry::start_main;
 
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {

@@ -83,7 +83,10 @@ pub use caliper_data::value::Value;
 /// `#[region(name = "...")]` chooses the name, or on a block the prefix. `#[region(skip)]` leaves a
 /// method out. No argument is captured. A visit costs what [`scope!`] does.
 ///
-/// An `async fn` counts one visit and is charged the time in its polls, on whichever thread.
+/// Functions of one name stay apart, and are shown with as much of their paths as it takes.
+///
+/// An `async fn` is charged the time in its polls, on whichever thread. It counts one visit, from
+/// the first poll to its completion. Tasks that a body gives to `tokio::spawn` continue under it.
 ///
 /// ```
 /// use caliper::region;
@@ -112,7 +115,10 @@ pub use caliper_macros::region;
 /// If the variable is unset or empty, `config = "..."` applies; without that, nothing is recorded.
 /// A mistake in the configuration, or an output that cannot be written, ends the program at once
 /// with exit code 2. The function need not be `main` itself: parse flags first, and `--help`
-/// writes no profile.
+/// writes no profile. It may stand above or below `#[tokio::main]`.
+///
+/// On a test, the region has the test's name. The tests of a program share one profile, which is
+/// written when the program ends.
 ///
 /// ```
 /// #[caliper::main(config = "runtime-report")]

@@ -1,9 +1,24 @@
-//! Names and paths are process-wide, so filling their tables needs a process of its own.
+//! Full tables of names and paths take much memory for good, so they get a process of their own.
 
 use caliper::{Config, Session, enter, scope};
 
 #[test]
-fn unbounded_names_paths_and_metrics_keep_the_totals_and_are_noted_once() {
+fn the_caps_hold_for_each_session() {
+    let nodes = overflow();
+    for round in 0..120 {
+        let session = Session::start(Config::new()).unwrap();
+        for number in 0..100 {
+            let _fresh = enter(&format!("fresh {round} {number}"));
+            caliper::count(&format!("metric of {round}"), 1);
+        }
+        let profile = session.finish().unwrap();
+        assert_eq!((profile.nodes().count(), profile.notes().count()), (100, 0));
+    }
+    assert_eq!(overflow(), nodes);
+}
+
+/// Unbounded names, paths and metrics keep the totals and are noted once. Returns the nodes.
+fn overflow() -> usize {
     let session = Session::start(Config::new()).unwrap();
     {
         scope!("main");
@@ -40,4 +55,5 @@ fn unbounded_names_paths_and_metrics_keep_the_totals_and_are_noted_once() {
             && paths.contains("call paths")
             && metrics.contains("metric names")
     );
+    profile.nodes().count()
 }

@@ -347,3 +347,15 @@ fn threads_allocation_panics_and_mpi_survive_dense_sampling() {
     }
     assert!(caught_running > 0.0);
 }
+
+#[test]
+fn deep_mutual_recursion_is_folded_under_its_callers() {
+    let scratch = Scratch::default();
+    scratch.run(&mut case("recursion", "hatchet-sample-profile"));
+    let data = format::read(scratch.read(PROFILE).as_bytes()).unwrap();
+    let tree = &data.header.tree;
+    let callers = (0..tree.len()).filter(|&path| tree.name(path).ends_with("compute"));
+    let callers: Vec<_> = callers.map(|path| tree.names(path).join("/")).collect();
+    let expected = "main/sampled::descend/sampled::ping/sampled::pong/sampled::compute";
+    assert_eq!(callers, [expected]);
+}

@@ -45,7 +45,7 @@ impl Speedups {
         for path in 0..tree.len() {
             let names = tree.ancestors(path).map(|path| tree.name(path));
             let is_named =
-                tree.name(path) == region || names.take(ending.len()).eq(ending.iter().rev());
+                tree.is_called(path, region) || names.take(ending.len()).eq(ending.iter().rev());
             let is_mpi = tree.is_mpi_call(path);
             is_inside.push(
                 !is_mpi && (is_named || tree.parent(path).is_some_and(|parent| is_inside[parent])),

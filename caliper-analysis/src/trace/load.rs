@@ -306,7 +306,11 @@ pub(super) fn drop_unused_paths(trace: &mut Trace) {
         if let Some(source) = old.source(path) {
             tree.set_source(renumbered[path], source.clone());
         }
+        if let Some(function) = old.function(path) {
+            tree.set_function(renumbered[path], function);
+        }
     }
+    tree.name_functions();
     let renumber = |path: Option<PathId>| path.map(|path| renumbered[path as usize] as PathId);
     for step in trace
         .threads

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use caliper_data::profile::cores::{Cores, Host};
-use caliper_data::profile::{Kind, Tree};
+use caliper_data::profile::{Function, Kind, Tree, tell_apart};
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
 };
@@ -26,6 +26,7 @@ pub struct RankFile<'a> {
     pub modules: Vec<format::Module>,
     pub communicators: Vec<format::Communicator>,
     paths: Vec<format::Path>,
+    functions: BTreeMap<u32, Function>,
     events: BTreeMap<u32, Vec<&'a [u8]>>,
     pub mpi_started: Option<u64>,
     pub mpi_ending: Option<u64>,
@@ -68,6 +69,7 @@ impl<'a> RankFile<'a> {
                 Block::Process(process) => file.process = Some(process),
                 Block::Moment(moment) => file.moments.push(moment),
                 Block::Paths(paths) => file.paths.extend(paths),
+                Block::Functions(functions) => file.functions.extend(functions),
                 Block::Events { thread } => file.events.entry(thread).or_default().push(tail),
                 Block::Modules(modules) => file.modules.extend(modules),
                 Block::Communicator(communicator) => file.communicators.push(communicator),
@@ -150,18 +152,23 @@ impl<'a> RankFile<'a> {
         decoded
     }
 
-    fn add_paths(&self, tree: &mut Tree) -> Vec<KnownPath> {
+    fn add_paths(&self, all_ranks: &mut Tree) -> Vec<KnownPath> {
+        let mut tree = Tree::default();
+        let names = tell_apart(self.functions.values(), &Default::default());
         let mut known = vec![KnownPath {
             parent: 0,
             path: None,
             is_wait: false,
         }];
-        for defined in &self.paths {
+        for (number, defined) in (1..).zip(&self.paths) {
             let parent = Some(defined.parent as usize).filter(|&parent| parent < known.len());
             let (parent, is_wait) = (parent.unwrap_or(0), defined.name == WAIT);
             let mut path = known[parent].path;
             if !is_wait {
-                let new = tree.insert(path.map(|path| path as usize), &defined.name);
+                let function = self.functions.get(&number);
+                let name = function.map_or(&defined.name, |function| &names[function]);
+                let new = tree.insert(path.map(|path| path as usize), name);
+                function.inspect(|function| tree.set_function(new, function));
                 if let Some(source) = &defined.source {
                     tree.set_source(new, source.clone());
                 }
@@ -172,6 +179,10 @@ impl<'a> RankFile<'a> {
                 path,
                 is_wait,
             });
+        }
+        let merged = all_ranks.merge_rank(&tree);
+        for known in &mut known {
+            known.path = known.path.map(|path| merged[path as usize] as PathId);
         }
         known
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DAMAGED, names};
 use crate::profile::cores::Cores;
-use crate::profile::{Activity, Header, Kind, Lane, Loop, Source, Traffic, Tree};
+use crate::profile::{Activity, Function, Header, Kind, Lane, Loop, Source, Traffic, Tree};
 use crate::value::Value;
 
 /// Raised only when older readers would misread a file; they ignore fields that they do not know.
@@ -48,6 +48,8 @@ struct Path {
     parent: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<Source>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    function: Option<Function>,
 }
 
 impl Details {
@@ -57,6 +59,7 @@ impl Details {
             name: name.clone(),
             parent: tree.parent(path),
             source: tree.source(path).cloned(),
+            function: tree.function(path).cloned(),
         };
         Self {
             paths: names.iter().enumerate().map(path).collect(),
@@ -118,6 +121,9 @@ impl Details {
                 let here = tree.insert(here, &path.name);
                 if let Some(source) = &path.source {
                     tree.set_source(here, source.clone());
+                }
+                if let Some(function) = &path.function {
+                    tree.set_function(here, function);
                 }
                 Some((there, here))
             }));

@@ -79,7 +79,7 @@ impl Header {
 
     /// Adds the header of a later rank. Where metadata differs, the earlier rank's stays.
     pub fn merge(&mut self, other: &Header) {
-        self.tree.merge(&other.tree);
+        self.tree.merge_rank(&other.tree);
         for column in &other.columns {
             if !self.columns.contains(column) {
                 self.columns.push(column.clone());

@@ -9,6 +9,7 @@ pub mod by_class;
 pub mod code;
 pub mod column;
 pub mod cores;
+mod function;
 mod header;
 pub mod key;
 mod lane;
@@ -22,6 +23,7 @@ mod thread_load;
 mod tree;
 
 pub use activity::Activity;
+pub use function::{Function, tell_apart};
 pub use header::Header;
 pub use lane::{Lane, Part, Traffic};
 pub use loops::{Block, Loop};

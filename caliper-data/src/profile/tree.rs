@@ -1,5 +1,7 @@
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+
+use super::function::{Function, tell_apart};
 
 /// The standard reserves these prefixes among a binary's symbols. For a path it is only a guess,
 /// for files that do not state its [`Kind`].
@@ -29,6 +31,20 @@ struct TreeEntry {
     parent: Option<usize>,
     source: Option<Source>,
     kind: Kind,
+    /// What the name stands for, unless the user chose it.
+    function: Option<Function>,
+}
+
+impl TreeEntry {
+    fn new(parent: Option<usize>, name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            parent,
+            source: None,
+            kind: Kind::Code,
+            function: None,
+        }
+    }
 }
 
 /// Call paths, numbered in order of insertion. Parents come first, and siblings' names differ.
@@ -37,6 +53,7 @@ struct TreeEntry {
 pub struct Tree {
     nodes: Vec<TreeEntry>,
     index: HashMap<(Option<usize>, String), usize>,
+    functions: HashMap<(Option<usize>, Function), usize>,
 }
 
 impl Tree {
@@ -54,13 +71,7 @@ impl Tree {
             .index
             .entry((parent, name.to_owned()))
             .or_insert_with(|| {
-                let name = name.to_owned();
-                self.nodes.push(TreeEntry {
-                    name,
-                    parent,
-                    source: None,
-                    kind: Kind::Code,
-                });
+                self.nodes.push(TreeEntry::new(parent, name));
                 self.nodes.len() - 1
             })
     }
@@ -98,6 +109,46 @@ impl Tree {
     /// Keeps the first source that a path is given.
     pub fn set_source(&mut self, path: usize, source: Source) {
         self.nodes[path].source.get_or_insert(source);
+    }
+
+    pub fn function(&self, path: usize) -> Option<&Function> {
+        self.nodes[path].function.as_ref()
+    }
+
+    /// Keeps the first function that a path is given.
+    pub fn set_function(&mut self, path: usize, function: &Function) {
+        let node = &mut self.nodes[path];
+        if node.function.is_none() {
+            node.function = Some(function.clone());
+            self.functions.insert((node.parent, function.clone()), path);
+        }
+    }
+
+    /// Whether `name` is the path's last name, or the short name of the function behind that.
+    pub fn is_called(&self, path: usize, name: &str) -> bool {
+        self.name(path) == name || self.function(path).is_some_and(|it| it.name == name)
+    }
+
+    /// Gives each function the shortest name that tells it from the others in this tree.
+    pub fn name_functions(&mut self) {
+        let given = self.nodes.iter().filter(|node| node.function.is_none());
+        let given: HashSet<_> = given.map(|node| (node.parent, &node.name)).collect();
+        let functions = || self.functions.keys().map(|(_, function)| function);
+        let mut taken = HashSet::default();
+        let names = loop {
+            let (names, known) = (tell_apart(functions(), &taken), taken.len());
+            let places = self.functions.keys().map(|(at, it)| (*at, &names[it]));
+            let clashes = places.filter(|place| given.contains(place));
+            taken.extend(clashes.map(|(_, name)| name.clone()));
+            if taken.len() == known {
+                break names;
+            }
+        };
+        drop(given);
+        for ((_, function), &path) in &self.functions {
+            self.nodes[path].name.clone_from(&names[function]);
+        }
+        self.index = index_of(&self.nodes);
     }
 
     pub fn kind(&self, path: usize) -> Kind {
@@ -173,38 +224,83 @@ impl Tree {
         }
     }
 
-    /// Adds the paths of `other`, and returns their numbers here.
+    /// Adds the paths of `other`, matched by their names, and returns their numbers here.
     pub fn merge(&mut self, other: &Tree) -> Vec<usize> {
         let mut here = Vec::with_capacity(other.len());
         for node in &other.nodes {
             let path = self.insert(node.parent.map(|parent| here[parent]), &node.name);
-            if self.nodes[path].source.is_none() {
-                self.nodes[path].source.clone_from(&node.source);
-            }
-            self.set_kind(path, node.kind);
+            self.describe_like(path, node);
             here.push(path);
         }
         here
     }
 
-    /// The number here of each path of `other`.
+    /// The same for another rank of one job. It may have met other functions of the same short
+    /// names, so functions are matched by what they are, and may get longer names.
+    pub fn merge_rank(&mut self, other: &Tree) -> Vec<usize> {
+        let (mut here, mut needs_names) = (Vec::with_capacity(other.len()), false);
+        for node in &other.nodes {
+            let parent = node.parent.map(|parent| here[parent]);
+            let path = self.counterpart(parent, node).unwrap_or_else(|| {
+                let path = self.nodes.len();
+                self.nodes.push(TreeEntry::new(parent, &node.name));
+                needs_names |= match node.function {
+                    Some(_) => true,
+                    None => (self.index.insert((parent, node.name.clone()), path)).is_some(),
+                };
+                path
+            });
+            self.describe_like(path, node);
+            here.push(path);
+        }
+        if needs_names {
+            self.name_functions();
+        }
+        here
+    }
+
+    /// The number here of each path of a rank that was [merged](Self::merge_rank).
     pub fn locate(&self, other: &Tree) -> Vec<Option<usize>> {
         let mut here: Vec<Option<usize>> = Vec::with_capacity(other.len());
         for node in &other.nodes {
             here.push(match node.parent {
-                None => self.child(None, &node.name),
-                Some(parent) => here[parent].and_then(|at| self.child(Some(at), &node.name)),
+                None => self.counterpart(None, node),
+                Some(parent) => here[parent].and_then(|at| self.counterpart(Some(at), node)),
             });
         }
         here
     }
+
+    fn counterpart(&self, parent: Option<usize>, theirs: &TreeEntry) -> Option<usize> {
+        match &theirs.function {
+            Some(function) => self.functions.get(&(parent, function.clone())).copied(),
+            None => (self.child(parent, &theirs.name)).filter(|&it| self.function(it).is_none()),
+        }
+    }
+
+    fn describe_like(&mut self, path: usize, theirs: &TreeEntry) {
+        if self.nodes[path].source.is_none() {
+            self.nodes[path].source.clone_from(&theirs.source);
+        }
+        self.set_kind(path, theirs.kind);
+        if let Some(function) = &theirs.function {
+            self.set_function(path, function);
+        }
+    }
+}
+
+fn index_of(nodes: &[TreeEntry]) -> HashMap<(Option<usize>, String), usize> {
+    let keys = nodes.iter().map(|node| (node.parent, node.name.clone()));
+    keys.zip(0..).collect()
 }
 
 impl From<Vec<TreeEntry>> for Tree {
     fn from(nodes: Vec<TreeEntry>) -> Self {
-        let keys = nodes.iter().map(|node| (node.parent, node.name.clone()));
+        let function =
+            |(node, path): (&TreeEntry, _)| Some(((node.parent, node.function.clone()?), path));
         Self {
-            index: keys.zip(0..).collect(),
+            index: index_of(&nodes),
+            functions: nodes.iter().zip(0..).filter_map(function).collect(),
             nodes,
         }
     }

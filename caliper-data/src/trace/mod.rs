@@ -18,9 +18,9 @@ pub use tasks::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, error};
-use crate::profile::Source;
 use crate::profile::activity::Binary;
 use crate::profile::cores::Host;
+use crate::profile::{Function, Source};
 
 pub const MAGIC: &[u8; 8] = b"CALITRC\n";
 pub const VERSION: u32 = 1;
@@ -57,6 +57,8 @@ pub enum Block {
     },
     /// Of this rank, from the start until now. The last one counts.
     Cores(Host),
+    /// The paths, by number, whose names are those of functions.
+    Functions(Vec<(u32, Function)>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

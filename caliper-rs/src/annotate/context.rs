@@ -1,7 +1,6 @@
 //! Carrying a call path to other threads and into futures.
 
 use std::marker::PhantomData;
-use std::pin::pin;
 
 use crate::recorder::intern::Path;
 use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
@@ -52,28 +51,6 @@ impl Context {
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
         let _switch = self.switch(Exit::Context);
         work()
-    }
-
-    /// Runs each poll of `future` under this path. Use it on futures that you spawn.
-    ///
-    /// ```
-    /// #[caliper::region]
-    /// async fn fetch() {}
-    ///
-    /// let runtime = tokio::runtime::Runtime::new().unwrap();
-    /// let session = caliper::Session::start(caliper::Config::new())?;
-    /// caliper::scope!("serve");
-    /// let task = runtime.spawn(caliper::Context::current().wrap(fetch()));
-    /// runtime.block_on(task).unwrap();
-    /// assert!(session.finish()?.find(&["serve", "fetch"]).is_some());
-    /// # Ok::<(), caliper::Error>(())
-    /// ```
-    pub fn wrap<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
-        let context = *self;
-        async move {
-            let mut future = pin!(future);
-            std::future::poll_fn(|waker| context.run(|| future.as_mut().poll(waker))).await
-        }
     }
 
     #[inline]
@@ -127,22 +104,22 @@ impl Switch {
         }
     }
 
-    /// Returns the ticks that it was open.
+    /// For a caller that leaves the frame itself.
     #[inline]
-    pub(crate) fn close(&mut self) -> u64 {
-        self.serial
-            .take()
-            .map_or(0, |serial| leave(serial, self.exit))
+    pub(crate) fn take(&mut self) -> Option<Serial> {
+        self.serial.take()
     }
 }
 
-fn leave(serial: Serial, exit: Exit) -> u64 {
-    with_attached(|recorder| recorder.leave(serial, exit)).unwrap_or(0)
+fn leave(serial: Serial, exit: Exit) {
+    with_attached(|recorder| recorder.leave(serial, exit));
 }
 
 impl Drop for Switch {
     #[inline]
     fn drop(&mut self) {
-        self.close();
+        if let Some(serial) = self.serial {
+            leave(serial, self.exit);
+        }
     }
 }

@@ -1,11 +1,12 @@
 //! Regions on futures: one visit, made of the polls, on whichever threads they run.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{self, Poll};
 
-use crate::annotate::context::Switch;
+use crate::annotate::context::{Context, Switch};
 use crate::annotate::region::Site;
-use crate::recorder::{Exit, Node, Recorder, is_recording, with_recorder};
+use crate::os::clock;
+use crate::recorder::{Exit, Node, Recorder, Serial, is_recording, with_attached, with_recorder};
 
 pin_project_lite::pin_project! {
     pub struct TimedPolls<F> {
@@ -15,24 +16,84 @@ pin_project_lite::pin_project! {
     }
 }
 
+pin_project_lite::pin_project! {
+    struct InContext<F> {
+        #[pin]
+        future: F,
+        context: Context,
+        held: Held,
+    }
+}
+
 pub struct Visit {
     /// Taken at the first slice, which fixes the path.
     site: Option<&'static Site>,
     node: Option<&'static Node>,
-    ticks: u64,
+    /// The ticks at which the first slice began and the last one ended.
+    slices: Option<(u64, u64)>,
+    is_complete: bool,
+    is_whole_run: bool,
+    held: Held,
+}
+
+/// The regions whose guards a future holds across an `.await`. They are open only in its polls.
+#[derive(Default)]
+struct Held(Vec<Serial>);
+
+impl Context {
+    /// Runs each poll of `future` under this path. Use it on futures that you spawn outside the body
+    /// of an annotated function.
+    ///
+    /// ```
+    /// #[caliper::region]
+    /// async fn fetch() {}
+    ///
+    /// let runtime = tokio::runtime::Runtime::new().unwrap();
+    /// let session = caliper::Session::start(caliper::Config::new())?;
+    /// caliper::scope!("serve");
+    /// let task = runtime.spawn(caliper::Context::current().wrap(fetch()));
+    /// runtime.block_on(task).unwrap();
+    /// assert!(session.finish()?.find(&["serve", "fetch"]).is_some());
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn wrap<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
+        InContext {
+            future,
+            context: *self,
+            held: Held::default(),
+        }
+    }
+}
+
+impl<F: Future> Future for InContext<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if !is_recording() {
+            return this.future.poll(waker);
+        }
+        let frame = this.context.switch(Exit::Context);
+        this.held.resume();
+        let progress = this.future.poll(waker);
+        this.held.leave(frame, progress.is_pending());
+        progress
+    }
 }
 
 impl<F: Future> Future for TimedPolls<F> {
     type Output = F::Output;
 
     #[inline]
-    fn poll(self: Pin<&mut Self>, waker: &mut Context<'_>) -> Poll<F::Output> {
+    fn poll(self: Pin<&mut Self>, waker: &mut task::Context<'_>) -> Poll<F::Output> {
         let this = self.project();
         if !is_recording() {
             return this.future.poll(waker);
         }
         let slice = this.visit.enter_slice();
         let progress = this.future.poll(waker);
+        this.visit.is_complete = progress.is_ready();
         this.visit.leave_slice(slice);
         progress
     }
@@ -44,8 +105,19 @@ impl Visit {
         Self {
             site: (!cfg!(feature = "off")).then_some(site),
             node: None,
-            ticks: 0,
+            slices: None,
+            is_complete: false,
+            is_whole_run: false,
+            held: Held::default(),
         }
+    }
+
+    /// The run goes on between the polls of an async `main`, so that time is its `wait`.
+    #[inline(always)]
+    pub fn of_main(site: &'static Site) -> Self {
+        let mut visit = Self::new(site);
+        visit.is_whole_run = true;
+        visit
     }
 
     #[inline(always)]
@@ -57,25 +129,44 @@ impl Visit {
     }
 
     #[inline]
-    pub fn leave_slice(&mut self, mut slice: Switch) {
-        self.ticks += slice.close();
-    }
-
-    #[inline]
     pub fn enter_slice(&mut self) -> Switch {
-        if let Some(site) = self.site.take().filter(|_| is_recording()) {
+        if !is_recording() {
+            self.site = None;
+        } else if let Some(site) = self.site.take() {
             self.node = with_recorder(|recorder| {
                 let (parent, name) = (recorder.path(), site.name(recorder));
                 recorder.start_visit(parent, name, Some(&site.origin))
             });
+        } else if self.is_whole_run {
+            self.note_pause();
         }
-        Switch::open(self.node, Exit::Context, Recorder::enter_slice)
+        let slice = Switch::open(self.node, Exit::Context, Recorder::enter_slice);
+        self.held.resume();
+        slice
+    }
+
+    #[inline]
+    pub fn leave_slice(&mut self, slice: Switch) {
+        if let Some((start, end)) = self.held.leave(slice, !self.is_complete) {
+            self.slices = Some((self.slices.map_or(start, |(first, _)| first), end));
+        }
+    }
+
+    /// Inside another region, the pause is part of that one's time already.
+    #[cold]
+    fn note_pause(&self) -> Option<()> {
+        let (path, (_, end)) = (self.node?.path, self.slices?);
+        with_recorder(|recorder| {
+            let pause = clock::now().saturating_sub(end);
+            (path.parent.is_root()).then(|| recorder.add_wait(path, pause))
+        })
     }
 
     fn finish(&self) -> Option<()> {
-        let node = self.node?;
+        let (node, (start, end)) = (self.node?, self.slices.unwrap_or((u64::MAX, 0)));
+        let end = if self.is_complete { end } else { clock::now() };
         with_recorder(|recorder| {
-            recorder.finish_visit(node, self.ticks);
+            recorder.finish_visit(node, end.saturating_sub(start));
             Some(())
         })
     }
@@ -88,5 +179,27 @@ impl Drop for Visit {
         if is_recording() {
             self.finish();
         }
+    }
+}
+
+impl Held {
+    #[inline]
+    fn resume(&mut self) {
+        if !cfg!(feature = "off") && !self.0.is_empty() {
+            with_attached(|recorder| recorder.resume(&mut self.0));
+        }
+    }
+
+    /// Ends a poll, and returns the ticks at which it began and ended.
+    #[inline]
+    fn leave(&mut self, mut frame: Switch, will_resume: bool) -> Option<(u64, u64)> {
+        let serial = frame.take().filter(|_| !cfg!(feature = "off"))?;
+        with_attached(|recorder| {
+            if will_resume {
+                recorder.suspend_above(serial, &mut self.0);
+            }
+            let ticks = recorder.leave(serial, Exit::Context);
+            (serial.start(), serial.start() + ticks)
+        })
     }
 }

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use caliper_data::profile::Function;
+
 use crate::recorder::intern::{Name, Origin};
 use crate::recorder::{
     Miss, NO_NAME, Recorder, Serial, enter_known, enter_traced, is_recording, leave_region,
@@ -119,6 +121,8 @@ impl Drop for Region {
 /// One annotation in the source. It keeps its name, so that later visits look nothing up.
 pub struct Site {
     text: &'static str,
+    /// If the name is a function's own: gives the path of an item in that function.
+    item: Option<fn() -> &'static str>,
     pub(crate) origin: Origin,
     name: OnceLock<&'static Name>,
     /// The name's number, which the hot path reads with no check.
@@ -129,10 +133,22 @@ impl Site {
     pub const fn new(text: &'static str, file: &'static str, line: u32) -> Self {
         Self {
             text,
+            item: None,
             origin: Origin { file, line },
             name: OnceLock::new(),
             number: AtomicU64::new(NO_NAME),
         }
+    }
+
+    pub const fn of_function(mut self, item: fn() -> &'static str) -> Self {
+        self.item = Some(item);
+        self
+    }
+
+    /// Another site at the same place.
+    pub(crate) fn renamed(&self, text: String) -> &'static Self {
+        let Origin { file, line } = self.origin;
+        Box::leak(Box::new(Self::new(text.leak(), file, line)))
     }
 
     #[inline(always)]
@@ -159,9 +175,17 @@ impl Site {
     #[inline(always)]
     pub(crate) fn name(&self, _: &Recorder) -> &'static Name {
         self.name.get_or_init(|| {
-            let name = Name::of_site(self.text);
+            let name = self.intern();
             self.number.store(name.number.into(), Relaxed);
             name
         })
+    }
+
+    #[cold]
+    fn intern(&self) -> &'static Name {
+        match self.item {
+            Some(item) => Name::of_function(Function::around(item(), self.text, self.origin.line)),
+            None => Name::of_site(self.text),
+        }
     }
 }

@@ -12,5 +12,7 @@ pub mod resources;
     path = "sampling/absent.rs"
 )]
 pub mod sampling;
+#[cfg(feature = "tracing")]
+pub mod spans;
 pub mod trace;
 pub mod traffic;

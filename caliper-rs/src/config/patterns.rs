@@ -1,7 +1,11 @@
 //! The lists of names that filters take.
 
 use caliper_data::config_syntax::{call, split, unquote};
+use caliper_data::profile::Function;
 use regex_lite::Regex;
+
+/// A region's name, and the function that it is the short name of.
+pub type RegionName = (&'static str, Option<&'static Function>);
 
 /// Names, `match(..)`, `startswith(..)` and `regex(..)`.
 #[derive(Clone, Debug, Default)]
@@ -33,6 +37,12 @@ impl Patterns {
             }
         }
         Ok(patterns)
+    }
+
+    /// A list may also spell a function as a profile does that tells it from its namesakes.
+    pub fn matches_region(&self, (name, function): RegionName) -> bool {
+        let mut longer = self.names.iter().filter(|known| known.contains(':'));
+        self.matches(name) || function.is_some_and(|it| longer.any(|known| it.is_called(known)))
     }
 
     pub fn matches(&self, name: &str) -> bool {

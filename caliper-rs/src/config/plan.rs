@@ -5,6 +5,7 @@ use caliper_data::profile::Metadata;
 use caliper_data::value::Value;
 use serde::{Deserialize, Serialize};
 
+use super::patterns::RegionName;
 use super::table::{self, ALWAYS_ON, RECIPES, Recipe, SETTINGS, Setting};
 use super::{Options, Patterns};
 
@@ -81,7 +82,7 @@ impl Plan {
     /// Tells from a path's names, innermost first, and whether it is an MPI call, if the filters keep it.
     pub fn filter(
         &self,
-    ) -> impl Fn(&mut dyn Iterator<Item = &str>, bool) -> bool + Send + Sync + use<> {
+    ) -> impl Fn(&mut dyn Iterator<Item = RegionName>, bool) -> bool + Send + Sync + use<> {
         let [include, exclude, branches, mpi_include, mpi_exclude] = [
             table::INCLUDE_REGIONS,
             table::EXCLUDE_REGIONS,
@@ -95,15 +96,19 @@ impl Plan {
                 return true;
             };
             let passes = |include: &Option<Patterns>, exclude: &Option<Patterns>| {
-                include.as_ref().is_none_or(|list| list.matches(name))
-                    && !exclude.as_ref().is_some_and(|list| list.matches(name))
+                include
+                    .as_ref()
+                    .is_none_or(|list| list.matches_region(name))
+                    && !exclude
+                        .as_ref()
+                        .is_some_and(|list| list.matches_region(name))
             };
             let mut branch = std::iter::once(name).chain(names);
             passes(&include, &exclude)
                 && (!is_mpi_call || passes(&mpi_include, &mpi_exclude))
                 && branches
                     .as_ref()
-                    .is_none_or(|list| branch.any(|name| list.matches(name)))
+                    .is_none_or(|list| branch.any(|name| list.matches_region(name)))
         }
     }
 

@@ -93,7 +93,7 @@ fn filters_take_names_prefixes_and_expressions() {
     ];
     let kept: Vec<_> = names
         .into_iter()
-        .filter(|&name| keeps(&mut [name].into_iter(), name.starts_with("MPI_")))
+        .filter(|&name| keeps(&mut [(name, None)].into_iter(), name.starts_with("MPI_")))
         .collect();
     assert_eq!(kept, ["ab", "k12b", "MPI_Send"]);
 }

@@ -113,9 +113,9 @@ impl<T> Link<T> {
 /// Items that never move or go away. Calls to `push` must not overlap; reading is always safe.
 pub struct List<T: 'static>(AtomicPtr<Entry<T>>, PhantomData<&'static T>);
 
-struct Entry<T: 'static> {
-    item: T,
-    next: Option<&'static Entry<T>>,
+pub struct Entry<T: 'static> {
+    pub item: T,
+    next: List<T>,
 }
 
 impl<T> List<T> {
@@ -124,23 +124,33 @@ impl<T> List<T> {
     }
 
     pub fn push(&self, item: T) -> &'static T {
-        let entry: &'static Entry<T> = Box::leak(Box::new(Entry {
-            item,
-            next: self.head(),
-        }));
+        let next = Self::new();
+        self.put_back(Box::leak(Box::new(Entry { item, next })))
+    }
+
+    /// Adds an entry that is in no list. It counts as a call of `push`.
+    pub fn put_back(&self, entry: &'static Entry<T>) -> &'static T {
+        entry.next.0.store(self.0.load(Acquire), Release);
         self.0.store(std::ptr::from_ref(entry).cast_mut(), Release);
         &entry.item
+    }
+
+    /// Takes the newest entry out. It counts as a call of `push`.
+    pub fn pop(&self) -> Option<&'static Entry<T>> {
+        let entry = self.head()?;
+        self.0.store(entry.next.0.load(Acquire), Release);
+        Some(entry)
     }
 
     /// Newest first.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = &'static T> + use<T> {
-        std::iter::successors(self.head(), |entry| entry.next).map(|entry| &entry.item)
+        std::iter::successors(self.head(), |entry| entry.next.head()).map(|entry| &entry.item)
     }
 
     #[inline]
     fn head(&self) -> Option<&'static Entry<T>> {
-        // SAFETY: the pointer is null or a leaked entry, published with release in `push`.
+        // SAFETY: the pointer is null or a leaked entry, published with release in `put_back`.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 }

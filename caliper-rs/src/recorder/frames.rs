@@ -38,6 +38,11 @@ impl Recorder {
     /// Forgets all figures and frames but keeps the memory, for a new thread or session.
     pub fn restart(&mut self, session: u32, thread: u32, settings: &Arc<Settings>) {
         self.adopts = settings.adopts;
+        if self.record.session.get() != u64::from(session) {
+            self.nodes.shelve();
+            self.region_names.clear();
+            self.metric_names.clear();
+        }
         self.nodes.apply(settings.clone());
         self.stack.observers = settings.observers.iter().map(|make| make(thread)).collect();
         self.stack.clear();
@@ -118,6 +123,7 @@ impl Recorder {
         let node = self.nodes.child(parent, name, origin);
         (node.mode() != Mode::Excluded).then(|| {
             node.visits.add(1);
+            node.unfinished.add(1);
             node
         })
     }
@@ -127,10 +133,32 @@ impl Recorder {
         self.stack.open(self.nodes.like(visit), Entry::Slice)
     }
 
-    /// Ends a visit whose slices took `ticks` in all.
+    /// Ends a visit that took `ticks` from the start of its first slice.
     #[inline(always)]
     pub fn finish_visit(&mut self, visit: &'static Node, ticks: u64) {
-        self.nodes.like(visit).note_duration(ticks);
+        let node = self.nodes.like(visit);
+        node.note_duration(ticks);
+        node.between_slices.add(ticks);
+        node.unfinished.add(1_u64.wrapping_neg());
+    }
+
+    /// Adds to the `wait` of `path`, for time in which it had no thread.
+    pub fn add_wait(&mut self, path: &'static Path, ticks: u64) {
+        self.nodes.child(path, Name::wait(), None).time.stop(ticks);
+    }
+
+    /// Takes the regions that are open inside a poll off the thread, until the next poll.
+    #[inline(always)]
+    pub fn suspend_above(&mut self, poll: Serial, held: &mut Vec<Serial>) {
+        if !self.nodes.shortcut.is_innermost(poll) {
+            self.stack.suspend_above(poll, held);
+        }
+    }
+
+    /// Only a leaked guard can get to another thread, and its region stays closed.
+    pub fn resume(&mut self, held: &mut Vec<Serial>) {
+        let is_ours = |serial: &Serial| self.nodes.is_ours(serial.node);
+        (held.drain(..).rev().filter(is_ours)).for_each(|serial| self.stack.resume(serial));
     }
 
     #[cfg(feature = "tracing")]

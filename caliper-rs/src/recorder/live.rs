@@ -58,6 +58,10 @@ pub struct Node {
     pub longest: Counter,
     pub path: &'static Path,
     pub metrics: List<Metric>,
+    /// Sliced visits that began here, less those that ended here. It may wrap below 0.
+    pub unfinished: Counter,
+    /// The durations of those that ended here, less what slices added to `wall`. It may wrap too.
+    pub between_slices: Counter,
 }
 
 pub struct Metric {
@@ -108,6 +112,8 @@ impl Node {
             longest: Counter::new(0),
             path,
             metrics: List::new(),
+            unfinished: Counter::new(0),
+            between_slices: Counter::new(0),
         }
     }
 
@@ -159,13 +165,15 @@ impl Node {
         metric.bits.set(change(metric.value()).to_bits());
     }
 
-    fn clear(&'static self) {
+    pub fn clear(&'static self) {
         for counter in [
             &self.token,
             &self.untimed_visits,
             &self.visits,
             &self.wall,
             &self.longest,
+            &self.unfinished,
+            &self.between_slices,
         ] {
             counter.set(0);
         }

@@ -31,6 +31,12 @@ impl NameCache {
         }
     }
 
+    /// So that each name is asked for again, and counts against the new session's cap.
+    pub fn clear(&mut self) {
+        self.recent.fill(None);
+        self.all.clear();
+    }
+
     /// `None` past the cap on names.
     #[inline(always)]
     pub fn get(&mut self, text: &str) -> Option<&'static Name> {

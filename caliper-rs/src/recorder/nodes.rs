@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
+use super::cell::Entry;
 use super::live::Identity;
 use super::shortcut::{HINTS, Shortcut};
 use super::{Mode, Name, Node, Path, Record, Settings};
@@ -20,6 +21,8 @@ pub const NO_NAME: u64 = 1 << 63;
 pub struct Nodes {
     pub shortcut: &'static Shortcut,
     all: HashMap<u64, &'static Node>,
+    /// Those of earlier sessions that this one has not used, by their keys.
+    shelved: HashMap<u64, &'static Entry<Node>>,
     settings: Arc<Settings>,
     pub owner: u32,
 }
@@ -57,9 +60,27 @@ impl Nodes {
         Self {
             shortcut: Box::leak(Box::new(Shortcut::new(record))),
             all,
+            shelved: HashMap::default(),
             owner,
             settings: Arc::default(),
         }
+    }
+
+    /// Sets all nodes aside, so that a new session neither reads nor counts those it does not use.
+    /// They cannot be freed, since guards and futures may outlive their session.
+    pub fn shelve(&mut self) {
+        let record = &self.shortcut.record;
+        while let Some(entry) = record.nodes.pop() {
+            if std::ptr::eq(&entry.item, record.root) {
+                record.nodes.put_back(entry);
+                break;
+            }
+            entry.item.clear();
+            entry.item.set_mode(Mode::Excluded);
+            self.shelved.insert(entry.item.key, entry);
+        }
+        self.all.retain(|_, node| std::ptr::eq(*node, record.root));
+        (0..HINTS as u64).for_each(|key| self.shortcut.hint(key).set(record.root));
     }
 
     pub fn apply(&mut self, settings: Arc<Settings>) {
@@ -92,10 +113,16 @@ impl Nodes {
         self.child(path.parent, path.name, None)
     }
 
+    /// Whether this thread records into `node`. A shelved one is excluded.
+    #[inline(always)]
+    pub fn is_ours(&self, node: &Node) -> bool {
+        node.owner == self.owner && node.mode() != Mode::Excluded
+    }
+
     /// Our node for the path of any thread's node.
     #[inline(always)]
     pub fn like(&mut self, node: &'static Node) -> &'static Node {
-        if node.owner == self.owner {
+        if self.is_ours(node) {
             node
         } else {
             self.at(node.path)
@@ -131,7 +158,11 @@ impl Nodes {
             Err(marker) => return self.child(parent, marker, None),
             Ok(path) if path == parent => self.at(path),
             Ok(path) => {
-                let node = self.shortcut.record.add(identity(path, self.owner, false));
+                let record = &self.shortcut.record;
+                let node = match self.shelved.remove(&key(parent, name)) {
+                    Some(entry) => record.nodes.put_back(entry),
+                    None => record.add(identity(path, self.owner, false)),
+                };
                 node.set_mode(self.mode_of(path));
                 node
             }

@@ -15,8 +15,14 @@ pub struct Serial {
     pub(super) token: u64,
 }
 
-#[cfg(all(feature = "mpi", not(feature = "off")))]
 impl Serial {
+    /// The tick at which a timed frame opened.
+    #[inline(always)]
+    pub fn start(self) -> u64 {
+        self.token & !token::MARKS
+    }
+
+    #[cfg(all(feature = "mpi", not(feature = "off")))]
     #[inline(always)]
     pub fn node(self) -> &'static Node {
         self.node

@@ -139,6 +139,32 @@ impl Stack {
         }
     }
 
+    /// Moves the regions above a poll's frame to `held`, innermost first. Anything else stays.
+    #[cold]
+    pub fn suspend_above(&mut self, serial: Serial, held: &mut Vec<Serial>) {
+        self.record().answer_sampler();
+        let charged = self.record().charged();
+        let is_region = |frame: &Frame| frame.serial.token & (STACKED | CONTEXT | SLICE) == 0;
+        if self.lift_down_to(serial) && self.lifted.iter().all(is_region) {
+            held.extend(self.lifted.drain(..).map(|frame| frame.serial));
+            self.hand_over(clock::now(), charged, self.record().charged());
+        }
+        self.put_lifted_back();
+    }
+
+    /// Opens a suspended region again, with the token that its guard knows.
+    pub fn resume(&mut self, serial: Serial) {
+        self.record().answer_sampler();
+        let (charged, covers_from) = (self.record().charged(), None);
+        if serial.node.token.get() == 0 {
+            self.push(Frame {
+                serial,
+                covers_from,
+            });
+            self.hand_over(clock::now(), charged, self.record().charged());
+        }
+    }
+
     #[inline(always)]
     fn close_innermost(&mut self) -> u64 {
         let node = self.record().position.get();
@@ -292,7 +318,11 @@ impl Frame {
             node.note_duration(ticks);
         }
         if let Some(start) = self.covers_from {
-            node.wall.add(now.saturating_sub(start));
+            let covered = now.saturating_sub(start);
+            node.wall.add(covered);
+            if token & SLICE != 0 {
+                node.between_slices.add(covered.wrapping_neg());
+            }
         }
         ticks
     }
@@ -303,13 +333,14 @@ fn note_early_exit(exit: Exit, outer: &str, inner: &str) {
         Exit::Region | Exit::Overlapping => notes::once(Kind::OutOfOrder, || {
             format!(
                 "region {outer:?} ended while {inner:?} was open inside it, so both were \
-                 closed. Drop guards in reverse order, and hold none across an `.await`"
+                 closed. Drop guards in reverse order, and put #[region] on an async fn that \
+                 holds one across an `.await`"
             )
         }),
         Exit::Context => notes::once(Kind::LeftOpen, || {
             format!(
                 "region {inner:?} was open when a job or a poll under {outer:?} ended, and was \
-                 closed then. Hold no guard across an `.await`; put #[region] on an async fn"
+                 closed then. Leak no guards, and hold none of a span across an `.await`"
             )
         }),
     }

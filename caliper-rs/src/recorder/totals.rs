@@ -48,8 +48,9 @@ pub struct PathTotals {
     pub untimed_visits: u64,
     /// The largest of any thread.
     pub wall: f64,
-    /// Entry-to-exit ticks of all timed visits.
+    /// Entry-to-exit ticks of all timed visits, but for the futures and spans that are `unfinished`.
     visited: f64,
+    unfinished: i64,
     pub shortest: Option<f64>,
     pub longest: f64,
     /// Busy ticks in the subtree, over pool workers and threads that ran in its context.
@@ -134,7 +135,9 @@ impl Totals {
             visits: visits + untimed_visits,
             untimed_visits,
             wall: node.wall.get() as f64,
-            visited: (node.wall.get() + open.unwrap_or(0)) as f64,
+            visited: (node.wall.get() + open.unwrap_or(0)) as f64
+                + node.between_slices.get() as i64 as f64,
+            unfinished: node.unfinished.get() as i64,
             shortest: shortest.or(open).map(|ticks| ticks as f64),
             longest: node.longest.get().max(open.unwrap_or(0)) as f64,
             metrics,
@@ -236,6 +239,7 @@ impl PathTotals {
             untimed_visits: 0,
             wall: 0.0,
             visited: 0.0,
+            unfinished: 0,
             shortest: None,
             longest: 0.0,
             helpers: Spread::default(),
@@ -254,7 +258,8 @@ impl PathTotals {
 
     /// Of the timed visits. The bounds matter where a visit ran inside another on the same path.
     pub fn mean_visit(&self) -> f64 {
-        let mean = self.visited / self.visits.saturating_sub(self.untimed_visits).max(1) as f64;
+        let timed = self.visits.saturating_sub(self.untimed_visits) as i64 - self.unfinished;
+        let mean = self.visited / timed.max(1) as f64;
         mean.max(self.shortest.unwrap_or(0.0)).min(self.longest)
     }
 
@@ -272,11 +277,29 @@ impl PathTotals {
         }
     }
 
+    /// Adds another region's figures, taking it that the same threads ran the two in turn.
+    pub fn append(&mut self, other: &PathTotals) {
+        let in_turn = |ours: Spread, theirs: Spread| Spread {
+            ranks: ours.ranks.max(theirs.ranks),
+            min: ours.min + theirs.min,
+            max: ours.max + theirs.max,
+            sum: ours.sum + theirs.sum,
+            ..ours
+        };
+        let (wall, workers) = (
+            self.wall + other.wall,
+            in_turn(self.workers(), other.workers()),
+        );
+        self.merge(other);
+        (self.wall, self.helpers) = (wall, workers);
+    }
+
     fn merge(&mut self, other: &PathTotals) {
         self.time += other.time;
         self.variance += other.variance;
         self.wait += other.wait;
         self.visited += other.visited;
+        self.unfinished += other.unfinished;
         self.visits += other.visits;
         self.untimed_visits += other.untimed_visits;
         self.wall = self.wall.max(other.wall);

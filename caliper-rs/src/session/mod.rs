@@ -4,6 +4,7 @@ mod background;
 pub mod collect;
 mod delivery;
 mod ending;
+pub mod entry;
 pub mod exits;
 mod facts;
 pub mod gather;
@@ -15,23 +16,19 @@ mod run;
 mod snapshot;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use caliper_data::error::Error;
 use caliper_data::profile::Data;
 
-use crate::config::{self, Config, table};
-use crate::os::job::Job;
-use crate::os::stderr;
-use crate::recorder::{is_recording, registry};
+#[cfg(feature = "tracing")]
+use crate::collectors::spans;
+use crate::config::Config;
+use crate::recorder::registry;
 use crate::session::profile::Profile;
 use run::Run;
 
 pub use ending::Ending;
 pub use facts::metadata;
-
-/// Long enough for a launcher to end the job once rank 0 has failed.
-const FIRST_RANK_HEAD_START: Duration = Duration::from_secs(3);
 
 /// A recording, for programs that cannot use [`#[caliper::main]`](macro@crate::main).
 ///
@@ -64,10 +61,15 @@ impl Session {
         if cfg!(feature = "off") || registry::is_abandoned() {
             return Ok(Self { run: None });
         }
+        if config.is_enabled() {
+            entry::finish_idle_tests();
+        }
         let text = config.to_string();
         let run = config.plan.map(|plan| Run::start(plan, text)).transpose()?;
         if run.is_some() {
             exits::watch();
+            #[cfg(feature = "tracing")]
+            spans::restart();
         }
         Ok(Self { run })
     }
@@ -86,9 +88,12 @@ impl Session {
     #[inline]
     pub fn finish(mut self) -> Result<Profile, Error> {
         match self.take_run() {
-            Some(run) => run
-                .finish(Ending::of_this_thread())
-                .map(|()| Profile::new(run.data())),
+            Some(run) => {
+                let outcome = run.finish(Ending::of_this_thread());
+                #[cfg(feature = "tracing")]
+                spans::ask_layers_again();
+                outcome.map(|()| Profile::new(run.data()))
+            }
             None => Ok(Profile::new(Data::default())),
         }
     }
@@ -111,6 +116,8 @@ impl Drop for Session {
     fn drop(&mut self) {
         if let Some(run) = self.take_run() {
             run.finish_and_tell(Ending::of_this_thread());
+            #[cfg(feature = "tracing")]
+            spans::ask_layers_again();
         }
     }
 }
@@ -122,39 +129,4 @@ impl std::fmt::Debug for Session {
             .field("recording", &self.run.is_some())
             .finish()
     }
-}
-
-/// Stands in for the session under the feature `off`, so that not even its destructor is linked.
-#[cfg(feature = "off")]
-#[inline(always)]
-pub fn start_main(_: &str) -> impl Send + use<> {
-    let _ = start_from_environment;
-}
-
-#[cfg(not(feature = "off"))]
-pub fn start_main(default: &str) -> impl Send + use<> {
-    start_from_environment(default)
-}
-
-/// A mistake in the configuration stops the program here, not after its run.
-fn start_from_environment(default: &str) -> Option<Session> {
-    if is_recording() {
-        return None;
-    }
-    let wants_help = config::from_environment().is_ok_and(|text| text == "help");
-    let cause = match Config::from_env(default).and_then(Session::start) {
-        Ok(session) => return Some(session),
-        // Another thread has started the session meanwhile.
-        Err(_) if is_recording() => return None,
-        Err(cause) => cause,
-    };
-    if Job::current().rank > 0 {
-        std::thread::sleep(FIRST_RANK_HEAD_START);
-    }
-    if wants_help {
-        let _ = std::io::Write::write_all(&mut std::io::stdout(), table::help().as_bytes());
-        std::process::exit(0);
-    }
-    stderr::tell(cause);
-    std::process::exit(2)
 }

@@ -23,10 +23,10 @@ async fn decode() {
 }
 
 #[test]
-fn a_future_is_one_visit_made_of_its_polls() {
+fn a_future_is_one_visit_up_to_its_completion_and_is_charged_its_polls() {
     let runtime = Runtime::new().unwrap();
     let mut polled = Vec::new();
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         scope!("serve");
         let tasks: Vec<_> = (0..4)
             .map(|_| runtime.spawn(Context::current().wrap(time_in_polls(request()))))
@@ -48,8 +48,9 @@ fn a_future_is_one_visit_made_of_its_polls() {
     );
     let request = node(&profile, "serve/request");
     assert_between(request.inclusive_time(), 0.08, polled.iter().sum());
-    let shortest = polled.into_iter().fold(f64::INFINITY, f64::min);
-    assert_between(request.metric("visit min (inc)").unwrap(), 0.02, shortest);
+    for column in ["visit min (inc)", "visit mean (inc)", "visit max (inc)"] {
+        assert_between(request.metric(column).unwrap(), 0.07, elapsed);
+    }
     assert_eq!(profile.notes().count(), 0);
 }
 
@@ -128,6 +129,7 @@ async fn holds_a_guard() {
     // A timer may have run out by its first poll.
     tokio::task::yield_now().await;
     tokio::time::sleep(Duration::from_millis(50)).await;
+    decode().await;
 }
 
 #[region]
@@ -136,10 +138,10 @@ async fn endless() {
 }
 
 #[test]
-fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
+fn a_guard_held_across_an_await_lasts_and_is_charged_its_polls_and_a_cancelled_future_counts() {
     let runtime = Runtime::new().unwrap();
     let mut polled = 0.0;
-    let profile = record(|| {
+    let (profile, elapsed) = record_timed("", || {
         runtime.block_on(async {
             polled = time_in_polls(holds_a_guard()).await;
             assert!(
@@ -151,18 +153,104 @@ fn a_guard_held_across_an_await_is_noted_and_a_cancelled_future_counts() {
     });
     assert_eq!(
         visits(&profile),
-        ["endless 1", "holds_a_guard 1", "holds_a_guard/held 1"]
+        [
+            "endless 1",
+            "holds_a_guard 1",
+            "holds_a_guard/held 1",
+            "holds_a_guard/held/io 1",
+            "holds_a_guard/held/io/parse 1"
+        ]
     );
     assert_between(
         node(&profile, "holds_a_guard").inclusive_time(),
         0.0,
         polled,
     );
-    assert!(
-        profile
-            .notes()
-            .any(|note| note.contains("\"held\"") && note.contains(".await"))
-    );
+    let held = node(&profile, "holds_a_guard/held");
+    assert_between(held.metric("visit mean (inc)").unwrap(), 0.06, elapsed);
+    assert_eq!(profile.notes().count(), 0);
+}
+
+#[test]
+fn tasks_of_one_thread_may_each_hold_a_guard() {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build();
+    let (runtime, tasks) = (runtime.unwrap(), tokio::task::LocalSet::new());
+    let profile = record(|| {
+        tasks.spawn_local(holds_a_guard());
+        tasks.spawn_local(holds_a_guard());
+        tasks.spawn_local(Context::current().wrap(async {
+            scope!("wrapped");
+            decode().await;
+        }));
+        runtime.block_on(tasks);
+    });
+    assert_eq!(node(&profile, "holds_a_guard/held/io").count(), 2);
+    assert_eq!(node(&profile, "wrapped/io/parse").count(), 1);
+    assert_eq!((profile.nodes().count(), profile.notes().count()), (7, 0));
+}
+
+#[region]
+async fn spawns() {
+    /// It takes one type only, so its argument must stay as it is.
+    fn spawn(_: std::future::Ready<()>) {}
+
+    spawn(std::future::ready(()));
+    tokio::spawn(decode()).await.unwrap();
+    let mut set = tokio::task::JoinSet::<Result<u8, ParseIntError>>::new();
+    set.spawn(async {
+        borrows(&mut 0).await;
+        "1".parse()
+    });
+    assert_eq!(set.join_all().await, [Ok(1)]);
+}
+
+#[region]
+fn borrows(count: &mut u8) -> impl Future<Output = ()> {
+    async {
+        tokio::task::yield_now().await;
+        scope!("later");
+        *count += 1;
+    }
+}
+
+#[test]
+fn tasks_continue_under_the_function_that_spawns_them() {
+    let runtime = Runtime::new().unwrap();
+    let profile = record(|| runtime.block_on(runtime.spawn(spawns())).unwrap());
+    let expected = [
+        "spawns 1",
+        "spawns/borrows 1",
+        "spawns/borrows/later 1",
+        "spawns/io 1",
+        "spawns/io/parse 1",
+    ];
+    assert_eq!(visits(&profile), expected);
+}
+
+#[test]
+fn a_future_that_has_not_ended_does_not_lower_the_mean_visit() {
+    let runtime = Runtime::new().unwrap();
+    #[region]
+    async fn nap(milliseconds: u64) {
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+    }
+    let mut unfinished = Box::pin(nap(1_000_000));
+    let profile = record(|| {
+        runtime.block_on(async {
+            let _ = tokio::time::timeout(Duration::ZERO, &mut unfinished).await;
+            nap(10).await;
+            nap(90).await;
+        });
+    });
+    let visit = |kind| {
+        node(&profile, "nap")
+            .metric(&format!("visit {kind} (inc)"))
+            .unwrap()
+    };
+    let middle = (visit("min") + visit("max")) / 2.0;
+    assert_between(visit("mean"), middle.max(0.05), middle);
 }
 
 struct Logged<'log>(u8, &'log std::sync::Mutex<Vec<u8>>);

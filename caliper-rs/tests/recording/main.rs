@@ -1,14 +1,16 @@
 //! The recording API as programs use it. A process has one session, so the tests take turns.
 
 mod attributes;
+mod entry;
 mod futures;
 mod misuse;
+mod names;
 mod options;
 mod pools;
 mod spans;
 mod threads;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use caliper::{Config, Node, Profile, Session};
@@ -17,9 +19,13 @@ fn record(program: impl FnOnce()) -> Profile {
     record_with("", program)
 }
 
-fn record_with(options: &str, program: impl FnOnce()) -> Profile {
+fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn record_with(options: &str, program: impl FnOnce()) -> Profile {
+    let _turn = take_turn();
     let session = Session::start(Config::new().with(options).unwrap()).unwrap();
     program();
     session.finish().unwrap()

@@ -1,11 +1,14 @@
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 
-use caliper::{Profile, region};
+use caliper::{Config, Profile, Session, region};
 use tracing::{Instrument, debug_span, info_span, instrument};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
 
-use crate::{assert_between, node, record, record_with, sleep, time_in_polls, timed, visits};
+use crate::{
+    assert_between, node, record, record_with, sleep, take_turn, time_in_polls, timed, visits,
+};
 
 fn with_layer(options: &str, program: impl FnOnce()) -> Profile {
     let layer = caliper::tracing::layer()
@@ -94,6 +97,8 @@ fn a_span_entered_on_several_threads_is_one_visit_timed_on_each() {
     assert_eq!(visits(&profile), ["shared 1"]);
     assert_between(node(&profile, "shared").time(), 0.4, 4.0 * elapsed);
     assert_between(node(&profile, "shared").wall(), 0.1, elapsed);
+    let visit = node(&profile, "shared").metric("visit mean (inc)");
+    assert_between(visit.unwrap(), 0.1, elapsed);
 }
 
 #[test]
@@ -138,6 +143,166 @@ fn an_instrumented_future_is_charged_its_polls() {
     });
     assert_eq!(visits(&profile), ["task 1"]);
     assert_between(node(&profile, "task").time(), 0.01, polled);
+}
+
+#[instrument]
+async fn fetch() {
+    let work = async {
+        sleep(100);
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    };
+    work.in_current_span().await;
+}
+
+#[test]
+fn a_span_that_is_entered_twice_at_once_is_one_visit_up_to_its_last_exit() {
+    let (runtime, mut elapsed) = (tokio::runtime::Runtime::new().unwrap(), 0.0);
+    let profile = with_layer("", || elapsed = timed(|| runtime.block_on(fetch())));
+    for column in ["visit min (inc)", "visit mean (inc)", "visit max (inc)"] {
+        assert_between(
+            node(&profile, "fetch").metric(column).unwrap(),
+            0.12,
+            elapsed,
+        );
+    }
+}
+
+struct Sea;
+struct Air;
+
+impl Sea {
+    #[instrument]
+    fn step() {
+        info_span!("io").in_scope(|| ());
+    }
+}
+
+impl Air {
+    #[instrument]
+    #[region]
+    fn step() {}
+
+    #[instrument(name = "io")]
+    fn save() {}
+}
+
+#[test]
+fn instrumented_namesakes_are_told_apart_and_spans_of_one_given_name_merge() {
+    let profile = with_layer("", || {
+        Sea::step();
+        Air::step();
+        Air::save();
+        info_span!("io").in_scope(|| ());
+    });
+    let expected = [
+        "Air::step 1",
+        "Air::step/Air::step 1",
+        "Sea::step 1",
+        "Sea::step/io 1",
+        "io 2",
+    ];
+    assert_eq!(visits(&profile), expected);
+    assert_eq!(
+        visits(&with_layer("", Air::step)),
+        ["step 1", "step/step 1"]
+    );
+}
+
+#[test]
+fn a_layer_that_saw_no_span_says_so() {
+    let notes_under = |filter: LevelFilter| {
+        let profile = record(|| {
+            let subscriber = tracing_subscriber::registry().with(filter);
+            tracing::subscriber::with_default(subscriber.with(caliper::tracing::layer()), marked);
+        });
+        profile.notes().collect::<String>()
+    };
+    let note = notes_under(LevelFilter::ERROR);
+    assert!(note.contains("saw no span") && note.contains("with_filter"));
+    assert_eq!(notes_under(LevelFilter::INFO), "");
+}
+
+/// How many arguments of an event and of a span are evaluated.
+fn evaluated() -> [u32; 2] {
+    let counts = [Cell::new(0), Cell::new(0)];
+    tracing::info!(event = counts[0].replace(1));
+    info_span!("counted", span = counts[1].replace(1)).in_scope(|| ());
+    counts.map(Cell::into_inner)
+}
+
+#[test]
+fn the_layer_turns_on_no_events_and_spans_only_during_a_session() {
+    let _turn = take_turn();
+    for has_filter in [false, true] {
+        let layer = match has_filter {
+            true => (caliper::tracing::layer().with_filter(LevelFilter::INFO)).boxed(),
+            false => caliper::tracing::layer().boxed(),
+        };
+        let logger = tracing_subscriber::fmt::layer().with_filter(LevelFilter::ERROR);
+        let _default = tracing::subscriber::set_default(
+            tracing_subscriber::registry().with(logger).with(layer),
+        );
+        assert_eq!(evaluated(), [0, 0]);
+        let start = || Session::start(Config::new()).unwrap();
+        let session = std::thread::spawn(start).join().unwrap();
+        assert_eq!(evaluated(), [0, 1]);
+        assert_eq!(visits(&session.finish().unwrap()), ["counted 1"]);
+        assert_eq!(evaluated(), [0, 0]);
+    }
+}
+
+#[test]
+fn a_logger_without_a_filter_hears_all_however_it_is_joined_with_the_layer() {
+    use caliper::tracing::layer;
+    use tracing::Dispatch;
+    use tracing_subscriber::{fmt, registry, reload};
+
+    let _turn = take_turn();
+    let log = Log::default();
+    let writer = log.clone();
+    let writer = move || writer.clone();
+    let joined: [&dyn Fn() -> Dispatch; 6] = [
+        &|| {
+            (registry().with(fmt::layer().with_writer(writer.clone())))
+                .with(layer())
+                .into()
+        },
+        &|| {
+            (registry().with(layer()))
+                .with(fmt::layer().with_writer(writer.clone()))
+                .into()
+        },
+        &|| {
+            registry()
+                .with(fmt::layer().with_writer(writer.clone()).and_then(layer()))
+                .into()
+        },
+        &|| {
+            registry()
+                .with(vec![
+                    layer().boxed(),
+                    fmt::layer().with_writer(writer.clone()).boxed(),
+                ])
+                .into()
+        },
+        &|| {
+            (registry().with(fmt::layer().with_writer(writer.clone())))
+                .with(reload::Layer::new(layer()).0)
+                .into()
+        },
+        &|| {
+            fmt()
+                .with_writer(writer.clone())
+                .finish()
+                .with(layer())
+                .into()
+        },
+    ];
+    for (way, subscriber) in joined.iter().enumerate() {
+        tracing::dispatcher::with_default(&subscriber(), || tracing::info!("heard"));
+        let text = String::from_utf8(std::mem::take(&mut *log.0.lock().unwrap()));
+        assert!(text.unwrap().contains("heard"), "{way}");
+    }
 }
 
 #[derive(Clone, Default)]

@@ -48,6 +48,7 @@ fn main() {
         "calls" => system_calls(),
         "ranks" => uneven_ranks(),
         "stress" => stress(),
+        "recursion" => descend(),
         "forever" => forever(),
         other => panic!("no case {other}"),
     }
@@ -94,6 +95,25 @@ fn for_rounds(count: u64, mut step: impl FnMut()) -> f64 {
 #[inline(never)]
 fn compute(units: u64) {
     work!(units * UNIT);
+}
+
+#[inline(never)]
+fn descend() {
+    black_box(ping(3000));
+}
+
+#[inline(never)]
+fn ping(depth: u32) -> u32 {
+    black_box(pong(depth - 1)) + 1
+}
+
+#[inline(never)]
+fn pong(depth: u32) -> u32 {
+    if depth == 1 {
+        compute(300);
+        return 0;
+    }
+    black_box(ping(depth - 1)) + 1
 }
 
 /// Prints the seconds that each phase and the hot line really took. The argument scales the work.

@@ -46,6 +46,7 @@ fn run(program: &str, number: u64) {
         "delays" => delays(&world),
         "steps" => steps(&world, number),
         "killed" => killed(&world),
+        "namesakes" => [json::parse, xml::parse, json::parse][world.rank() as usize](),
         other => panic!("no program {other}"),
     }
 }
@@ -71,6 +72,16 @@ fn adopted() {
 #[region]
 fn nap() {
     std::thread::sleep(Duration::from_millis(1));
+}
+
+mod json {
+    #[caliper::region]
+    pub fn parse() {}
+}
+
+mod xml {
+    #[caliper::region]
+    pub fn parse() {}
 }
 
 fn sum(world: &World) {

@@ -271,3 +271,23 @@ fn a_job_without_a_gather_is_not_said_to_end_early() {
     let run = scratch.run(&mut recording("-o run", &job(2, "traced", "hot 1")));
     assert_says(&run.stderr, "the job left snapshots in run-");
 }
+
+#[test]
+fn namesakes_that_run_on_different_ranks_are_told_apart_in_every_file() {
+    let scratch = Scratch::default();
+    let config = "event-trace(output=t),hatchet-region-profile(output=p.json),spot(output=p.cali)";
+    scratch.run(job(3, "traced", "namesakes").env("CALI_CONFIG", config));
+    for file in ["p.json", "p.cali", "t"] {
+        let flat = scratch
+            .run(&mut cali(&format!("top --flat -n 99 {file}")))
+            .stdout;
+        assert_says(&flat, "json::parse");
+        assert_says(&flat, "xml::parse");
+    }
+    let profile = caliper_tests::Rows::parse(&scratch.read("p.json"));
+    assert_eq!(profile.values("main/json::parse", "count"), [1.0, 0.0, 1.0]);
+    assert_eq!(profile.values("main/xml::parse", "count"), [0.0, 1.0, 0.0]);
+    for name in ["parse", "xml::parse"] {
+        scratch.run(&mut cali(&format!("whatif t --speedup {name}=2")));
+    }
+}

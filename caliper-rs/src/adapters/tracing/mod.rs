@@ -16,18 +16,26 @@
 //! ```
 
 mod fields;
+mod gate;
+mod names;
 mod spans;
 
+use std::any::TypeId;
 use std::cell::RefCell;
 
-use tracing::Subscriber;
+use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
-use tracing_subscriber::layer::Context;
+use tracing::subscriber::Interest;
+use tracing::{Dispatch, Metadata, Subscriber};
+use tracing_subscriber::filter::{FilterExt, Filtered};
+use tracing_subscriber::layer::{Context, Filter};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::collectors::spans::Presence;
 use crate::recorder::intern::{Origin, Path};
 use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
 use fields::Sums;
+use gate::{Gate, RecordedSpans};
 use spans::Spans;
 
 thread_local! {
@@ -38,7 +46,8 @@ thread_local! {
 /// A layer that records every span it sees as a region named like the span.
 ///
 /// A span's path is fixed when it is made. It counts as one visit, and is timed on each thread
-/// that enters it. The layer filters nothing; give it a per-layer filter to leave spans out.
+/// that enters it. The layer turns on no events, and spans only while a session records. Give it
+/// a filter of its own to leave spans out.
 ///
 /// ```
 /// use tracing_subscriber::{filter::LevelFilter, prelude::*};
@@ -52,6 +61,8 @@ pub fn layer() -> Layer {
     Layer {
         spans: Spans::default(),
         summed: Vec::new(),
+        gate: Gate::new(),
+        presence: Presence::new(),
     }
 }
 
@@ -63,6 +74,8 @@ pub fn layer() -> Layer {
 pub struct Layer {
     spans: Spans,
     summed: Vec<&'static str>,
+    gate: Gate,
+    presence: Presence,
 }
 
 impl Layer {
@@ -83,6 +96,20 @@ impl Layer {
     pub fn sum_field(mut self, name: &'static str) -> Self {
         self.summed.push(name);
         self
+    }
+
+    /// Records only the spans that pass `filter`. Unlike the method of the trait `Layer`, which it
+    /// stands in for, it does not turn on the events that pass.
+    ///
+    /// ```
+    /// use tracing_subscriber::{filter::LevelFilter, prelude::*};
+    ///
+    /// let layer = caliper::tracing::layer().with_filter(LevelFilter::INFO);
+    /// tracing_subscriber::registry().with(layer).init();
+    /// assert!(!tracing::event_enabled!(tracing::Level::INFO));
+    /// ```
+    pub fn with_filter<F: Filter<S>, S>(self, filter: F) -> Filtered<Self, impl Filter<S>, S> {
+        Filtered::new(self, RecordedSpans.and(filter))
     }
 
     /// The path of the nearest ancestor that this layer has seen.
@@ -106,10 +133,33 @@ trait Registry: Subscriber + for<'lookup> LookupSpan<'lookup> {}
 impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> Registry for S {}
 
 impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer<S> for Layer {
+    fn on_layer(&mut self, subscriber: &mut S) {
+        self.gate.register(subscriber);
+    }
+
+    fn on_register_dispatch(&self, _: &Dispatch) {
+        self.presence.install();
+    }
+
+    fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
+        self.gate.register_callsite(metadata)
+    }
+
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        self.gate.max_level_hint()
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn downcast_raw(&self, wanted: TypeId) -> Option<*const ()> {
+        let whole = (wanted == TypeId::of::<Self>()).then(|| std::ptr::from_ref(self).cast());
+        whole.or_else(|| self.gate.downcast_raw(wanted))
+    }
+
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         if !is_recording() {
             return;
         }
+        self.presence.saw_span();
         let metadata = attributes.metadata();
         let start = |recorder: &mut Recorder, parent: Option<&'static Path>| {
             let origin = metadata
@@ -117,7 +167,7 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                 .zip(metadata.line())
                 .map(|(file, line)| Origin { file, line });
             let parent = parent.unwrap_or_else(|| recorder.path());
-            let name = recorder.region_name(metadata.name());
+            let name = names::of(metadata, recorder);
             let own = recorder.start_visit(parent, name, origin.as_ref());
             // A span that the configuration excludes still carries its parent's path to other threads.
             (
@@ -198,9 +248,11 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                     .2,
                 )
             };
-            let ticks = recorder.leave(ENTERED.try_with(take).ok()??, Exit::Overlapping);
-            self.spans
-                .with(id, &context, |span| span.add_ticks(ticks, recorder))
+            let serial = ENTERED.try_with(take).ok()??;
+            let exit = serial.start() + recorder.leave(serial, Exit::Overlapping);
+            self.spans.with(id, &context, |span| {
+                span.add_slice(serial.start(), exit, recorder)
+            })
         };
         with_attached(leave);
     }

@@ -37,9 +37,10 @@ pub struct Span {
     /// On the thread that made the span.
     node: Link<Node>,
     is_region: AtomicBool,
-    /// That thread adds here, with no locked instruction.
-    makers_ticks: AtomicU64,
-    others_ticks: AtomicU64,
+    first_entry: AtomicU64,
+    /// The last on that thread, which needs no locked instruction.
+    makers_exit: AtomicU64,
+    others_exit: AtomicU64,
 }
 
 impl Default for Spans {
@@ -111,12 +112,7 @@ impl Spans {
         context: &Context<'_, impl Registry>,
     ) -> Option<(&'static Node, u64)> {
         let visit = self.with(id, context, |span| {
-            span.is_region().then(|| {
-                (
-                    span.node(),
-                    span.makers_ticks.load(Relaxed) + span.others_ticks.load(Relaxed),
-                )
-            })
+            span.is_region().then(|| (span.node(), span.ticks()))
         });
         let slot = self.slot(id);
         if slot.id.load(Relaxed) == id.into_u64() {
@@ -137,9 +133,9 @@ impl Span {
         Self {
             node: Link::new(*NOWHERE),
             is_region: AtomicBool::new(false),
-
-            makers_ticks: AtomicU64::new(0),
-            others_ticks: AtomicU64::new(0),
+            first_entry: AtomicU64::new(u64::MAX),
+            makers_exit: AtomicU64::new(0),
+            others_exit: AtomicU64::new(0),
         }
     }
 
@@ -147,9 +143,9 @@ impl Span {
     fn reset(&self, node: &'static Node, is_region: bool) {
         self.node.set(node);
         self.is_region.store(is_region, Relaxed);
-
-        self.makers_ticks.store(0, Relaxed);
-        self.others_ticks.store(0, Relaxed);
+        self.first_entry.store(u64::MAX, Relaxed);
+        self.makers_exit.store(0, Relaxed);
+        self.others_exit.store(0, Relaxed);
     }
 
     #[inline]
@@ -166,13 +162,24 @@ impl Span {
         self.is_region.load(Relaxed)
     }
 
+    /// The span was entered from `entry` to `exit` on this thread.
     #[inline]
-    pub fn add_ticks(&self, ticks: u64, recorder: &Recorder) {
-        if recorder.owns(self.node()) {
-            self.makers_ticks
-                .store(self.makers_ticks.load(Relaxed) + ticks, Relaxed);
-        } else {
-            self.others_ticks.fetch_add(ticks, Relaxed);
+    pub fn add_slice(&self, entry: u64, exit: u64, recorder: &Recorder) {
+        // Of two threads that leave at the same moment, the one that entered later may win.
+        if entry < self.first_entry.load(Relaxed) {
+            self.first_entry.store(entry, Relaxed);
         }
+        if recorder.owns(self.node()) {
+            self.makers_exit.store(exit, Relaxed);
+        } else {
+            self.others_exit.fetch_max(exit, Relaxed);
+        }
+    }
+
+    /// From the first entry to the last exit, or 0 if it was never entered.
+    #[inline]
+    fn ticks(&self) -> u64 {
+        let exit = (self.makers_exit.load(Relaxed)).max(self.others_exit.load(Relaxed));
+        exit.saturating_sub(self.first_entry.load(Relaxed))
     }
 }

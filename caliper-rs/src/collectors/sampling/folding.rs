@@ -166,6 +166,27 @@ pub fn below<'a>(region: &'static Path, frames: &'a [Frame]) -> &'a [Frame] {
     &frames[at + frames[at..].iter().take_while(is_same_function).count()..]
 }
 
+/// A recursive call returns to its function's first frame, or the depths would scatter its time.
+pub fn without_recursion(frames: &[Frame]) -> Vec<&Frame> {
+    let mut path: Vec<&Frame> = Vec::new();
+    for frame in frames {
+        let earlier = path.iter().rposition(|it| it.function == frame.function);
+        match earlier.filter(|&at| is_recursion(&path[at..])) {
+            Some(at) => path.truncate(at + 1),
+            None => path.push(frame),
+        }
+    }
+    path
+}
+
+/// Whether a call of the first function from the last one is recursion. It is not where a helper
+/// runs its caller's closure, and that has a use for the same helper.
+fn is_recursion(cycle: &[&Frame]) -> bool {
+    let mut owners = (cycle.iter()).filter_map(|frame| frame.function.strip_suffix(CLOSURE));
+    cycle[0].function.ends_with(CLOSURE)
+        || owners.all(|owner| cycle.iter().any(|frame| frame.function == owner))
+}
+
 /// Of a file's frames, the one that has got least far past an annotation is in its function.
 fn holding(origin: Origin, frames: &[Frame]) -> Option<usize> {
     let distance = |(at, frame): (usize, &Frame)| {
@@ -250,6 +271,22 @@ mod tests {
             "<simd::V as simd::Math>::exp",
         ];
         assert_eq!(names(&calls), expected);
+    }
+
+    #[test]
+    fn recursion_folds_and_a_helper_that_is_used_twice_does_not() {
+        for (stack, expected) in [
+            ("run a a a leaf", "run a leaf"),
+            ("run a b a b a b leaf", "run a b leaf"),
+            ("run a b c a b c a", "run a"),
+            ("a each a::{closure} a each a::{closure} a", "a"),
+            ("a each a::{closure} b each", "a each a::{closure} b each"),
+        ] {
+            let frames: Vec<_> = stack.split(' ').map(Frame::named).collect();
+            let folded = without_recursion(&frames).into_iter();
+            let names: Vec<_> = folded.map(|frame| frame.function.as_str()).collect();
+            assert_eq!(names.join(" "), expected);
+        }
     }
 
     #[test]

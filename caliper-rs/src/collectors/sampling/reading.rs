@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use caliper_data::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
-use caliper_data::profile::{Kind, Tree, has_mpi_prefix};
+use caliper_data::profile::{Function, Kind, Tree, has_mpi_prefix, tell_apart};
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Call, Code};
@@ -42,6 +42,8 @@ pub struct Reader<'a> {
     pub code: Code<'a>,
     pub workers: HashSet<u32>,
     ancestry: Ancestry,
+    /// What the tree calls the annotated functions.
+    names: HashMap<&'static Function, String>,
     pub tree: Tree,
     pub stacks: Stacks,
     readings: HashMap<Option<*const Observation>, Reading>,
@@ -50,7 +52,14 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Goes through all samples once, for what no single one tells.
     pub fn new(log: &'a Log, style: Style) -> Self {
+        let observations = log.samples().filter_map(|it| it.observation.as_ref());
+        let regions: HashSet<_> = (observations.flat_map(|it| [it.region, it.main_region]))
+            .chain(log.samples().map(|sample| sample.region))
+            .collect();
+        let functions = regions.into_iter().flat_map(Path::ancestors);
+        let functions = functions.filter_map(|region| region.name.function);
         let mut reader = Self {
+            names: tell_apart(functions, &HashSet::default()),
             style,
             code: Code::new(&log.modules),
             workers: HashSet::default(),
@@ -207,21 +216,26 @@ impl<'a> Reader<'a> {
         let (tree, mut path) = (&mut self.tree, None);
         let regions: Vec<_> = region.ancestors().collect();
         for region in regions.iter().rev() {
-            let inner = tree.insert(path, region.name.text);
+            let function = region.name.function;
+            let name = function.and_then(|function| self.names.get(function));
+            let inner = tree.insert(path, name.map_or(region.name.text, String::as_str));
+            function.inspect(|function| tree.set_function(inner, function));
             region
                 .origin
                 .inspect(|origin| tree.set_source(inner, origin.source()));
             path = Some(inner);
         }
         let functions = match self.style.keeps_plumbing {
-            true => frames,
-            false => folding::below(region, frames),
+            // Plumbing occurs many times on a stack that has no recursion.
+            true => (frames.chunk_by(|a, b| a.function == b.function))
+                .map(|same| &same[0])
+                .collect(),
+            false => folding::without_recursion(folding::below(region, frames)),
         };
-        // Direct recursion is one node, or its depths would scatter a function's time.
-        let functions = functions.chunk_by(|a, b| a.function == b.function);
-        for same in functions.take((MAX_DEPTH as usize).saturating_sub(regions.len())) {
-            let inner = tree.insert(path, &same[0].function);
-            if !same[0].is_own && has_mpi_prefix(&same[0].function) {
+        let room = (MAX_DEPTH as usize).saturating_sub(regions.len());
+        for frame in functions.into_iter().take(room) {
+            let inner = tree.insert(path, &frame.function);
+            if !frame.is_own && has_mpi_prefix(&frame.function) {
                 tree.set_kind(inner, Kind::MpiCall);
             }
             path = Some(inner);

@@ -15,6 +15,10 @@ use super::system;
 use crate::os::modules;
 
 const MAX_FRAMES: usize = 1024;
+/// Further out, the rounds of a recursion are left out, which leaves room for its callers.
+const EXACT_FRAMES: usize = 512;
+/// More than a stack's copy can hold, so only a walk that goes in circles gets this far.
+const MAX_STEPS: usize = 1 << 16;
 /// Listing the libraries takes the loader's lock, and some stacks are never whole.
 const LISTING_PAUSE: Duration = Duration::from_millis(100);
 /// Stands for the frame pointer of a blocked thread, which the kernel does not tell.
@@ -120,8 +124,17 @@ impl Unwinder {
         word: &mut dyn FnMut(u64) -> Option<u64>,
         addresses: &mut Vec<u64>,
     ) -> bool {
-        while addresses.len() < MAX_FRAMES && self.has_code_at(at.address_for_lookup()) {
-            addresses.push(at.address_for_lookup());
+        let known = addresses.len();
+        for _ in 0..MAX_STEPS {
+            let address = at.address_for_lookup();
+            if addresses.len() >= MAX_FRAMES || !self.has_code_at(address) {
+                break;
+            }
+            let mut outer = addresses.iter().skip(EXACT_FRAMES.max(known));
+            match outer.position(|&earlier| earlier == address) {
+                Some(round) => addresses.truncate(EXACT_FRAMES.max(known) + round + 1),
+                None => addresses.push(address),
+            }
             let (before, mut needs_bp) = (registers, false);
             let mut read = |address: u64| {
                 needs_bp |= address.abs_diff(UNKNOWN_BP) < MAX_SEARCH;

@@ -125,5 +125,10 @@ impl RankFile {
             source: path.origin.map(|origin| origin.source()),
         };
         self.add(&Block::Paths(paths.iter().map(describe).collect()));
+        let function = |path: &&Path| Some((path.number, path.name.function?.clone()));
+        let functions: Vec<_> = paths.iter().filter_map(function).collect();
+        if !functions.is_empty() {
+            self.add(&Block::Functions(functions));
+        }
     }
 }

@@ -13,3 +13,9 @@ pub use path::{Origin, Path};
     all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
 ))]
 pub use path::MAX_DEPTH;
+
+/// The caps on names and paths hold for each session.
+pub fn start_session() {
+    name::start_session();
+    path::start_session();
+}

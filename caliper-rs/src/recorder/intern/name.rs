@@ -1,7 +1,7 @@
 use std::hash::{Hash, Hasher};
 
-use caliper_data::profile::Kind;
 use caliper_data::profile::column::{self, Merge};
+use caliper_data::profile::{Function, Kind};
 
 use super::table::Table;
 use crate::recorder::notes;
@@ -19,6 +19,8 @@ pub struct Name {
     /// One of the library's own names, which no filter or cap removes.
     pub is_marker: bool,
     pub kind: Kind,
+    /// What the name stands for, unless the user chose it. Other functions may have the same `text`.
+    pub function: Option<&'static Function>,
 }
 
 static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
@@ -30,6 +32,7 @@ const fn marker(text: &'static str, number: u32) -> Name {
         number: u32::MAX - number,
         is_marker: true,
         kind: Kind::Code,
+        function: None,
     }
 }
 
@@ -39,6 +42,11 @@ static DEEPER: Name = marker("<deeper regions>", 2);
 static OTHER: Name = marker("<other regions>", 3);
 static RAYON: Name = marker("<rayon>", 4);
 static OUTSIDE: Name = marker("<outside regions>", 5);
+
+pub(super) fn start_session() {
+    REGIONS.start_session();
+    METRICS.start_session();
+}
 
 impl Name {
     /// A hidden child that collects its parent's blocked time.
@@ -81,6 +89,20 @@ impl Name {
     pub fn of_site(text: &'static str) -> &'static Name {
         let text = clip(text);
         REGIONS.beyond_cap(text, |number| entry(text, number))
+    }
+
+    /// It stays apart from other functions of the same name. No cap applies.
+    pub fn of_function(function: Function) -> &'static Name {
+        let key = format!("\0{function:?}");
+        let make = |number| {
+            let function: &'static Function = Box::leak(Box::new(function));
+            let name = Name {
+                function: Some(function),
+                ..entry(clip(&function.name), number).1
+            };
+            (&*key.clone().leak(), name)
+        };
+        REGIONS.beyond_cap(key.as_str(), make)
     }
 
     /// It stays apart from a region that the program gave the same name.
@@ -141,6 +163,7 @@ fn entry(text: &'static str, number: u32) -> (&'static str, Name) {
             number,
             is_marker: false,
             kind: Kind::Code,
+            function: None,
         },
     )
 }

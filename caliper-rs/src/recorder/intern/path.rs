@@ -47,6 +47,10 @@ static ROOT: Path = Path {
     origin: None,
 };
 
+pub(super) fn start_session() {
+    PATHS.start_session();
+}
+
 impl Path {
     /// Outside all regions.
     #[inline]

@@ -1,7 +1,9 @@
 //! From totals by interned path to the rows of a lane.
 
+use std::borrow::Cow;
+
 use caliper_data::format;
-use caliper_data::profile::{Header, Lane, Part, column};
+use caliper_data::profile::{Header, Lane, Part, column, tell_apart};
 use foldhash::HashMap;
 
 use crate::recorder::intern::{Name, Path};
@@ -18,11 +20,13 @@ pub struct Layout {
 impl Layout {
     pub fn new(mut header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
         let (mut paths, mut metrics) = (HashMap::default(), HashMap::default());
+        let functions = all.paths.values().filter_map(|at| at.path.name.function);
+        let names = tell_apart(functions, &Default::default());
         for totals in all.paths.values().filter(|at| !at.path.is_root()) {
-            let path = totals.path;
-            let index = header
-                .tree
-                .insert(paths.get(path.parent).copied(), path.name.text);
+            let (path, function) = (totals.path, totals.path.name.function);
+            let name = function.map_or(path.name.text, |function| &names[function]);
+            let index = header.tree.insert(paths.get(path.parent).copied(), name);
+            function.inspect(|function| header.tree.set_function(index, function));
             if let Some(origin) = path.origin {
                 header.tree.set_source(index, origin.source());
             }
@@ -46,12 +50,9 @@ impl Layout {
         let mut lane = Lane::zeroed(rank, &self.header);
         lane.part = part;
         let error = self.header.column(column::TIME_ERROR);
-        for at in totals.paths.values() {
-            let Some(&path) = self.paths.get(at.path) else {
-                continue;
-            };
+        for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
-            row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(at));
+            row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at));
             if let Some(error) = error {
                 row[error] = at.variance.sqrt() * self.seconds_per_tick;
             }
@@ -73,6 +74,18 @@ impl Layout {
             }
         }
         lane
+    }
+
+    /// A region that the user named like a function beside it shares that function's row.
+    fn rows<'a>(&self, totals: &'a Totals) -> HashMap<usize, Cow<'a, PathTotals>> {
+        let mut rows = HashMap::<usize, Cow<PathTotals>>::default();
+        for at in totals.paths.values() {
+            if let Some(&path) = self.paths.get(at.path) {
+                let shared = rows.entry(path).and_modify(|row| row.to_mut().append(at));
+                shared.or_insert(Cow::Borrowed(at));
+            }
+        }
+        rows
     }
 
     /// In the order of [`column::ALWAYS`]; `time (inc)` starts as `time`.

@@ -43,6 +43,8 @@ impl Collected {
         notes::all()
             .iter()
             .for_each(|note| collected.header.note(note));
+        #[cfg(feature = "tracing")]
+        crate::collectors::spans::note().inspect(|note| collected.header.note(note));
         collected.explain_threads(plan);
         collected.explain_overhead(plan);
         collected

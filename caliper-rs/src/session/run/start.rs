@@ -19,7 +19,7 @@ use crate::os::clock::{self, Moment};
 use crate::os::job::{self, Job};
 use crate::os::reentry::lock;
 use crate::os::stderr;
-use crate::recorder::{Settings, is_recording, notes, registry};
+use crate::recorder::{Settings, intern, is_recording, notes, registry};
 use crate::session::background::Background;
 use crate::session::delivery::Delivery;
 use crate::session::facts;
@@ -77,6 +77,7 @@ impl Run {
             ));
         }
         notes::reset();
+        intern::start_session();
         let (plan, options) = (&self.plan, &self.plan.options);
         let detail = match (
             plan.any_output(table::PER_ITERATION),
@@ -156,7 +157,9 @@ fn settings(plan: &Plan) -> Settings {
     Settings {
         records: Box::new(move |path| {
             keeps(
-                &mut path.ancestors().map(|path| path.name.text),
+                &mut path
+                    .ancestors()
+                    .map(|path| (path.name.text, path.name.function)),
                 path.name.is_mpi_call(),
             )
         }),
