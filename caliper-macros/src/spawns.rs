@@ -1,7 +1,14 @@
 //! Lets the async tasks that a body spawns continue under the region that is open then.
 
+use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprCall, ExprMethodCall, Ident, Item, parse_quote};
+
+const TOKIOS: [&str; 3] = [
+    "tokio::spawn",
+    "tokio::task::spawn",
+    "tokio::task::spawn_local",
+];
 
 pub fn carry_context(body: &mut Block) {
     Spawns.visit_block_mut(body);
@@ -18,14 +25,14 @@ impl VisitMut for Spawns {
             return;
         };
         let segments = &function.path.segments;
-        let (Some(first), Some(last)) = (segments.first(), segments.last()) else {
+        if !segments.last().is_some_and(|last| is_spawn(&last.ident)) {
             return;
-        };
-        if is_spawn(&last.ident) {
-            let takes_any = first.ident == "tokio" && last.arguments.is_none();
-            let futures = (call.args.iter_mut()).filter(|it| takes_any || is_async_block(it));
-            futures.for_each(wrap);
         }
+        let names = segments.iter().map(|it| it.to_token_stream().to_string());
+        let names: Vec<_> = names.collect();
+        let takes_any = call.args.len() == 1 && TOKIOS.contains(&names.join("::").as_str());
+        let futures = (call.args.iter_mut()).filter(|it| takes_any || is_async_block(it));
+        futures.for_each(wrap);
     }
 
     fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
@@ -44,8 +51,9 @@ fn is_spawn(name: &Ident) -> bool {
     name == "spawn" || name == "spawn_local"
 }
 
+/// An attribute may be a `cfg` that removes the argument.
 fn is_async_block(expression: &Expr) -> bool {
-    matches!(expression, Expr::Async(_))
+    matches!(expression, Expr::Async(block) if block.attrs.is_empty())
 }
 
 fn wrap(future: &mut Expr) {

@@ -199,7 +199,7 @@ async fn spawns() {
     spawn(std::future::ready(()));
     tokio::spawn(decode()).await.unwrap();
     let mut set = tokio::task::JoinSet::<Result<u8, ParseIntError>>::new();
-    set.spawn(async {
+    tokio::task::JoinSet::spawn(&mut set, async {
         borrows(&mut 0).await;
         "1".parse()
     });
