@@ -10,6 +10,7 @@ pub mod format;
 pub mod network;
 pub mod profile;
 pub mod report;
+pub mod secrets;
 #[cfg(feature = "symbols")]
 pub mod symbols;
 pub mod text;

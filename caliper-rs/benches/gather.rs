@@ -1,24 +1,15 @@
-//! Rank 0's gather of simulated ranks: `cargo bench -p caliper-rs --bench gather`.
+//! The merge of simulated ranks: `cargo bench -p caliper-rs --bench gather`.
 //!
-//! This one process also does every other rank's part, with the same code, when rank 0 asks for
-//! a message. The times therefore overstate a real job's.
+//! Each rank's part is made when the merge asks for it, which it does twice. That stands in for
+//! reading its file, whose cost depends on the file system; one case reads real files.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::time::Instant;
 
-use caliper::__private::gather::{Network, Outline, children, decode, encode, gather, targets};
+use caliper::__private::gather::{Job, Merge, encode_part, targets};
 use caliper_data::profile::{Data, Header, Lane, Traffic, column};
 
 const PATHS: usize = 100;
 const NEIGHBOURS: u32 = 26;
-
-struct Simulated {
-    size: u32,
-    /// What rank 0 sent down the tree.
-    merged: RefCell<Option<Header>>,
-    asked: RefCell<BTreeSet<u32>>,
-}
 
 /// One path in ten differs between odd and even ranks.
 fn profile_of(rank: u32, size: u32) -> Data {
@@ -53,47 +44,6 @@ fn profile_of(rank: u32, size: u32) -> Data {
     }
 }
 
-impl Simulated {
-    fn outline_of_subtree(&self, rank: u32) -> Vec<u8> {
-        let mut outline = Outline {
-            header: profile_of(rank, self.size).header,
-            ..Outline::default()
-        };
-        children(rank, self.size)
-            .for_each(|child| outline.merge(decode(&self.outline_of_subtree(child))));
-        encode(&outline)
-    }
-}
-
-impl Network for Simulated {
-    fn rank(&self) -> u32 {
-        0
-    }
-
-    fn size(&self) -> u32 {
-        self.size
-    }
-
-    fn send(&self, to: u32, bytes: &[u8]) {
-        if bytes.is_empty() {
-            self.asked.borrow_mut().insert(to);
-        } else {
-            self.merged
-                .borrow_mut()
-                .get_or_insert_with(|| decode::<Outline>(bytes).header);
-        }
-    }
-
-    fn receive(&self, from: u32) -> Vec<u8> {
-        match &*self.merged.borrow() {
-            Some(merged) if self.asked.borrow_mut().remove(&from) => {
-                encode(&profile_of(from, self.size).lanes_for(merged))
-            }
-            _ => self.outline_of_subtree(from),
-        }
-    }
-}
-
 fn peak_megabytes() -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let line = status
@@ -111,11 +61,12 @@ fn peak_megabytes() -> f64 {
 fn main() {
     println!("{PATHS} paths a rank. Target: 100,000 ranks in 30 s and 1,000 MB, growing linearly.");
     // Peak memory only grows, so the cases go from small to large.
-    for (recipe, size) in [
-        ("spot", 10_000),
-        ("spot", 100_000),
-        ("runtime-profile", 10_000),
-        ("runtime-profile", 100_000),
+    for (recipe, size, from_files) in [
+        ("spot", 10_000, false),
+        ("spot", 100_000, false),
+        ("runtime-profile", 10_000, false),
+        ("runtime-profile", 10_000, true),
+        ("runtime-profile", 100_000, false),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let config = caliper::Config::new()
@@ -123,17 +74,20 @@ fn main() {
             .unwrap()
             .with_option("outdir", folder.path().display())
             .unwrap();
-        let network = Simulated {
-            size,
-            merged: RefCell::default(),
-            asked: RefCell::default(),
+        let (targets, parts) = (targets(&config).unwrap(), tempfile::tempdir().unwrap());
+        let ranks: Vec<u32> = (0..size).collect();
+        let part = |rank| encode_part(profile_of(rank, size), &targets);
+        let path = |rank: u32| parts.path().join(rank.to_string());
+        for &rank in ranks.iter().filter(|_| from_files) {
+            std::fs::write(path(rank), part(rank)).unwrap();
+        }
+        let read = |rank| match from_files {
+            true => std::fs::read(path(rank)),
+            false => Ok(part(rank)),
         };
         let start = Instant::now();
-        gather(
-            &network,
-            Some((profile_of(0, size), targets(&config).unwrap())),
-        )
-        .unwrap();
+        let merge = Merge::new(&ranks, &read);
+        merge.write(&Job::new(0, size), parts.path()).unwrap();
         let seconds = start.elapsed().as_secs_f64();
         let file = std::fs::read_dir(folder.path())
             .unwrap()
@@ -142,8 +96,13 @@ fn main() {
             .unwrap();
         let written = file.metadata().unwrap().len() as f64 / 1e6;
         println!(
-            "  {recipe:<16} {size:>7} ranks {seconds:>6.2} s, peak {:>4.0} MB, file {written:>7.1} MB",
-            peak_megabytes()
+            "  {recipe:<16} {size:>7} ranks {seconds:>6.2} s, peak {:>4.0} MB, file {written:>7.1} MB{}",
+            peak_megabytes(),
+            if from_files {
+                ", parts read from files"
+            } else {
+                ""
+            }
         );
     }
 }

@@ -10,8 +10,9 @@ pub mod gather {
     use caliper_data::error::Error;
 
     use crate::config::Config;
-    pub use crate::os::ranks::{Network, children, decode, encode};
-    pub use crate::session::gather::*;
+    pub use crate::os::job::Job;
+    pub use crate::session::gather::{announce, around};
+    pub use crate::session::merge::{Merge, encode_part};
     use crate::session::output::Target;
 
     pub fn targets(config: &Config) -> Result<Vec<Target>, Error> {

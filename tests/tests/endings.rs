@@ -355,8 +355,6 @@ fn a_killed_job_leaves_snapshots_with_its_open_regions() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    // A folder from before MPI started has no date in its name.
-    let is_of_the_job = |folder: &String| folder.matches('_').count() == 2;
     let is_well_into_the_region = |file: String| {
         scratch.path(&file).exists() && {
             let saved = rows(&scratch, &file);
@@ -366,13 +364,7 @@ fn a_killed_job_leaves_snapshots_with_its_open_regions() {
     let has_all = |folder: &String| {
         (0..3).all(|rank| is_well_into_the_region(format!("{folder}/rank-{rank}.json")))
     };
-    let find = || {
-        scratch
-            .files()
-            .into_iter()
-            .filter(is_of_the_job)
-            .find(has_all)
-    };
+    let find = || scratch.files().into_iter().find(has_all);
     wait_until(|| find().is_some());
     let folder = find().unwrap();
     let pid = rows(&scratch, &format!("{folder}/rank-1.json")).file["pid"].to_string();
@@ -385,7 +377,9 @@ fn a_killed_job_leaves_snapshots_with_its_open_regions() {
         "runtime-profile,snapshot_interval=0.01",
         "mpi-plain",
     ));
-    assert_eq!(scratch.files(), [folder.clone(), FILE.to_owned()]);
+    let mut files = scratch.files();
+    files.retain(|name| !name.starts_with('.'));
+    assert_eq!(files, [folder.clone(), FILE.to_owned()]);
     scratch.run(&mut cali(&format!("merge {folder} -o all.json")));
     let profile = rows(&scratch, "all.json");
     assert!(

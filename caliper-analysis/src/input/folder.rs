@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use caliper_data::profile::{Block, Data, Loop, Spread, key};
+use caliper_data::profile::{Data, Strides, key};
 
 const MAX_RANKS: u32 = 1 << 24;
 /// Ranks of one job start within this many seconds.
@@ -114,55 +114,11 @@ fn ranks_of_one_job(files: &[PathBuf], parts: &[Data]) -> Result<Vec<u32>> {
 
 /// Ranks that were stopped at different iterations may have blocks of different lengths.
 fn agree_on_strides(parts: &mut [Data]) {
-    let mut strides = BTreeMap::new();
-    for each in parts.iter().flat_map(|part| &part.header.loops) {
-        let stride = strides.entry(each.name.clone()).or_insert(1);
-        *stride = each.stride.max(*stride);
+    let mut strides = Strides::default();
+    for part in parts.iter() {
+        strides.include(&part.header);
     }
-    for each in parts.iter_mut().flat_map(|part| &mut part.header.loops) {
-        coarsen(each, strides[&each.name]);
-    }
-}
-
-fn coarsen(timed: &mut Loop, stride: u64) {
-    if timed.stride == stride {
-        return;
-    }
-    let joined = |blocks: &[Block]| {
-        let seconds = blocks.iter().map(|block| block.seconds.mean()).sum();
-        Block {
-            first: blocks[0].first / stride * stride,
-            iterations: blocks
-                .iter()
-                .map(|block| block.iterations)
-                .fold(0, u64::saturating_add),
-            seconds: Spread::of(blocks[0].seconds.max_rank, seconds),
-        }
-    };
-    let groups = timed
-        .blocks
-        .chunk_by(|a, b| a.first / stride == b.first / stride);
-    timed.blocks = groups.map(joined).collect();
-    timed.stride = stride;
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn short_blocks_add_up_to_long_ones() {
-        let block = |first, iterations, seconds| Block {
-            first,
-            iterations,
-            seconds: Spread::of(3, seconds),
-        };
-        let mut timed = Loop {
-            name: "step".to_owned(),
-            stride: 1,
-            blocks: vec![block(0, 1, 1.0), block(1, 1, 2.0), block(2, 1, 4.0)],
-        };
-        coarsen(&mut timed, 2);
-        assert_eq!(timed.blocks, [block(0, 2, 3.0), block(2, 1, 4.0)]);
+    for part in parts {
+        strides.widen(&mut part.header, &mut part.lanes);
     }
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use caliper_data::format;
 use caliper_data::profile::{Data, column};
+use caliper_data::secrets;
 
 use crate::profile::Profile;
 
@@ -89,9 +90,9 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         _ => format::read_columns(&bytes, &columns_for(metric))
             .map_err(|cause| network::explain(cause.into(), path, &bytes)),
     };
-    bytes::read(path)
-        .and_then(parse)
-        .with_context(|| label(path))
+    let mut data = (bytes::read(path).and_then(parse)).with_context(|| label(path))?;
+    secrets::hide_in_metadata(&mut data.header.metadata);
+    Ok(data)
 }
 
 /// With the metric go the columns that tell who entered a region.

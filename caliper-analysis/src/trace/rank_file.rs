@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use caliper_data::profile::cores::{Cores, Host};
 use caliper_data::profile::{Function, Kind, Tree, tell_apart};
+use caliper_data::secrets;
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
 };
@@ -66,7 +67,10 @@ impl<'a> RankFile<'a> {
         let (mut file, mut blocks) = (Self::default(), Blocks::of(bytes)?);
         for (block, tail) in &mut blocks {
             match block {
-                Block::Process(process) => file.process = Some(process),
+                Block::Process(mut process) => {
+                    process.command = secrets::hide_in_line(&process.command);
+                    file.process = Some(process);
+                }
                 Block::Moment(moment) => file.moments.push(moment),
                 Block::Paths(paths) => file.paths.extend(paths),
                 Block::Functions(functions) => file.functions.extend(functions),

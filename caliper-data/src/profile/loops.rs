@@ -22,6 +22,22 @@ pub struct Block {
 }
 
 impl Loop {
+    /// Joins the blocks of one rank into those of a longer `stride`.
+    pub(super) fn widen(&mut self, stride: u64) {
+        let joined = |blocks: &[Block]| {
+            let seconds = blocks.iter().map(|block| block.seconds.mean()).sum();
+            let iterations = blocks.iter().map(|block| block.iterations);
+            Block {
+                first: blocks[0].first / stride * stride,
+                iterations: iterations.fold(0, u64::saturating_add),
+                seconds: Spread::of(blocks[0].seconds.max_rank, seconds),
+            }
+        };
+        let groups = (self.blocks).chunk_by(|a, b| a.first / stride == b.first / stride);
+        self.blocks = groups.map(joined).collect();
+        self.stride = stride;
+    }
+
     /// Adds other ranks' blocks. The ranks have agreed on the stride.
     pub(super) fn merge(&mut self, other: &Loop) {
         for theirs in &other.blocks {

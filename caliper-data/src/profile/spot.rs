@@ -2,6 +2,9 @@
 
 use super::column;
 
+/// Of inclusive time.
+pub const VARIANCE: &str = "Variance time/rank";
+
 /// One of our columns, and Spot's names for its minimum, maximum, mean and total.
 pub struct Figure {
     pub column: &'static str,

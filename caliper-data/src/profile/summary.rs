@@ -1,4 +1,4 @@
-use super::{Header, Lane, Spread};
+use super::{Header, Lane, Spread, column};
 
 /// Every path and column over ranks, in memory that does not grow with the ranks.
 #[derive(Clone, Debug)]
@@ -7,6 +7,9 @@ pub struct Summary {
     ranks: u32,
     all: Vec<Spread>,
     among_entered: Vec<Spread>,
+    inclusive: Option<usize>,
+    /// For each path, the squared deviations of inclusive time from its mean, by Welford's method.
+    squares: Vec<f64>,
 }
 
 impl Summary {
@@ -18,6 +21,8 @@ impl Summary {
             ranks: 0,
             all: empty.clone(),
             among_entered: empty,
+            inclusive: header.column(column::INCLUSIVE),
+            squares: vec![0.0; header.tree.len()],
         }
     }
 
@@ -31,6 +36,10 @@ impl Summary {
         for (path, (all, among_entered)) in rows.enumerate() {
             let row = lane.row(path);
             let entered = row.iter().any(|&value| value != 0.0);
+            if let Some(column) = self.inclusive {
+                let deviation = row[column] - all[column].mean();
+                self.squares[path] += deviation * deviation * (1.0 - 1.0 / f64::from(self.ranks));
+            }
             for (column, &value) in row.iter().enumerate() {
                 all[column].merge(Spread::of(lane.rank, value));
                 if entered {
@@ -60,6 +69,11 @@ impl Summary {
     pub fn named(&self, header: &Header, path: usize, name: &str) -> Spread {
         let column = header.column(name);
         column.map_or_else(Spread::default, |column| self.spread(path, column))
+    }
+
+    /// Of inclusive time, over all ranks.
+    pub fn variance(&self, path: usize) -> f64 {
+        self.squares[path] / f64::from(self.ranks.max(1))
     }
 
     /// Over the ranks that entered `path`.

@@ -39,10 +39,12 @@ pub fn loops(header: &Header, style: &Style, every_block: bool) -> String {
         table("Loop", wholes, style)
     );
     for marked in &header.loops {
-        let per_row = if every_block {
-            1
-        } else {
-            marked.blocks.len().div_ceil(MAX_ROWS).max(1)
+        let per_row = match style
+            .most_rows
+            .unwrap_or(if every_block { 0 } else { MAX_ROWS })
+        {
+            0 => 1,
+            rows => marked.blocks.len().div_ceil(rows).max(1),
         };
         let rows = marked
             .blocks

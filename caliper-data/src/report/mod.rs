@@ -21,6 +21,9 @@ pub struct Style {
     pub shows_metadata: bool,
     pub shows_exclusive: bool,
     pub shows_visit_lengths: bool,
+    pub shows_variance: bool,
+    /// Of a loop; 0 for all.
+    pub most_rows: Option<usize>,
     pub shows_source: bool,
     pub orders_by_time: bool,
 }

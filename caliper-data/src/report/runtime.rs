@@ -3,7 +3,9 @@
 use super::table::Table;
 use super::{Style, amount, framed, percent, seconds};
 use crate::config_syntax::quote;
-use crate::profile::{Header, SmallRegion, Spread, Summary, ThreadLoad, column, small_regions};
+use crate::profile::{
+    Header, SmallRegion, Spread, Summary, ThreadLoad, column, small_regions, spot,
+};
 use crate::text::printable;
 use crate::unit::Unit;
 
@@ -59,6 +61,11 @@ impl Report<'_> {
             self.add_time(&mut table, "Time (I)", column::INCLUSIVE, Spread::mean);
         } else {
             self.add_time_over_ranks(&mut table, "", column::INCLUSIVE);
+        }
+        if self.style.shows_variance {
+            self.add(&mut table, spot::VARIANCE, |path| {
+                format!("{:.3e}", self.summary.variance(path))
+            });
         }
         self.add(&mut table, "Time %", |path| {
             percent(self.spread(path, column::INCLUSIVE).sum, total)

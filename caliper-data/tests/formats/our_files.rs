@@ -104,7 +104,7 @@ fn calipers_columns_are_read_back_as_ours() {
 #[test]
 fn a_spot_summary_counts_absent_ranks_as_zero() {
     let (data, mut bytes) = (profile(), Vec::new());
-    format::write_spot(&mut bytes, &data.header, &data.summary()).unwrap();
+    format::write_spot(&mut bytes, &data.header, &data.summary(), false).unwrap();
     let spot = format::read(&bytes).unwrap();
     let expected = [
         ("Min time/rank", 0.0),

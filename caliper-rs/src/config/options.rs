@@ -29,6 +29,7 @@ impl Options {
                 text.parse::<u32>().is_ok_and(|count| count > 0),
                 "a whole number above 0",
             ),
+            Kind::Limit => (text.parse::<u32>().is_ok(), "a whole number"),
             Kind::Seconds => (
                 number(text).is_some_and(|seconds| (0.0..=1e9).contains(&seconds)),
                 "a number of seconds",
@@ -95,6 +96,8 @@ impl Options {
             shows_metadata: self.is_on(table::PRINT_METADATA),
             shows_exclusive: self.is_on(table::EXCLUSIVE),
             shows_visit_lengths: self.is_on(table::REGION_STATS),
+            shows_variance: self.is_on(table::VARIANCE),
+            most_rows: self.number(table::MAX_ROWS).map(|rows| rows as usize),
             shows_source: self.is_on(table::SOURCE),
             orders_by_time: self.is_on(table::ORDER_BY_TIME),
         }

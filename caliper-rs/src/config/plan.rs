@@ -6,7 +6,7 @@ use caliper_data::value::Value;
 use serde::{Deserialize, Serialize};
 
 use super::patterns::RegionName;
-use super::table::{self, ALWAYS_ON, RECIPES, Recipe, SETTINGS, Setting};
+use super::table::{self, ALWAYS_ON, Kind, RECIPES, Recipe, SETTINGS, Setting};
 use super::{Options, Patterns};
 
 const MAX_CONFIG_BYTES: usize = 1 << 16;
@@ -49,6 +49,12 @@ impl Plan {
                 true => output.options.fill_from(&shared.without(table::OUTPUT)),
                 false => output.options.fill_from(&shared),
             }
+        }
+        if plan.options.is_on(table::LOOP_STATS) && !plan.has(Recipe::LoopReport) {
+            let mut options = shared.clone();
+            options.set(table::OUTPUT, &Argument::Word("stderr".to_owned()))?;
+            let recipe = Recipe::LoopReport;
+            plan.outputs.push(Output { recipe, options });
         }
         for setting in SETTINGS
             .iter()
@@ -139,6 +145,16 @@ impl Plan {
         options: &mut Options,
     ) -> Result<(), String> {
         let key = item.key.as_str();
+        let renamed = table::OTHER_NAMES.iter().find(|(name, _)| *name == key);
+        if let Some((_, setting)) = renamed {
+            // `mpi.message.size=false` must not take back a `profile.mpi` beside it.
+            let mut given = Options::default();
+            given.set(setting, &item.value)?;
+            return match setting.kind == Kind::Flag && given.is_off(setting) {
+                true => Ok(()),
+                false => self.options.set(setting, &item.value),
+            };
+        }
         match SETTINGS.iter().find(|setting| setting.key == key) {
             Some(setting) if setting.recipes.is_empty() => {
                 self.options.set(setting, &item.value)?

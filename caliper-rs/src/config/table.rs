@@ -28,6 +28,7 @@ pub const RECIPES: &[(&str, Recipe, &str)] = &[
     ("hatchet-sample-profile", SampleProfile, "Sampled call paths, lines and activity, in sample_profile.json"),
     ("sample-profile", SampleProfile, "The same as hatchet-sample-profile"),
     ("sample-report", SampleReport, "Sampled call paths, lines and activity as text, on stderr"),
+    ("callpath-sample-report", SampleReport, "The same as sample-report"),
 ];
 
 impl Recipe {
@@ -49,6 +50,8 @@ pub enum Kind {
     Text,
     Choice(&'static [&'static str]),
     Count,
+    /// A count, or 0 for no limit.
+    Limit,
     Seconds,
     Percent,
     Names,
@@ -93,7 +96,7 @@ macro_rules! settings {
     };
 }
 
-use Kind::{Choice, Count, Flag, Names, Percent, Seconds, Size, Text};
+use Kind::{Choice, Count, Flag, Limit, Names, Percent, Seconds, Size, Text};
 
 settings! {
     OUTPUT "output" Text, WITH_TRACE, "A file, stdout or stderr; for event-trace a folder. %KEY% is a metadata value; %mpi.rank% gives a file per rank";
@@ -107,6 +110,8 @@ settings! {
     EXCLUSIVE "time.exclusive" Flag, TREES, "Show exclusive time too; files always have it";
     INCLUSIVE "time.inclusive" Flag, TREES, "With columns=caliper, add inclusive time; otherwise always on";
     REGION_COUNT "region.count" Flag, TREES, "With columns=caliper, add visits; otherwise always on";
+    VARIANCE "time.variance" Flag, &[Report, Spot], "Add the variance of inclusive time over ranks";
+    MAX_ROWS "timeseries.maxrows" Limit, &[LoopReport], "The most rows of a loop (default 20; 0: all)";
     ORDER_BY_TIME "order_by_time" Flag, &[Report], "Sort siblings by time, not by first visit";
     SOURCE "source.location" Flag, TREES, "Show each region's file and line; files always have them";
     FORMAT "output.format" Choice(&["json-split", "cali", "hatchet"]), &[Profile, SampleProfile], "By default from the extension; hatchet means cali";
@@ -121,6 +126,7 @@ settings! {
     INCLUDE_BRANCHES "include_branches" Names, RECORDER, "Record only these regions and what they call";
     MAIN_THREAD_ONLY "main_thread_only" Flag, RECORDER, "Leave out all threads but the one that started the session";
     PROFILE_MPI "profile.mpi" Flag, RECORDER, "Record MPI calls, with their bytes";
+    LOOP_STATS "loop.stats" Flag, RECORDER, "Add a loop-report on stderr, unless there is one";
     MPI_INCLUDE "mpi.include" Names, RECORDER, "Record only these MPI functions";
     MPI_EXCLUDE "mpi.exclude" Names, RECORDER, "Leave these MPI functions out";
     RAYON_ADOPT "rayon.adopt" Flag, RECORDER, "false: regions in plain rayon jobs go under <rayon>, not under their caller";
@@ -136,23 +142,36 @@ settings! {
     HARDWARE_COUNTERS "hardware.counters" Flag, RECORDER, "Record cycles, instructions, cache misses and branch misses";
 }
 
+/// Caliper's options whose data one of ours gives.
+pub const OTHER_NAMES: &[(&str, &Setting)] = &[
+    ("comm.stats", PROFILE_MPI),
+    ("mpi.message.count", PROFILE_MPI),
+    ("mpi.message.size", PROFILE_MPI),
+    ("trace.mpi", PROFILE_MPI),
+    ("timeseries", LOOP_STATS),
+    ("timeseries.iteration_interval", ITERATION_INTERVAL),
+    ("timeseries.target_loops", TARGET_LOOPS),
+];
+
 /// Caliper options that ask for what we always do.
 pub const ALWAYS_ON: &[&str] = &[
     "calc.inclusive",
     "callpath",
+    "event.timestamps",
     "node.order",
     "order_as_visited",
+    "show_regions",
     "source.function",
+    "summary",
 ];
 
 /// Recipes and options of Caliper 2.15 that we lack. They get a warning, and the run goes on.
 #[rustfmt::skip]
 pub const ONLY_IN_CALIPER: &[&str] = &[
-    "alloc.stats", "async_events", "callpath-sample-report", "comm.stats", "event.timestamps",
-    "level", "load", "loop.stats", "mem.bandwidth", "mem.pages", "mem.read.bandwidth",
-    "mem.write.bandwidth", "mpi.message.count", "mpi.message.size", "nvprof", "nvtx", "profile.cuda",
-    "profile.hip", "profile.kokkos", "roctx", "show_regions", "source.module", "summary",
-    "time.variance", "time_interval", "timeseries",
+    "adiak.import_categories", "alloc.stats", "async_events", "cross_query", "level", "load",
+    "local_query", "mem.bandwidth", "mem.pages", "mem.read.bandwidth", "mem.write.bandwidth", "memcpy",
+    "nvprof", "nvtx", "profile.cuda", "profile.hip", "profile.kokkos", "roctx", "sampling",
+    "show_kernels", "show_thread_type", "show_threads", "source.module", "time_interval",
 ];
 
 /// Whole families of those.
@@ -188,6 +207,10 @@ pub fn help() -> String {
             help += &format!("  {:<38} {}\n", setting.usage(), setting.help);
         }
     }
+    for (name, setting) in OTHER_NAMES {
+        let usage = setting.usage().replacen(setting.key, name, 1);
+        help += &format!("  {usage:<38} Caliper's name for {}\n", setting.key);
+    }
     help + &format!(
         "  {:<38} Add metadata to the profile\n",
         "metadata(KEY=VALUE,...)"
@@ -201,7 +224,7 @@ impl Setting {
             Names => return format!("{}(NAMES)", self.key),
             Text => "PATH".to_owned(),
             Choice(choices) => choices.join("|"),
-            Count => "N".to_owned(),
+            Count | Limit => "N".to_owned(),
             Seconds => "SECONDS".to_owned(),
             Size => "SIZE".to_owned(),
             Percent => "N%".to_owned(),

@@ -69,6 +69,32 @@ fn calipers_other_features_only_warn() {
 }
 
 #[test]
+fn calipers_options_whose_data_we_have_take_effect() {
+    let quiet = |text: &str| {
+        Some(plan(text))
+            .filter(|plan| plan.warnings.is_empty())
+            .unwrap()
+    };
+    for option in [
+        "mpi.message.size",
+        "mpi.message.count",
+        "comm.stats",
+        "trace.mpi",
+    ] {
+        assert!(quiet(&format!("runtime-report({option})")).records_mpi());
+        assert!(!quiet(&format!("runtime-report,{option}=false")).records_mpi());
+        assert!(quiet(&format!("spot,profile.mpi,{option}=false")).records_mpi());
+    }
+    let loops = quiet("spot,timeseries,timeseries.iteration_interval=5,timeseries.maxrows=0");
+    assert_eq!(loops.options.number(table::ITERATION_INTERVAL), Some(5.0));
+    assert_eq!(loops.outputs[1].options.report_style().most_rows, Some(0));
+    assert!(quiet("runtime-report,loop.stats").has(Recipe::LoopReport));
+    assert_eq!(quiet("loop-report(summary,timeseries)").outputs.len(), 1);
+    assert!(quiet("callpath-sample-report(show_regions)").has(Recipe::SampleReport));
+    assert!(quiet("event-trace(event.timestamps)").has(Recipe::Trace));
+}
+
+#[test]
 fn metadata_is_a_number_only_where_nothing_is_lost() {
     let metadata =
         plan("spot,metadata(size=30,cfl=0.5,id=007,version=1.10,case=\"a, b\")").metadata;

@@ -4,7 +4,6 @@ pub mod clock;
 pub mod host;
 pub mod job;
 pub mod modules;
-pub mod ranks;
 pub mod reentry;
 pub mod scheduler;
 pub mod stderr;

@@ -6,7 +6,9 @@ use caliper_data::error::{Error, error};
 use caliper_data::profile::Data;
 
 use super::ending::Ending;
-use super::snapshot::Snapshot;
+use super::meeting::Meeting;
+use super::merge::encode_part;
+use super::snapshot::{Folders, Snapshot};
 use crate::os::job::Job;
 use crate::os::stderr;
 use crate::session::output::{self, Target};
@@ -18,12 +20,20 @@ pub enum Subject {
     Samples,
 }
 
+/// What became of the outputs that all ranks share.
+pub enum Gathered {
+    Here(Result<(), Error>),
+    Elsewhere,
+    NotYet,
+}
+
 pub struct Delivery {
     pub subject: Subject,
     /// The outputs that cover all ranks.
-    pub shared: Vec<Target>,
+    shared: Vec<Target>,
     own: Vec<Target>,
     snapshot: Snapshot,
+    meeting: Option<Meeting>,
 }
 
 impl Delivery {
@@ -53,6 +63,7 @@ impl Delivery {
                 shared,
                 own,
                 snapshot,
+                meeting: None,
             })
         };
         wanted.into_iter().filter_map(new).collect()
@@ -63,14 +74,57 @@ impl Delivery {
         self.snapshot.write(data, &Job::current())
     }
 
-    /// `shared` is what became of the outputs that the gather wrote.
-    pub fn after_gather(&mut self, data: &Data, shared: Result<(), Error>) -> Result<(), Error> {
-        let own = output::write(&self.own, data).inspect_err(|cause| stderr::tell(cause));
+    /// Tells the other ranks to expect a part from this one, in the job's `session`th session.
+    pub fn announce(&mut self, session: usize) {
+        if self.meeting.is_some() || (self.shared.is_empty() && self.own.is_empty()) {
+            return;
+        }
+        let (job, parent) = (Job::current(), self.snapshot.folders.parent());
+        let profile = format!("{session}-{}", self.subject as u8);
+        let joined = Meeting::join(parent, &job, &profile);
+        self.meeting = joined.inspect_err(|cause| self.tell_apart(cause)).ok();
+    }
+
+    pub fn hand_in(&mut self, data: impl FnOnce() -> Data) -> Option<(Subject, Meeting, Folders)> {
+        let handed = (self.meeting.take()?).hand_in(&encode_part(data(), &self.shared));
+        self.meeting = handed.inspect_err(|cause| self.tell_apart(cause)).ok();
+        let folders = self.snapshot.folders.clone();
+        Some((self.subject, self.meeting.clone()?, folders))
+    }
+
+    fn tell_apart(&self, cause: &std::io::Error) {
+        stderr::tell(format!(
+            "rank {} cannot join its profile with the others in {}: {cause}; name another folder with outdir=",
+            Job::current().rank,
+            self.snapshot.folders.parent().display()
+        ));
+    }
+
+    /// `gathered` is `None` if this rank could hand in no part.
+    pub fn after_gather(&mut self, data: Data, gathered: Option<&Gathered>) -> Result<(), Error> {
+        let own = output::write(&self.own, &data).inspect_err(|cause| stderr::tell(cause));
+        let meeting = self.meeting.take();
+        let shared = match gathered {
+            Some(Gathered::Here(outcome)) => outcome.clone(),
+            Some(Gathered::Elsewhere) => Ok(()),
+            None if self.shared.is_empty() => Ok(()),
+            // No folder takes a file, but the screen may take a report.
+            None => output::write(&self.shared, &data).inspect_err(|cause| stderr::tell(cause)),
+            Some(Gathered::NotYet) => {
+                // The job may yet be killed.
+                self.save(data);
+                if meeting.is_some_and(|meeting| !meeting.is_over()) {
+                    return own;
+                }
+                Ok(())
+            }
+        };
         shared.and(own).inspect(|()| self.snapshot.remove())
     }
 
     /// Where there is no gather.
     pub fn alone(&mut self, data: Data, job: &Job, ending: Ending) -> Result<(), Error> {
+        self.meeting.take().inspect(Meeting::leave);
         if job.size == 1 || self.shared.is_empty() {
             let all = [&self.shared[..], &self.own].concat();
             return output::write(&all, &data).inspect(|()| self.snapshot.remove());

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::SystemTime;
 
 use caliper_data::profile::{Header, Metadata, key};
+use caliper_data::secrets;
 use caliper_data::value::Value;
 
 use crate::os::clock;
@@ -59,7 +60,7 @@ pub fn at_start(config: String) -> Metadata {
         .map(|word| word.to_string_lossy().into_owned())
         .collect();
     let mut header = Header::default();
-    header.set(key::COMMAND, arguments.join(" "));
+    header.set(key::COMMAND, secrets::command_line(&arguments));
     header.set(
         key::HOST,
         gethostname::gethostname().to_string_lossy().as_ref(),
@@ -92,6 +93,7 @@ pub fn at_start(config: String) -> Metadata {
 pub fn add_users_keys(header: &mut Header, from_config: &Metadata) {
     let mut users = lock(&FROM_PROGRAM).clone();
     users.extend(from_config.clone());
+    secrets::hide_in_metadata(&mut users);
     for (name, value) in users {
         let is_ours = header.metadata.contains_key(&name)
             || [

@@ -8,6 +8,8 @@ pub mod entry;
 pub mod exits;
 mod facts;
 pub mod gather;
+mod meeting;
+pub mod merge;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 mod mpi;
 pub mod output;

@@ -10,9 +10,45 @@ use crate::os::job::Job;
 use crate::os::stderr;
 use crate::session::output::Target;
 
-pub struct Snapshot {
-    /// The folder's path up to the job's id.
+/// Names the folders that a job may leave beside an output.
+#[derive(Clone)]
+pub struct Folders {
+    /// Their path up to the job's id, which keeps what an earlier, killed job left.
     prefix: PathBuf,
+}
+
+impl Folders {
+    pub fn parent(&self) -> &Path {
+        self.prefix.parent().unwrap_or(Path::new("."))
+    }
+
+    /// For a profile that lacks the ranks of other hosts.
+    pub fn of_some_ranks(&self, job: &Job) -> PathBuf {
+        self.named(job, "ranks")
+    }
+
+    /// Those of ranks that have gone before their profiles were merged.
+    pub fn remove_snapshots(&self, job: &Job, ranks: &[u32]) {
+        let folder = self.named(job, "snapshots");
+        if folder.exists() {
+            for rank in ranks {
+                let _ = std::fs::remove_file(folder.join(format!("rank-{rank}.json")));
+            }
+            let _ = std::fs::remove_dir(folder);
+        }
+    }
+
+    fn named(&self, job: &Job, kind: &str) -> PathBuf {
+        let mut folder = self.prefix.clone();
+        folder
+            .as_mut_os_string()
+            .push(format!("-{}.{kind}", job.id));
+        folder
+    }
+}
+
+pub struct Snapshot {
+    pub folders: Folders,
     written: Option<PathBuf>,
     has_complained: bool,
 }
@@ -29,18 +65,15 @@ impl Snapshot {
             prefix.push(name);
         }
         Self {
-            prefix,
+            folders: Folders { prefix },
             written: None,
             has_complained: false,
         }
     }
 
-    /// Returns the folder. The id in its name keeps what an earlier, killed job left.
+    /// Returns the folder.
     pub fn write(&mut self, mut data: Data, job: &Job) -> Option<PathBuf> {
-        let mut folder = self.prefix.clone();
-        folder
-            .as_mut_os_string()
-            .push(format!("-{}.snapshots", job.id));
+        let folder = self.folders.named(job, "snapshots");
         let path = folder.join(format!("rank-{}.json", job.rank));
         data.lanes.retain(|lane| lane.part == Part::Whole);
         if let Err(cause) = write_file(&path, &data) {
@@ -52,7 +85,7 @@ impl Snapshot {
             }
             return None;
         }
-        // The id changes when MPI starts.
+        // The id may change when MPI starts.
         if self.written.as_ref() != Some(&path) {
             self.remove();
         }

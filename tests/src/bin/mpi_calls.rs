@@ -41,12 +41,15 @@ fn run(program: &str) {
     assert_eq!(granted, level);
     let world = universe.world();
     match program {
+        "callback" => callback(&world),
         "cases" => cases(),
         "empty" => empty(&world),
         "halo" => halo(&world),
         "hosts" => hosts(&world),
         "killed" => killed(&world),
         "sizes" => sizes(&world),
+        "spawn" => spawn(&world),
+        "sum" => sum(&world),
         "threads" => threads(&world),
         "uneven" => uneven(&world),
         other => panic!("no program {other}"),
@@ -66,6 +69,49 @@ fn cases() {
         body();
     }
     run_cases(in_region);
+}
+
+/// What `tests/c/stranger.c` does.
+fn sum(world: &World) {
+    let mut sum = 0;
+    world.all_reduce_into(&1, &mut sum, SystemOperation::sum());
+    assert_eq!(sum, world.size());
+    assert!(world.any_process().immediate_probe().is_none());
+}
+
+fn spawn(world: &World) {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let other_job = world.parent().unwrap_or_else(|| {
+        let root = world.process_at_rank(0);
+        root.spawn(child.arg("spawn"), 3).unwrap()
+    });
+    other_job.barrier();
+}
+
+/// Rank 1 waits for a message that rank 0 sends only from within `MPI_Finalize`.
+#[allow(unsafe_code)]
+fn callback(world: &World) {
+    use mpi::ffi::{self, MPI_Comm};
+    use std::ffi::{c_int, c_void};
+
+    type Any = *mut c_void;
+    extern "C" fn copy(_: MPI_Comm, _: c_int, _: Any, _: Any, _: Any, _: *mut c_int) -> c_int {
+        unreachable!()
+    }
+    extern "C" fn delete(_: MPI_Comm, _: c_int, _: Any, _: Any) -> c_int {
+        let number = std::ptr::from_ref(&42_i32).cast();
+        // SAFETY: MPI runs while these callbacks do, and the buffer holds one number.
+        unsafe { ffi::MPI_Ssend(number, 1, ffi::RSMPI_INT32_T, 1, 0, ffi::RSMPI_COMM_WORLD) }
+    }
+    if world.rank() == 1 {
+        return assert_eq!(world.any_process().receive::<i32>().0, 42);
+    }
+    let (mut key, nothing) = (0, std::ptr::null_mut());
+    // SAFETY: MPI runs, and the callbacks use no argument.
+    unsafe {
+        ffi::MPI_Comm_create_keyval(Some(copy), Some(delete), &raw mut key, nothing);
+        ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, nothing);
+    }
 }
 
 fn neighbours(world: &World) -> [i32; 2] {

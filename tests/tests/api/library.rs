@@ -121,7 +121,7 @@ fn fields_of_files() {
         lines.extend(labelled("json-split column", added.collect()));
     }
     let (data, mut bytes) = (read("profile.json"), Vec::new());
-    format::write_spot(&mut bytes, &data.header, &data.summary()).unwrap();
+    format::write_spot(&mut bytes, &data.header, &data.summary(), false).unwrap();
     let mut spot = format::read(&bytes).unwrap().header;
     spot.columns
         .retain(|name| !data.header.columns.contains(name));

@@ -7,7 +7,7 @@ use super::{REGION_PROFILE, built_in, property};
 use crate::format::details::Details;
 use crate::format::layout::{Layout, Metric};
 use crate::format::{Columns, names};
-use crate::profile::spot::SUMMARIZED;
+use crate::profile::spot::{SUMMARIZED, VARIANCE};
 use crate::profile::{Header, Spread, Summary, column, key};
 
 type Statistic = fn(&Spread) -> f64;
@@ -20,10 +20,22 @@ const STATISTICS: [(&str, Statistic); 4] = [
 ];
 
 /// Writes Spot's columns, and then each of the header's own as its mean over ranks.
-pub fn write_spot(mut out: impl Write, header: &Header, summary: &Summary) -> io::Result<()> {
+pub fn write_spot(
+    mut out: impl Write,
+    header: &Header,
+    summary: &Summary,
+    with_variance: bool,
+) -> io::Result<()> {
     let spelled = spelled_names(&header.tree);
     let mut layout = Layout::new(header, &spelled, Columns::Ours);
     let mut columns = spot_columns(header);
+    let variance = Metric {
+        name: VARIANCE.to_owned(),
+        attribute: Some(format!("variance#{}", SUMMARIZED[0].attribute)),
+        seconds: false,
+        source: None,
+    };
+    columns.extend(with_variance.then_some((variance, Spread::mean as Statistic)));
     let spot_metrics: Vec<_> = columns
         .iter()
         .flat_map(|(metric, _)| metric.attribute.clone())
@@ -60,7 +72,11 @@ pub fn write_spot(mut out: impl Write, header: &Header, summary: &Summary) -> io
                 .source
                 .map(|source| summary.spread(node.path, source));
             text.push(b'=');
-            metric.push(text, statistic(&spread.unwrap_or_default()));
+            let value = match spread {
+                None if metric.name == VARIANCE => summary.variance(node.path),
+                _ => statistic(&spread.unwrap_or_default()),
+            };
+            metric.push(text, value);
         }
         text.push(b'\n');
     }

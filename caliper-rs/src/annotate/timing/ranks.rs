@@ -1,6 +1,5 @@
 //! The ranks of one measurement. `PMPI_*` keeps their calls out of profiles, and a duplicate of the
-//! world keeps them from matching the program's. It is not the gather's duplicate, which
-//! `CALI_NO_GATHER` and the feature `off` remove.
+//! world keeps them from matching the program's.
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;

@@ -5,7 +5,14 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use caliper_data::trace::{Moment, Offset};
 
 use crate::os::clock;
-use crate::os::ranks::Network;
+use crate::os::job::Job;
+
+/// Ordered, blocking messages between the ranks of a job.
+pub trait Network {
+    fn send(&self, to: u32, number: i64);
+    fn receive(&self, from: u32) -> i64;
+    fn barrier(&self);
+}
 
 /// The first round trips also set up the connection.
 const ROUND_TRIPS: usize = 8;
@@ -39,14 +46,14 @@ pub fn moment() -> Moment {
 }
 
 /// Collective. Each rank in turn asks rank 0 for the time, and keeps its fastest round trip.
-pub fn measure_offset(network: &impl Network) -> Option<Offset> {
-    if network.rank() == 0 {
-        for rank in 1..network.size() {
+pub fn measure_offset(network: &impl Network, job: &Job) -> Option<Offset> {
+    if job.rank == 0 {
+        for rank in 1..job.size {
             // Unasked messages from every rank would pile up here.
-            network.send(rank, &[]);
+            network.send(rank, 0);
             for _ in 0..ROUND_TRIPS {
                 network.receive(rank);
-                network.send(rank, &monotonic().to_le_bytes());
+                network.send(rank, monotonic());
             }
         }
         return None;
@@ -54,16 +61,16 @@ pub fn measure_offset(network: &impl Network) -> Option<Offset> {
     network.receive(0);
     let round_trip = |_| {
         let asked = monotonic();
-        network.send(0, &[]);
+        network.send(0, 0);
         let answer = network.receive(0);
         let round_trip = monotonic() - asked;
         let monotonic = asked + round_trip / 2;
-        Some(Offset {
+        Offset {
             monotonic,
-            ahead: i64::from_le_bytes(answer.try_into().ok()?) - monotonic,
+            ahead: answer - monotonic,
             round_trip,
-        })
+        }
     };
-    let trips = (0..ROUND_TRIPS).filter_map(round_trip);
+    let trips = (0..ROUND_TRIPS).map(round_trip);
     trips.min_by_key(|offset| offset.round_trip)
 }

@@ -1,7 +1,8 @@
 //! Finds the ranks of a job one new folder, with no message between them.
 //!
-//! The first rank to reach a free folder puts its job's name there, and the others join it. A
-//! launcher's name for a job may differ between hosts, so once MPI runs all move to the earliest.
+//! The first rank to reach a free folder puts its job's name there, and the others join it. Under
+//! a launcher that does not tell the ranks apart, each gives up its folder while MPI starts, and then
+//! claims one again.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -9,20 +10,19 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use caliper_data::trace::EXTENSION;
-use serde::{Deserialize, Serialize};
 
 const DEFAULT_NAME: &str = "cali-trace";
 const OWNER_FILE: &str = ".job";
 
 /// `NAME.1`, `NAME.2` and so on. A name that the user chose stands without the `.1`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Place {
     stem: OsString,
     is_chosen: bool,
     number: u32,
     rank: u32,
-    /// The name under which the folder was claimed.
-    job: String,
+    /// Where the file lies while it has no folder.
+    parked: Option<PathBuf>,
 }
 
 impl Place {
@@ -34,7 +34,7 @@ impl Place {
             is_chosen: chosen.is_some(),
             number: 1,
             rank,
-            job: String::new(),
+            parked: None,
         }
     }
 
@@ -56,12 +56,11 @@ impl Place {
 
     pub fn file(&self) -> PathBuf {
         let name = format!("rank-{}.{EXTENSION}", self.rank);
-        self.folder().join(name)
+        (self.parked.clone()).unwrap_or_else(|| self.folder().join(name))
     }
 
     /// Moves on to the first folder that is free or this job's, and makes the rank's file in it.
     pub fn claim(&mut self, job: &str) -> io::Result<File> {
-        job.clone_into(&mut self.job);
         loop {
             if is_ours(&self.folder(), job)? {
                 match File::create_new(self.file()) {
@@ -74,31 +73,36 @@ impl Place {
         }
     }
 
-    pub fn keep_earlier(ours: &mut Option<Place>, theirs: Option<Place>) {
-        let places = ours.take().into_iter().chain(theirs);
-        *ours = places.min_by_key(|place| place.number);
+    /// Takes the file out of its folder, and frees that. `process` tells it from others.
+    pub fn park(&mut self, process: &str) -> io::Result<()> {
+        let folder = self.folder();
+        let parked = folder.with_file_name(format!(".cali-{process}.{EXTENSION}"));
+        fs::rename(self.file(), &parked)?;
+        self.parked = Some(parked);
+        if !holds_traces(&folder) {
+            let _ = fs::remove_file(folder.join(OWNER_FILE));
+            // `cali record` keeps other jobs from a chosen name by the folder's being there.
+            if !self.is_as_chosen() {
+                let _ = fs::remove_dir(folder);
+            }
+        }
+        Ok(())
     }
 
-    /// Takes the file to the leader's folder, if both were told the same.
-    pub fn follow(&mut self, leader: &Place, rank: u32) -> io::Result<()> {
-        let leader = Some(leader).filter(|leader| leader.stem == self.stem);
-        let next = Place {
-            rank,
-            ..leader.unwrap_or(self).clone()
-        };
-        if next.file() == self.file() {
+    /// Takes a parked file to the folder of `job`.
+    pub fn unpark(&mut self, job: &str, rank: u32) -> io::Result<()> {
+        let Some(parked) = &self.parked else {
             return Ok(());
-        }
-        // On a host's own disk, that folder may hold another job.
-        if !is_ours(&next.folder(), &next.job)? || next.file().exists() {
-            return Err(ErrorKind::AlreadyExists.into());
-        }
-        fs::rename(self.file(), next.file())?;
-        let left = std::mem::replace(self, next).folder();
-        if !holds_traces(&left) {
-            let _ = fs::remove_file(left.join(OWNER_FILE));
-            let _ = fs::remove_dir(left);
-        }
+        };
+        let mut next = Place {
+            rank,
+            number: 1,
+            parked: None,
+            ..self.clone()
+        };
+        next.claim(job)?;
+        fs::rename(parked, next.file())?;
+        *self = next;
         Ok(())
     }
 }
@@ -152,12 +156,16 @@ mod tests {
     }
 
     #[test]
-    fn a_host_with_its_own_name_for_the_job_joins_the_others() {
+    fn ranks_that_took_themselves_for_jobs_move_into_one_folder() {
         let parent = tempfile::tempdir().unwrap();
-        let leader = claimed(parent.path(), None, "a", 0);
-        let mut other = claimed(parent.path(), None, "b", 0);
-        other.follow(&leader, 1).unwrap();
-        assert!(leader.folder().join("rank-1.trace").exists());
+        let mut places = ["a", "b"].map(|alone| claimed(parent.path(), None, alone, 0));
+        for (process, place) in ["a", "b"].iter().zip(&mut places) {
+            place.park(process).unwrap();
+        }
+        for (rank, place) in (0..).zip(&mut places) {
+            place.unpark("job", rank).unwrap();
+        }
+        assert!(parent.path().join("cali-trace.1/rank-1.trace").exists());
         assert_eq!(fs::read_dir(parent.path()).unwrap().count(), 1);
     }
 }

@@ -9,6 +9,7 @@ mod clocks;
 mod file;
 mod folder;
 pub mod mpi;
+mod roll_call;
 mod sites;
 pub mod tasks;
 mod tracer;
@@ -68,7 +69,7 @@ impl Trace {
         let parent = std::env::current_dir().unwrap_or_default();
         let parent = parent.join(options.text(table::OUTDIR).unwrap_or(""));
         let mut place = Place::first(&parent, options.text(table::OUTPUT), job.rank);
-        let file = place.claim(&format!("{} of {}\n", job.id, job.size));
+        let file = place.claim(&folder_owner(&job));
         let file = file.map_err(|cause| {
             error(format!(
                 "cannot write a trace to {}: {cause}; name another folder with event-trace(output=...)",
@@ -162,22 +163,20 @@ impl Trace {
         Ok(())
     }
 
-    /// MPI has started, and knows the ranks better than the launcher's variables did.
-    fn learn_rank(&self) -> Option<Place> {
-        let (process, rank) = (self.process_block(), Job::current().rank);
-        self.with_file(|file| {
-            file.add(&process);
-            file.write();
-            // If this fails, `follow` tries again and tells.
-            let _ = file.place.follow(&file.place.clone(), rank);
-            file.place.clone()
-        })
+    fn park(&self) {
+        let process = format!("{}-{}", self.process.host, std::process::id());
+        // If this fails, the file stays where it is, and is whole.
+        self.with_file(|file| file.place.park(&process));
     }
 
-    fn follow(&self, leader: &Place) -> io::Result<()> {
-        let rank = Job::current().rank;
-        self.with_file(|file| file.place.follow(leader, rank))
-            .unwrap_or(Ok(()))
+    fn unpark(&self, job: &Job) -> io::Result<()> {
+        let process = self.process_block();
+        let moved = self.with_file(|file| {
+            file.add(&process);
+            file.write();
+            file.place.unpark(&folder_owner(job), job.rank)
+        });
+        moved.unwrap_or(Ok(()))
     }
 
     fn process_block(&self) -> Block {
@@ -218,6 +217,10 @@ impl Trace {
             trace.with_file(|file| is_wanted(file).then(|| file.add(&block)));
         }
     }
+}
+
+fn folder_owner(job: &Job) -> String {
+    format!("{} of {}\n", job.id, job.size)
 }
 
 /// Only rank 0 speaks. `cali` tells what the others dropped.

@@ -40,14 +40,15 @@ use std::sync::Mutex;
 
 use caliper_data::trace::{Block, Communicator, Group, Record};
 
-use super::folder::Place;
+use super::roll_call::RollCall;
 use super::tracer::with_tracer;
 use super::{Trace, clocks};
 use crate::os::clock;
-use crate::os::ranks::{Network, broadcast, merge_over_ranks};
+use crate::os::job::Job;
 use crate::os::reentry::lock;
 use crate::os::stderr;
 
+pub use super::clocks::Network;
 pub use caliper_data::trace::{Envelope, Operation};
 
 thread_local! {
@@ -145,21 +146,39 @@ pub(super) fn communicators() -> Vec<Communicator> {
     lock(&COMMUNICATORS).alive.values().cloned().collect()
 }
 
-/// Collective, at the end of `MPI_Init`, once the job is known.
-pub fn started(network: &impl Network) {
-    let trace = Trace::all_open().pop();
-    // All files have their true names before any moves to another folder.
-    let place = trace.as_ref().and_then(|trace| trace.learn_rank());
-    let leader = merge_over_ranks(network, place, Place::keep_earlier);
-    if let Some((trace, leader)) = trace.zip(leader)
-        && let Err(cause) = trace.follow(&leader)
-    {
-        let rank = network.rank();
-        stderr::tell(format!(
-            "the trace of rank {rank} stays in a folder of its own ({cause}); move it to the others"
-        ));
+/// Before `MPI_Init`. Signs the roll call, if this is a traced rank of several.
+pub fn starting() -> Option<RollCall> {
+    let (job, traces) = (Job::current(), Trace::all_open());
+    if job.size == 1 {
+        // It may yet be a rank, of a launcher that does not say so.
+        traces.iter().for_each(|trace| trace.park());
+        return None;
     }
-    align_clocks(network);
+    RollCall::sign(
+        traces.last()?.with_file(|file| file.place.folder())?,
+        job.rank,
+    )
+}
+
+/// MPI knows the job better than the launcher's variables, which gave `before`.
+pub fn learn_job(before: &Job) {
+    let job = Job::current();
+    for trace in Trace::all_open() {
+        if before.size > 1 && (job.rank, job.size) != (before.rank, before.size) {
+            trace.park();
+        }
+        if let Err(cause) = trace.unpark(&job) {
+            let (rank, file) = (job.rank, trace.with_file(|file| file.place.file()));
+            stderr::tell(format!(
+                "the trace of rank {rank} stays in {} ({cause}); move it to the others as rank-{rank}.trace",
+                file.unwrap_or_default().display()
+            ));
+        }
+    }
+}
+
+/// At the end of `MPI_Init`.
+pub fn started() {
     Trace::add_to_all(|| Block::MpiStarted {
         ticks: clock::now(),
     });
@@ -173,15 +192,11 @@ pub fn ending() {
     Trace::all_open().iter().for_each(|trace| trace.flush());
 }
 
-/// Collective. All ranks take part if any is traced.
+/// Collective.
 pub fn align_clocks(network: &impl Network) {
-    if merge_over_ranks(network, Trace::is_any_open(), |ours, theirs| {
-        *ours |= theirs
-    }) {
-        if let Some(offset) = clocks::measure_offset(network) {
-            Trace::add_to_all(|| Block::Offset(offset));
-        }
-        // Otherwise the first ranks would run ahead, and then seem to wait for the last.
-        broadcast(network, ());
+    if let Some(offset) = clocks::measure_offset(network, &Job::current()) {
+        Trace::add_to_all(|| Block::Offset(offset));
     }
+    // Otherwise the first ranks would run ahead, and then seem to wait for the last.
+    network.barrier();
 }

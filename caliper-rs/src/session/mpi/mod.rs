@@ -1,28 +1,19 @@
-//! The start and the end of MPI. Every rank does the same here whatever its configuration says,
-//! because ranks whose configurations differ must not wait for each other in vain.
+//! The start and the end of MPI. Other ranks may run a program without this library, so nothing here
+//! sends a message unless a roll call has shown that all ranks will take part.
 #![allow(unsafe_code, non_snake_case)]
 
 mod private_world;
 
 use std::ffi::{c_char, c_int};
-use std::sync::Mutex;
 
 use mpi_sys as ffi;
 
 use crate::collectors::mpi::call::{Call, Function};
 use crate::collectors::mpi::raw::SUCCESS;
 use crate::collectors::mpi::{communicator, creation, ledger};
-use crate::collectors::traffic;
-use crate::os::job::{self, Job};
-use crate::os::ranks::{Network, broadcast};
-use crate::os::reentry::lock;
+use crate::collectors::{trace, traffic};
+use crate::os::job::Job;
 use crate::session::{Ending, exits, gather};
-use private_world::PrivateWorld;
-
-/// For jobs in which some ranks run a program without this library, and would never join us.
-const NO_GATHER: &str = "CALI_NO_GATHER";
-
-static WORLD: Mutex<Option<PrivateWorld>> = Mutex::new(None);
 
 /// # Safety
 /// As for MPI's own function.
@@ -55,22 +46,21 @@ pub unsafe extern "C" fn MPI_Init_thread(
 pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     // Callbacks may still communicate, but too late for the profile.
     traffic::stop();
-    let world = lock(&WORLD).take();
-    if let Some(world) = world {
-        crate::collectors::trace::mpi::ending();
-        // A lone rank needs no gather, so its session may record past this point.
-        if world.size() > 1 {
-            gather::gather_all(&world);
-        }
-        Job {
-            will_gather: false,
-            ..Job::current()
-        }
-        .make_current();
-        world.free();
-    }
+    trace::mpi::ending();
     // SAFETY: the caller asked for this.
-    unsafe { ffi::PMPI_Finalize() }
+    let finalize = || unsafe { ffi::PMPI_Finalize() };
+    let job = Job::current();
+    // A lone rank needs no gather, so its session may record past this point.
+    if !job.will_gather {
+        return finalize();
+    }
+    let status = gather::around(finalize);
+    Job {
+        will_gather: false,
+        ..job
+    }
+    .make_current();
+    status
 }
 
 /// # Safety
@@ -85,36 +75,38 @@ pub unsafe extern "C" fn MPI_Abort(communicator: ffi::MPI_Comm, code: c_int) -> 
 fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
     // Our own set-up is part of start-up too. Outside this region it would be the caller's time.
     let _call = Call::begin(function);
+    let before = Job::current();
+    let roll_call = trace::mpi::starting();
     let status = real();
     if status != SUCCESS {
+        trace::mpi::learn_job(&before);
         return status;
     }
-    let mut level = 0;
+    let (mut level, mut rank, mut size) = (0, 0, 1);
     // SAFETY: MPI has just started, and its thread level binds the program from now on.
     unsafe {
+        ffi::PMPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &raw mut rank);
+        ffi::PMPI_Comm_size(ffi::RSMPI_COMM_WORLD, &raw mut size);
         communicator::start();
         creation::list_predefined();
         if ffi::PMPI_Query_thread(&raw mut level) == SUCCESS && level < ffi::RSMPI_THREAD_MULTIPLE {
             ledger::stop_locking();
         }
     }
-    if std::env::var_os(NO_GATHER)
-        .is_some_and(|value| !value.is_empty() && value != "0" && value != "false")
-    {
-        return status;
+    let job = Job {
+        will_gather: size > 1,
+        ..Job::new(rank as u32, size as u32)
+    };
+    job.clone().make_current();
+    trace::mpi::learn_job(&before);
+    if job.will_gather {
+        gather::announce();
     }
-    // SAFETY: MPI has just started, and `MPI_Finalize` above frees the communicator.
-    if let Some(world) = unsafe { PrivateWorld::new() } {
-        let id = broadcast(&world, job::stamp());
-        Job {
-            rank: world.rank(),
-            size: world.size(),
-            id,
-            will_gather: world.size() > 1,
-        }
-        .make_current();
-        crate::collectors::trace::mpi::started(&world);
-        *lock(&WORLD) = Some(world);
+    if let Some(roll_call) = roll_call.filter(|roll_call| roll_call.has_all(job.size)) {
+        // SAFETY: MPI has just started.
+        unsafe { private_world::align_clocks_twice() };
+        roll_call.end();
     }
+    trace::mpi::started();
     status
 }

@@ -116,9 +116,9 @@ impl<'a> Sink<'a> {
         let written = work.and_then(|work| match (work, target.recipe) {
             (Work::Rows(rows), _) => rows.writer.finish(header),
             (Work::Mpi(report), _) => print(report.text(header, &style)),
-            (_, Recipe::Spot) => {
-                open().and_then(|mut out| write_spot(&mut out, header, summary).map(|()| out))
-            }
+            (_, Recipe::Spot) => open().and_then(|mut out| {
+                write_spot(&mut out, header, summary, style.shows_variance).map(|()| out)
+            }),
             (_, Recipe::LoopReport) => {
                 print(report::loops(header, &style, target.shows_every_block))
             }

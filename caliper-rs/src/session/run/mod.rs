@@ -9,9 +9,11 @@ use caliper_data::error::Error;
 use caliper_data::profile::{Data, Metadata, key};
 
 use super::background::Background;
-use super::delivery::{Delivery, Subject};
+use super::delivery::{Delivery, Gathered, Subject};
 use super::ending::{Ending, note_ending};
 use super::facts;
+use super::meeting::Meeting;
+use super::snapshot::Folders;
 use crate::collectors::cores::CoreWatch;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::Trace;
@@ -22,7 +24,6 @@ use crate::os::reentry::lock;
 use crate::os::stderr;
 use crate::recorder::{Recorder, registry, with_attached};
 use crate::session::collect::Collected;
-use crate::session::output::Target;
 
 /// A program that catches many panics should not write a file for each.
 const PANIC_SNAPSHOT_GAP: Duration = Duration::from_secs(1);
@@ -91,14 +92,22 @@ impl Run {
         self.data_of(lock(&self.progress).frozen.as_ref(), Subject::Regions)
     }
 
-    /// What this rank brings to the gather: a profile, and the outputs that it asks for.
-    pub(super) fn contribution(&self, subject: Subject) -> Option<(Data, Vec<Target>)> {
-        let progress = lock(&self.progress);
-        let delivery = progress.deliveries.iter().find(|it| it.subject == subject);
-        let targets = delivery.map(|delivery| delivery.shared.clone());
-        // Another rank may ask for the regions, which every run records.
-        let targets = targets.or((subject == Subject::Regions).then(Vec::new))?;
-        Some((self.data_of(progress.frozen.as_ref(), subject), targets))
+    /// Tells the other ranks that this one records. Their sessions pair up in the order of starting.
+    pub(super) fn announce(&self) {
+        let session = (lock(&UNWRITTEN).iter()).position(|run| std::ptr::eq(&**run, self));
+        for delivery in &mut lock(&self.progress).deliveries {
+            session.inspect(|&session| delivery.announce(session));
+        }
+    }
+
+    /// Gives the gather this rank's profiles, which are fixed by now.
+    pub(super) fn hand_in(&self) -> Vec<(Subject, Meeting, Folders)> {
+        let progress = &mut *lock(&self.progress);
+        let hand_in = |delivery: &mut Delivery| {
+            let subject = delivery.subject;
+            delivery.hand_in(|| self.data_of(progress.frozen.as_ref(), subject))
+        };
+        progress.deliveries.iter_mut().filter_map(hand_in).collect()
     }
 
     pub fn snapshot_after_panic(&self) {
@@ -129,11 +138,12 @@ impl Run {
         work(&mut frozen.regions)
     }
 
-    /// The gather is over. `outcome` tells what became of the outputs that all ranks share.
-    pub(super) fn gathered(&self, outcome: impl Fn(Subject) -> Result<(), Error>) {
+    /// The gather is over.
+    pub(super) fn gathered(&self, outcomes: Vec<(Subject, Gathered)>) {
+        let outcome = |subject| outcomes.iter().find(|it| it.0 == subject).map(|it| &it.1);
         let _ = self.conclude(|progress| {
             let traced = self.close_trace(progress);
-            let write = |it: &mut Delivery, data| it.after_gather(&data, outcome(it.subject));
+            let write = |it: &mut Delivery, data| it.after_gather(data, outcome(it.subject));
             self.deliver(progress, write)
                 .and(traced.inspect_err(|cause| stderr::tell(cause)))
         });

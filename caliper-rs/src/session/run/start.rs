@@ -60,6 +60,9 @@ impl Run {
             progress: Mutex::new(progress),
         });
         run.begin_recording()?;
+        if job.will_gather {
+            run.announce();
+        }
         run.plan
             .warnings
             .iter()
