@@ -14,6 +14,8 @@ pub struct Profile {
     /// The file's name, for messages.
     pub label: String,
     pub data: Data,
+    /// A file's rows by thread or by iteration, of which `data` is the sum.
+    pub parts: Option<Data>,
     summary: Summary,
 }
 
@@ -50,10 +52,15 @@ impl Metric {
 
 impl Profile {
     pub fn new(label: String, data: Data) -> Self {
+        let (data, parts) = match data.parts_added_up() {
+            Some(whole) => (whole, Some(data)),
+            None => (data, None),
+        };
         let summary = data.summary();
         Self {
             label,
             data,
+            parts,
             summary,
         }
     }
@@ -66,6 +73,7 @@ impl Profile {
             let known = text::ranges(&known);
             bail!("{}: there is no rank {rank}; it has {known}", self.label);
         }
+        self.data = self.parts.unwrap_or(self.data);
         self.data.lanes.retain(|lane| lane.rank == rank);
         self.data.header.set(key::RANK, rank);
         if known.len() > 1 {

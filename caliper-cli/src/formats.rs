@@ -45,12 +45,13 @@ impl FileFormat {
     pub fn save(self, profile: &Profile, metric: &str, path: &Path) -> Result<()> {
         let metric = profile.metric(metric)?;
         let (data, tree) = (&profile.data, profile.tree());
+        let rows = profile.parts.as_ref().unwrap_or(data);
         output::save(path, |mut out| {
             match self {
                 Self::JsonSplit => {
-                    format::write(&mut out, data, format::Format::JsonSplit, Columns::Ours)?
+                    format::write(&mut out, rows, format::Format::JsonSplit, Columns::Ours)?
                 }
-                Self::Cali => format::write(&mut out, data, format::Format::Cali, Columns::Ours)?,
+                Self::Cali => format::write(&mut out, rows, format::Format::Cali, Columns::Ours)?,
                 Self::Folded => {
                     ensure!(
                         !metric.is_inclusive(),

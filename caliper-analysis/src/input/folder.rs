@@ -4,14 +4,28 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use caliper_data::profile::{Data, Strides, key};
+use caliper_data::profile::{Data, Strides, Tree, key};
 
 const MAX_RANKS: u32 = 1 << 24;
 /// Ranks of one job start within this many seconds.
 const START_TOLERANCE: f64 = 120.0;
 
-/// Joins the ranks in `inputs`, which are files or folders of them.
+/// Every rank gets a row for every path, so paths of single ranks make the rows grow with the
+/// square of the ranks. There may be this many for each row of the files, and those below.
+const GROWTH: usize = 32;
+const FREE_ROWS_TO_WRITE: usize = 4_000_000;
+const FREE_ROWS_TO_READ: usize = 32_000_000;
+
+/// Joins the ranks in `inputs`, which are files or folders of them, for a file.
 pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
+    join(inputs, FREE_ROWS_TO_WRITE)
+}
+
+pub fn read(folder: &Path) -> Result<Data> {
+    join(&[folder.to_owned()], FREE_ROWS_TO_READ)
+}
+
+fn join(inputs: &[PathBuf], free_rows: usize) -> Result<Data> {
     let mut files = Vec::new();
     for input in inputs {
         if input.is_dir() {
@@ -22,6 +36,13 @@ pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
     }
     let read = |file: &PathBuf| super::read_file(file, None).map(with_stated_rank);
     let mut parts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    // Rows by thread or by iteration repeat the main profiles beside them.
+    let has_ranks = |part: &Data| part.ranks().next().is_some();
+    if parts.iter().any(has_ranks) {
+        let is_main = |(_, part): &(PathBuf, Data)| has_ranks(part) || part.lanes.is_empty();
+        (files, parts) = files.into_iter().zip(parts).filter(is_main).unzip();
+    }
+    check_rows(&parts, free_rows)?;
     let present = ranks_of_one_job(&files, &parts)?;
     let starts = parts
         .iter()
@@ -51,6 +72,23 @@ pub fn merge(inputs: &[PathBuf]) -> Result<Data> {
     Ok(merged)
 }
 
+fn check_rows(parts: &[Data], free_rows: usize) -> Result<()> {
+    let (mut tree, mut lanes, mut rows) = (Tree::default(), 0, 0);
+    for part in parts {
+        tree.merge(&part.header.tree);
+        lanes += part.lanes.len();
+        rows += part.lanes.len() * part.header.tree.len();
+    }
+    let (paths, limit) = (tree.len(), free_rows + GROWTH * rows);
+    ensure!(
+        lanes * paths <= limit,
+        "{lanes} ranks with {paths} different paths make {} rows, nearly all of zeros, and the \
+         limit is {limit}; name fewer files, or keep what differs by rank out of the regions' names",
+        lanes * paths
+    );
+    Ok(())
+}
+
 /// Our `rank-N.json` files if there are any, so that a merged profile can lie beside them.
 fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
@@ -59,6 +97,9 @@ fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_profile = ["json", "cali"].contains(&super::extension(&entry.path()).as_str());
         if (is_profile || crate::trace::is_rank_file(&entry.path())) && !name.starts_with('.') {
+            // Opening a pipe would wait for a writer.
+            let is_special = entry.path().metadata().is_ok_and(|facts| !facts.is_file());
+            ensure!(!is_special, "{name} in it is not a file; move it away");
             files.push((name, entry.path()));
         }
     }
@@ -98,7 +139,8 @@ fn ranks_of_one_job(files: &[PathBuf], parts: &[Data]) -> Result<Vec<u32>> {
                 file.display()
             );
         }
-        for lane in part.ranks() {
+        for lanes in part.lanes.chunk_by(|a, b| a.rank == b.rank) {
+            let lane = &lanes[0];
             if let Some(other) = owners.insert(lane.rank, file) {
                 bail!(
                     "{} and {} both hold rank {}; name the files of one run only",

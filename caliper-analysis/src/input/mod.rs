@@ -23,7 +23,7 @@ const MAX_DEPTH: usize = 10_000;
 /// With a `metric` it is faster, and the profile may lack the columns that the metric does not need.
 pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
     let data = if path.is_dir() {
-        merge(&[path.to_owned()])?
+        folder::read(path)?
     } else {
         read_file(path, metric)?
     };
@@ -34,10 +34,6 @@ pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
 
 /// Refuses what no analysis could make sense of.
 fn check(profile: &Profile) -> Result<()> {
-    ensure!(
-        profile.ranks() > 0 || profile.data.lanes.is_empty(),
-        "this file has rows by thread or by iteration only; name the main profile beside it"
-    );
     ensure!(
         !profile.tree().is_empty() && profile.ranks() > 0,
         "the profile holds no regions; check that the program entered one while recording"
@@ -83,7 +79,7 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
     let parse = |bytes: bytes::Bytes| match extension(path).as_str() {
         _ if crate::trace::is_rank_file(path) => crate::trace::profile_of_rank(&bytes),
         "folded" => format::folded::read(&bytes),
-        "csv" => format::csv::read(&bytes),
+        "csv" | "tsv" => format::csv::read(&bytes),
         "dot" => {
             anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
         }
@@ -93,6 +89,16 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
     let mut data = (bytes::read(path).and_then(parse)).with_context(|| label(path))?;
     secrets::hide_in_metadata(&mut data.header.metadata);
     Ok(data)
+}
+
+/// Refuses a long input by its first bytes, as [`read_file`] would by all of them.
+fn check_start(path: &Path, start: &[u8]) -> Result<()> {
+    match extension(path).as_str() {
+        _ if crate::trace::is_rank_file(path) => Ok(()),
+        "folded" => format::folded::check_start(start),
+        "csv" | "tsv" => format::csv::check_start(start),
+        _ => Ok(format::recognise(start).map(drop)?),
+    }
 }
 
 /// With the metric go the columns that tell who entered a region.

@@ -38,7 +38,11 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<NetworkFile> {
 }
 
 pub fn load_network(path: &Path) -> Result<NetworkFile> {
-    let file = bytes::read(path).and_then(|bytes| parse(path, &bytes));
+    let check = |start: &[u8]| match Network::is_meant(start) {
+        true => Ok(()),
+        false => Network::read(start).map(drop),
+    };
+    let file = bytes::read_checked(path, &check).and_then(|bytes| parse(path, &bytes));
     file.with_context(|| label(path))
 }
 

@@ -31,7 +31,14 @@ pub fn write(out: &mut dyn Write, tree: &Tree, values: &[f64], unit: Unit) -> Re
     Ok(())
 }
 
+/// Refuses a file by its first bytes, if their whole lines are no stacks.
+pub fn check_start(start: &[u8]) -> Result<()> {
+    super::check_text(start)?;
+    memchr::memrchr(b'\n', start).map_or(Ok(()), |end| read(&start[..end]).map(drop))
+}
+
 pub fn read(bytes: &[u8]) -> Result<Data> {
+    super::check_text(bytes)?;
     let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
     let mut header = Header::default();
     header.columns.push(column::TIME.to_owned());

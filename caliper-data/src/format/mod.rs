@@ -54,24 +54,48 @@ pub fn read(bytes: &[u8]) -> Result<Data, Error> {
 /// columns: in our own files, if they have all of those. `time error` stays with `time`, since
 /// it tells which times are estimates.
 pub fn read_columns(bytes: &[u8], wanted: &[&str]) -> Result<Data, Error> {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    let cause = match bytes.trim_ascii_start() {
-        [b'{', ..] => return json::read(bytes, wanted),
-        start if start.starts_with(b"__rec=") => return cali::read(bytes, wanted),
-        [] => "the file is empty; check that the profiled program ran to its end",
+    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    match recognise(bytes)? {
+        Format::JsonSplit => json::read(bytes, wanted),
+        Format::Cali => cali::read(bytes, wanted),
+    }
+}
+
+/// The format of a file that starts like this.
+pub fn recognise(start: &[u8]) -> Result<Format, Error> {
+    let start = start.strip_prefix(BYTE_ORDER_MARK).unwrap_or(start);
+    let cause = match start.trim_ascii_start() {
+        [b'{', ..] => return Ok(Format::JsonSplit),
+        text if text.starts_with(b"__rec=") => return Ok(Format::Cali),
         [b'[', ..] => {
             "line 1: this JSON is a list, not a profile; \
              with Caliper, use output.format=json-split in place of json"
         }
-        [0x1f, 0x8b, ..] => "the file is compressed; unpack it with gunzip",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the file is UTF-16 text; save it as UTF-8",
         _ => {
+            check_text(start)?;
             "line 1: this is neither a json-split nor a .cali profile; \
-             record one with CALI_CONFIG=hatchet-region-profile"
+             record one with CALI_CONFIG=hatchet-region-profile, or end a table's name in .csv"
         }
     };
     Err(error(cause))
 }
+
+/// Refuses a file whose first bytes show that it holds no text.
+pub fn check_text(start: &[u8]) -> Result<(), Error> {
+    Err(error(match start.trim_ascii_start() {
+        [] => "the file is empty; check that the program that wrote it ran to its end",
+        [0x1f, 0x8b, ..] => "the file is compressed; unpack it with gunzip",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the file is UTF-16 text; save it as UTF-8",
+        [b'P', b'K', 3, 4, ..] => "the file is a workbook or a zip archive; save its table as CSV",
+        [0, 0, 0, 0, ..] => {
+            "it starts with zero bytes, not with text; a crash or a full disk can leave such a \
+             file: copy or record it again"
+        }
+        _ => return Ok(()),
+    }))
+}
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The fix for a file that breaks its format's rules.
 const DAMAGED: &str = "the file is damaged: copy or record it again";

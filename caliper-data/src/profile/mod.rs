@@ -15,6 +15,7 @@ pub mod key;
 mod lane;
 mod loops;
 mod metadata;
+mod parts;
 mod small;
 pub mod spot;
 mod spread;

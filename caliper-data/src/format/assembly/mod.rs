@@ -18,6 +18,10 @@ const VALUES_PER_BYTE: usize = 16;
 const LANE_OVERHEAD: usize = 32;
 const MAX_COLUMNS: usize = 4096;
 
+pub fn max_values(file_bytes: usize) -> usize {
+    FREE_VALUES + VALUES_PER_BYTE * file_bytes
+}
+
 /// All that a file says besides its rows.
 pub struct Outline {
     pub tree: Tree,
@@ -85,7 +89,7 @@ impl Assembly {
             .and_then(number::whole)
             .unwrap_or(0);
         let lane_values = header.tree.len() * header.columns.len() + LANE_OVERHEAD;
-        assembly.max_lanes = (FREE_VALUES + VALUES_PER_BYTE * outline.file_bytes) / lane_values;
+        assembly.max_lanes = max_values(outline.file_bytes) / lane_values;
         Ok(assembly)
     }
 

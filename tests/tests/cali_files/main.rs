@@ -1,5 +1,7 @@
 //! What `cali` reads and writes: folders, formats, odd names and bad input.
 
+mod inputs;
+
 use std::fs;
 use std::process::Stdio;
 
@@ -259,15 +261,6 @@ fn bad_input_gets_the_file_and_the_place() {
             "{run:?}"
         );
     }
-}
-
-#[test]
-fn a_file_of_threads_points_to_the_main_profile() {
-    let scratch = Scratch::default();
-    let threads = Planted::new(&["thread", "time"]).row(0, &["main"], &[1.0, 2.0]);
-    threads.save(&scratch, "run.threads.json");
-    let error = scratch.fail(&mut cali("top run.threads.json")).stderr;
-    assert!(error.contains("name the main profile"), "{error}");
 }
 
 #[test]
