@@ -2,7 +2,12 @@
 
 use std::process::Command;
 
-const SOURCES: [&str; 3] = ["c/cases.c", "c/collectives.c", "c/messages.c"];
+const SOURCES: [&str; 4] = [
+    "c/cases.c",
+    "c/collectives.c",
+    "c/lateness.c",
+    "c/messages.c",
+];
 
 fn main() {
     println!("cargo::rerun-if-changed=c");

@@ -175,6 +175,9 @@ impl Writer<'_> {
         let trace = self.timeline.trace;
         let (sent, received) = (trace.call(id).sent, trace.call(id).received);
         write!(self.out, r#""sent":{sent},"received":{received}"#)?;
+        if !trace.call(id).has_returned() {
+            write!(self.out, r#","returned":false"#)?;
+        }
         if let Some(number) = self.timeline.collective(id) {
             let collective = &trace.collectives[number];
             let name = &trace.communicators[collective.communicator as usize].name;

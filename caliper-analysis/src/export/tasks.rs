@@ -42,10 +42,12 @@ impl Tasks {
         // The pieces that come first and last in each task.
         let mut ends: Vec<Option<[usize; 2]>> = vec![None; graph.tasks.len()];
         for segments in graph.workers() {
-            let is_worker = |&at: &usize| trace.threads[at].number == segments[0].thread;
-            let Some(thread) = rank.threads.clone().find(is_worker) else {
+            let threads = &trace.threads[rank.threads.clone()];
+            let Ok(found) = threads.binary_search_by_key(&segments[0].thread, |it| it.number)
+            else {
                 continue;
             };
+            let thread = rank.threads.start + found;
             for segment in segments {
                 let Range { start, end } = segment.time;
                 let time = start.max(trace.time.start)..end.min(trace.time.end);

@@ -87,6 +87,7 @@ impl<'a> Timeline<'a> {
                 acts.extend(part.end.map(|end| (end, Act::Finish(number, part))));
             }
         }
+        acts.retain(|&(call, act)| act.is_at_start() || trace.call(call).has_returned());
         acts.sort_by_key(|&(call, _)| call);
         Self {
             trace,

@@ -44,6 +44,7 @@ fn join(inputs: &[PathBuf], free_rows: usize) -> Result<Data> {
     }
     check_rows(&parts, free_rows)?;
     let present = ranks_of_one_job(&files, &parts)?;
+    super::refuse_cut_trace(&files, &parts)?;
     let starts = parts
         .iter()
         .filter_map(|part| part.header.number(key::START_TIME));
@@ -63,7 +64,7 @@ fn join(inputs: &[PathBuf], free_rows: usize) -> Result<Data> {
     let missing: Vec<u32> = (0..world_size)
         .filter(|rank| present.binary_search(rank).is_err())
         .collect();
-    header.note_missing_ranks(&missing, crate::trace::NO_FILE);
+    crate::trace::note_missing_ranks(header, &missing, &files);
     if start_gap > START_TOLERANCE {
         header.note(&format!(
             "the ranks started {start_gap:.0} s apart; some files may be left from another run"

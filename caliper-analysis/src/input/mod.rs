@@ -5,7 +5,7 @@ mod folder;
 mod network;
 pub mod source;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use caliper_data::format;
@@ -25,11 +25,29 @@ pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
     let data = if path.is_dir() {
         folder::read(path)?
     } else {
-        read_file(path, metric)?
+        let data = read_file(path, metric)?;
+        refuse_cut_trace(&[path.to_owned()], std::slice::from_ref(&data))?;
+        data
     };
     let profile = Profile::new(label(path), data);
     check(&profile).with_context(|| profile.label.clone())?;
     Ok(profile)
+}
+
+/// Fails if there is no data because a trace's files end too early.
+fn refuse_cut_trace(files: &[PathBuf], parts: &[Data]) -> Result<()> {
+    let is_cut = |file: &&PathBuf| {
+        let bytes = crate::trace::is_rank_file(file).then(|| bytes::read(file));
+        bytes.is_some_and(|bytes| {
+            bytes.is_ok_and(|bytes| crate::trace::is_cut_before_events(&bytes))
+        })
+    };
+    if parts.iter().all(|part| part.lanes.is_empty())
+        && let Some(file) = files.iter().find(is_cut)
+    {
+        anyhow::bail!("{}: {}", file.display(), crate::trace::NO_EVENTS);
+    }
+    Ok(())
 }
 
 /// Refuses what no analysis could make sense of.

@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul};
 
 use anyhow::{Context, Result};
+use caliper_data::mpi::{self, Action, Collective, Form, Mode, Pattern};
 use caliper_data::network::{ALLREDUCE, BROADCAST, EXCHANGE, Network, PING_PONG, SSEND, Series};
 
 /// Seconds.
@@ -68,21 +69,19 @@ pub struct Function {
 
 impl Function {
     pub fn named(name: &str) -> Self {
-        let name = name.trim_start_matches("MPI_").to_lowercase();
-        let is_deferred = name.starts_with('i') || name.starts_with("start");
-        let starts_with = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        let kind = match name.strip_prefix('i').unwrap_or(&name) {
-            "send" | "bsend" | "rsend" | "ssend" | "recv" | "mrecv" | "start" if is_deferred => {
-                Kind::HalfExchange
-            }
-            "send" | "bsend" | "rsend" | "recv" | "mrecv" => Kind::OneWay,
-            "ssend" => Kind::Synchronous,
-            "sendrecv" | "sendrecv_replace" | "startall" => Kind::Exchange,
-            "bcast" => Kind::Broadcast,
-            "allreduce" | "barrier" => Kind::Allreduce,
-            _ if has(&["reduce", "gather", "scatter", "alltoall", "scan"]) => Kind::OtherCollective,
-            _ if starts_with(&["wait", "test", "request_get_status"]) => Kind::Completion,
+        let mpi::Function { form, action } = mpi::Function::named(name).unwrap_or_default();
+        let is_deferred = form == Form::NonBlocking;
+        let kind = match action {
+            _ if form == Form::Persistent => Kind::Other,
+            Action::Send(_) | Action::Receive if is_deferred => Kind::HalfExchange,
+            Action::Send(Mode::Synchronous) => Kind::Synchronous,
+            Action::Send(_) | Action::Receive => Kind::OneWay,
+            Action::Start => Kind::HalfExchange,
+            Action::SendReceive | Action::StartAll => Kind::Exchange,
+            Action::Collective(Collective::Bcast) => Kind::Broadcast,
+            Action::Collective(Collective::Allreduce | Collective::Barrier) => Kind::Allreduce,
+            Action::Collective(other) if other.pattern() != Pattern::Other => Kind::OtherCollective,
+            Action::Complete => Kind::Completion,
             _ => Kind::Other,
         };
         Self { kind, is_deferred }

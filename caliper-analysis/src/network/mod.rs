@@ -170,7 +170,10 @@ fn sites(tree: &Tree) -> Vec<Site> {
         .collect();
     for site in &mut sites {
         if site.function.kind == Kind::OneWay && exchanging.contains(&site.caller) {
-            site.function = Function::named("MPI_Isend");
+            site.function = Function {
+                kind: Kind::HalfExchange,
+                is_deferred: true,
+            };
         }
     }
     sites

@@ -8,11 +8,13 @@ mod pace;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 use caliper_data::text::split_path;
 
 use crate::trace::causality::{Needs, Point, sweep};
-use crate::trace::{Rank, Time, Trace, seconds};
+use crate::trace::{Rank, Time, Trace, clip, seconds};
 use pace::Pace;
 
 /// What is left of each duration: 0.5 where something runs twice as fast.
@@ -91,6 +93,10 @@ struct Progress {
     recorded: Time,
     replayed: f64,
     useful: f64,
+    /// Where its recorded time ends.
+    end: Time,
+    /// From here to `end` it waits for a call that comes later still, or never.
+    idle_since: Time,
 }
 
 impl Progress {
@@ -103,11 +109,21 @@ impl Progress {
 
 /// `needs` are the observed ones.
 pub fn run(trace: &Trace, needs: &Needs, speedups: &Speedups) -> Replayed {
-    let start = |rank: &Rank| Progress {
-        pace: Pace::new(trace, rank, &speedups.regions),
-        recorded: rank.parallel.start,
-        replayed: rank.parallel.start as f64,
-        useful: 0.0,
+    within(trace, needs, speedups, &trace.parallel_time())
+}
+
+/// Replays only `window`. What came before it stays as it was recorded.
+pub fn within(trace: &Trace, needs: &Needs, speedups: &Speedups, window: &Range<Time>) -> Replayed {
+    let start = |rank: &Rank| {
+        let Range { start, end } = clip(rank.parallel.clone(), window);
+        Progress {
+            pace: Pace::new(trace, rank, &speedups.regions),
+            recorded: start,
+            replayed: start as f64,
+            useful: 0.0,
+            end,
+            idle_since: end,
+        }
     };
     let mut ranks: Vec<Progress> = trace.ranks.iter().map(start).collect();
     let mut saved = 0.0;
@@ -116,19 +132,21 @@ pub fn run(trace: &Trace, needs: &Needs, speedups: &Speedups) -> Replayed {
         needs,
         &Point::by_rank(trace),
         |lane, point, needs_met| {
-            let rank = &mut ranks[lane];
-            let time = point
-                .time(trace)
-                .clamp(rank.recorded, trace.ranks[lane].parallel.end);
-            if !point.is_end {
+            let (rank, call) = (&mut ranks[lane], trace.call(point.call));
+            let time = point.time(trace).clamp(rank.recorded, rank.end);
+            if !point.is_end || call.end <= window.start || call.start >= rank.end {
                 saved += rank.work_until(time);
                 return rank.replayed.round() as Time;
             }
-            let needed = needs
-                .latest(trace, point.call)
-                .map(|need| trace.call(need.call).start);
-            let transfer = (time - needed.unwrap_or(Time::MIN).clamp(rank.recorded, time)) as f64;
-            let left = speedups.transfers[trace.call(point.call).site as usize];
+            let latest = needs.latest(trace, point.call);
+            let needed = latest.map(|need| trace.call(need.call).start);
+            let needed = needed.max(needs.absence(point.call).map(|absence| absence.until));
+            let needed = needed.unwrap_or(Time::MIN).clamp(rank.recorded, time);
+            if needed == rank.end {
+                rank.idle_since = rank.idle_since.min(rank.recorded);
+            }
+            let transfer = (time - needed) as f64;
+            let left = speedups.transfers[call.site as usize];
             saved += transfer * (1.0 - left);
             rank.recorded = time;
             rank.replayed =
@@ -136,12 +154,16 @@ pub fn run(trace: &Trace, needs: &Needs, speedups: &Speedups) -> Replayed {
             rank.replayed.round() as Time
         },
     );
-    for (progress, rank) in ranks.iter_mut().zip(&trace.ranks) {
-        saved += progress.work_until(rank.parallel.end);
+    for rank in &mut ranks {
+        saved += rank.work_until(rank.end);
     }
+    let time = clip(trace.parallel_time(), window);
     let end = ranks.iter().map(|rank| rank.replayed).fold(0.0, f64::max);
+    // No speed-up shortens a deadlock.
+    let last_active = ranks.iter().map(|rank| rank.idle_since).max();
+    let hung = time.end - last_active.unwrap_or(time.end);
     Replayed {
-        elapsed: end / 1e9 - seconds(trace.parallel_time().start),
+        elapsed: end / 1e9 - seconds(time.start - hung),
         useful: ranks.iter().map(|rank| rank.useful / 1e9).collect(),
         saved: saved / 1e9,
     }

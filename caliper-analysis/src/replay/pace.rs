@@ -3,6 +3,7 @@
 //! The rank's leading thread sets the pace. While other threads work inside its current region, it
 //! is taken to wait for them, and the pace is the mean of theirs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use caliper_data::profile::Tree;
@@ -43,6 +44,7 @@ impl Pace {
             rates,
             leader: None,
             busy: foldhash::HashMap::default(),
+            crowds: BTreeMap::new(),
             helping: (0, 0.0),
         };
         for (thread, step) in steps {
@@ -90,6 +92,8 @@ struct Team<'a> {
     rates: &'a [f64],
     leader: Option<PathId>,
     busy: foldhash::HashMap<usize, PathId>,
+    /// How many of them are in each path.
+    crowds: BTreeMap<PathId, i32>,
     /// How many of the busy threads are inside the leader's region, and the sum of their rates.
     helping: (i32, f64),
 }
@@ -104,11 +108,11 @@ impl Team<'_> {
 
     fn move_leader(&mut self, path: Option<PathId>) {
         self.leader = path;
-        let helpers = self
-            .busy
-            .values()
-            .filter_map(|&path| self.rate_if_helping(path));
-        self.helping = helpers.fold((0, 0.0), |(threads, sum), rate| (threads + 1, sum + rate));
+        let crowds = self.crowds.iter();
+        let helpers = crowds.filter_map(|(&path, &more)| Some((more, self.rate_if_helping(path)?)));
+        self.helping = helpers.fold((0, 0.0), |(threads, sum), (more, rate)| {
+            (threads + more, sum + f64::from(more) * rate)
+        });
     }
 
     fn move_other(&mut self, thread: usize, path: Option<PathId>) {
@@ -117,7 +121,13 @@ impl Team<'_> {
             None => self.busy.remove(&thread),
         };
         for (path, sign) in [(left, -1), (path, 1)] {
-            if let Some(rate) = path.and_then(|path| self.rate_if_helping(path)) {
+            let Some(path) = path else { continue };
+            let crowd = self.crowds.entry(path).or_default();
+            *crowd += sign;
+            if *crowd == 0 {
+                self.crowds.remove(&path);
+            }
+            if let Some(rate) = self.rate_if_helping(path) {
                 self.helping = (
                     self.helping.0 + sign,
                     self.helping.1 + f64::from(sign) * rate,

@@ -76,8 +76,10 @@ impl<'a> Simulation<'a> {
 
     pub fn makespan(&self, workers: u32) -> Time {
         let (graph, strands) = (self.graph, &self.graph.strands);
-        let missing = strands.iter().map(|strand| graph.before(strand).count());
-        let mut missing: Vec<usize> = missing.collect();
+        let missing = strands
+            .iter()
+            .map(|strand| graph.before(strand).count() as u32);
+        let mut missing: Vec<u32> = missing.collect();
         let mut released: Vec<_> = (0..strands.len()).filter(|&at| missing[at] == 0).collect();
         let (mut ready, mut running) = (BinaryHeap::new(), BinaryHeap::new());
         let (mut now, mut free, mut first, mut last) = (0, workers, None, 0);

@@ -1,7 +1,9 @@
 //! How many tasks were submitted, ready and running over time.
 
+use std::borrow::Borrow;
+
 use crate::trace::Time;
-use crate::trace::tasks::TaskGraph;
+use crate::trace::tasks::{Segment, Task, TaskGraph};
 
 /// They hold from `time` until the next entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,31 +29,61 @@ impl Counts {
 
 /// The last entry is all zeros.
 pub fn over_time(graph: &TaskGraph) -> Vec<Counts> {
-    let mut changes: Vec<(Time, [i8; 3])> = Vec::new();
-    for task in &graph.tasks {
-        changes.extend([(task.created, [1, 0, 0]), (task.end, [-1, 0, 0])]);
-        changes.extend([(task.ready, [0, 1, 0]), (task.start, [0, -1, 0])]);
-    }
-    for time in graph.segments.iter().map(|segment| &segment.time) {
-        changes.extend([(time.start, [0, 0, 1]), (time.end, [0, 0, -1])]);
-    }
-    changes.sort_unstable_by_key(|change| change.0);
-    let mut now = Counts::default();
-    let apply = |changes: &[(Time, [i8; 3])]| {
-        for &(time, [submitted, ready, running]) in changes {
-            now.time = time;
-            now.submitted += i32::from(submitted);
-            now.ready += i32::from(ready);
-            now.running += i32::from(running);
-        }
-        now
-    };
-    changes.chunk_by(|a, b| a.0 == b.0).map(apply).collect()
+    stream(graph).collect()
 }
 
-/// The time from the first start of a task on during which `holds`.
-pub fn time_while(graph: &TaskGraph, counts: &[Counts], holds: impl Fn(&Counts) -> bool) -> Time {
-    let stretches = counts.windows(2).filter(|pair| holds(&pair[0]));
-    let from = |counts: Counts| counts.time.max(graph.time.start);
-    stretches.map(|pair| from(pair[1]) - from(pair[0])).sum()
+/// As [`over_time`], in a fifth of the memory.
+pub fn stream(graph: &TaskGraph) -> impl Iterator<Item = Counts> + use<> {
+    let of_tasks = |time: fn(&Task) -> Time| graph.tasks.iter().map(time).collect();
+    let of_segments = |time: fn(&Segment) -> Time| graph.segments.iter().map(time).collect();
+    let times: [Vec<Time>; 6] = [
+        of_tasks(|task| task.created),
+        of_tasks(|task| task.end),
+        of_tasks(|task| task.ready),
+        of_tasks(|task| task.start),
+        of_segments(|segment| segment.time.start),
+        of_segments(|segment| segment.time.end),
+    ];
+    // Each with how many of its times have passed.
+    let mut lists = times.map(|mut times| {
+        times.sort_unstable();
+        (times, 0)
+    });
+    std::iter::from_fn(move || {
+        let next = lists
+            .iter()
+            .filter_map(|(times, passed)| times.get(*passed));
+        let time = *next.min()?;
+        let [created, ended, ready, started, resumed, paused] =
+            lists.each_mut().map(|(times, passed)| {
+                *passed += times[*passed..]
+                    .iter()
+                    .take_while(|&&at| at == time)
+                    .count();
+                *passed as i32
+            });
+        Some(Counts {
+            time,
+            submitted: created - ended,
+            ready: ready - started,
+            running: resumed - paused,
+        })
+    })
+}
+
+/// For each condition, the time from the first start of a task on during which it holds.
+pub fn times_while<const N: usize>(
+    graph: &TaskGraph,
+    counts: impl IntoIterator<Item = impl Borrow<Counts>>,
+    holds: impl Fn(&Counts) -> [bool; N],
+) -> [Time; N] {
+    let (mut times, mut since, mut held) = ([0; N], graph.time.start, [false; N]);
+    for counts in counts {
+        let now = counts.borrow().time.max(since);
+        for (time, _) in times.iter_mut().zip(held).filter(|(_, held)| *held) {
+            *time += now - since;
+        }
+        (since, held) = (now, holds(counts.borrow()));
+    }
+    times
 }

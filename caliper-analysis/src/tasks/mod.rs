@@ -6,6 +6,8 @@ pub mod counts;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Borrow;
+
 use caliper_data::unit::ratio;
 use serde::Serialize;
 
@@ -100,9 +102,17 @@ pub struct Listed {
 }
 
 impl TaskReport {
-    /// `counts` is from [`counts::over_time`]. `predicted` lists numbers of workers.
-    pub fn new(graph: &TaskGraph, counts: &[Counts], predicted: &[u32]) -> Self {
-        let (workers, path) = (workers(graph), chains::critical_path(graph));
+    /// `counts` is from [`counts::over_time`] or [`counts::stream`]. `predicted` lists numbers of workers.
+    pub fn new(
+        graph: &TaskGraph,
+        counts: impl IntoIterator<Item = impl Borrow<Counts>>,
+        predicted: &[u32],
+    ) -> Self {
+        let workers = workers(graph);
+        let lacks = |at: &Counts| [at.are_few_ready(workers.len()), at.starves(workers.len())];
+        let [few_ready, starved] = counts::times_while(graph, counts, lacks).map(seconds);
+        let predictions = predict(graph, predicted);
+        let path = chains::critical_path(graph);
         let work = seconds(graph.tasks.iter().map(|task| task.exclusive).sum());
         let mut types = types(graph, &path);
         let mut outliers = Vec::new();
@@ -117,16 +127,6 @@ impl TaskReport {
         largest_first(&mut outliers, |outlier| outlier.0);
         types.retain(|kind| kind.tasks > 0);
         largest_first(&mut types, |kind| kind.time);
-        let time_while = |holds: fn(&Counts, usize) -> bool| {
-            seconds(counts::time_while(graph, counts, |at| {
-                holds(at, workers.len())
-            }))
-        };
-        let simulation = Simulation::new(graph);
-        let predict = |&workers: &u32| Prediction {
-            workers,
-            makespan: seconds(simulation.makespan(workers)),
-        };
         Self {
             file: String::new(),
             rank: graph.rank,
@@ -138,12 +138,12 @@ impl TaskReport {
             work,
             area_bound: work / workers.len().max(1) as f64,
             critical_path_bound: seconds(path.iter().map(|step| step.1).sum()),
-            few_ready: time_while(Counts::are_few_ready),
-            starved: time_while(Counts::starves),
+            few_ready,
+            starved,
             imbalance: Imbalance::of(&workers),
             workers,
             types,
-            predictions: predicted.iter().map(predict).collect(),
+            predictions,
             outliers: outliers.into_iter().map(|outlier| outlier.1).collect(),
             critical_path: (path.iter().map(|&(task, time)| listed(graph, task, time))).collect(),
             shared_cores: None,
@@ -151,6 +151,15 @@ impl TaskReport {
             format_version: crate::paths::JSON_VERSION,
         }
     }
+}
+
+fn predict(graph: &TaskGraph, predicted: &[u32]) -> Vec<Prediction> {
+    let simulation = Simulation::new(graph);
+    let predict = |&workers: &u32| Prediction {
+        workers,
+        makespan: seconds(simulation.makespan(workers)),
+    };
+    predicted.iter().map(predict).collect()
 }
 
 fn listed(graph: &TaskGraph, task: TaskId, time: Time) -> Listed {

@@ -1,21 +1,28 @@
 //! Which calls could not end before which others began, and a walk in that order.
 
-use super::{CallId, Collective, Message, Pattern, Rank, Time, Trace};
+use caliper_data::mpi::{Mode, Pattern};
+use foldhash::HashMap;
+
+use super::{CallId, Collective, LooseEnd, Message, Part, Partner, Rank, Reason, Time, Trace};
 
 /// Every MPI sends up to this many bytes at once, without the receiver.
 const ALWAYS_EAGER: u64 = 256;
 /// From here on, MPIs hold a message back until it is asked for.
 const NEVER_EAGER: u64 = 1 << 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Reason {
-    Sender,
-    Receiver,
-    /// The ranks of a barrier, or of an operation from all to all.
-    Everyone,
-    Root,
-    /// The ranks whose data a reduction, a gather or a scan needs.
-    Contributors,
+/// Whether a send of so many bytes may have to wait for its receive.
+pub(super) fn may_need_receiver(mode: Mode, bytes: u64) -> bool {
+    mode == Mode::Synchronous || (mode == Mode::Standard && bytes > ALWAYS_EAGER)
+}
+
+/// A need that was not met as far as the trace goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Absence {
+    pub reason: Reason,
+    /// The world rank whose call is missing.
+    pub rank: u32,
+    /// The call is known to have waited so long.
+    pub until: Time,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +39,7 @@ pub struct Needs {
     /// Where each call's needs start, and then their end.
     starts: Vec<u32>,
     needs: Vec<Need>,
+    absences: HashMap<CallId, Absence>,
 }
 
 struct Collector<'a> {
@@ -39,6 +47,7 @@ struct Collector<'a> {
     /// Whether times can be trusted to show what was needed.
     trusts_clocks: bool,
     found: Vec<(CallId, Need)>,
+    absences: HashMap<CallId, Absence>,
 }
 
 impl Needs {
@@ -63,11 +72,17 @@ impl Needs {
         self.of(call).iter().copied().max_by_key(lateness)
     }
 
+    /// It outlasts all of the call's other needs.
+    pub fn absence(&self, call: CallId) -> Option<Absence> {
+        self.absences.get(&call).copied()
+    }
+
     fn collect(trace: &Trace, trusts_clocks: bool) -> Self {
         let mut collector = Collector {
             trace,
             trusts_clocks,
             found: Vec::new(),
+            absences: HashMap::default(),
         };
         for message in &trace.messages {
             collector.message(message);
@@ -75,7 +90,10 @@ impl Needs {
         for (index, collective) in (0..).zip(&trace.collectives) {
             collector.collective(index, collective);
         }
-        let mut found = collector.found;
+        for end in &trace.loose_ends {
+            collector.loose_end(end);
+        }
+        let (mut found, absences) = (collector.found, collector.absences);
         found.sort_unstable_by_key(|&(call, _)| call);
         let mut starts = vec![0; trace.calls.len() + 1];
         for &(call, _) in &found {
@@ -85,15 +103,30 @@ impl Needs {
             starts[call] += starts[call - 1];
         }
         let needs = found.into_iter().map(|(_, need)| need).collect();
-        Self { starts, needs }
+        Self {
+            starts,
+            needs,
+            absences,
+        }
+    }
+}
+
+impl Need {
+    fn on(call: CallId, reason: Reason) -> Self {
+        Self {
+            reason,
+            call,
+            all_of: None,
+        }
     }
 }
 
 impl Collector<'_> {
     fn add(&mut self, call: CallId, is_certain: bool, need: Need) {
+        let own = self.trace.call(call);
         let counts = match self.trusts_clocks {
-            true => self.trace.call(need.call).start <= self.trace.call(call).end,
-            false => is_certain,
+            true => self.trace.call(need.call).start <= own.end || !own.has_returned(),
+            false => is_certain && own.has_returned(),
         };
         if counts {
             self.found.push((call, need));
@@ -102,72 +135,152 @@ impl Collector<'_> {
 
     fn message(&mut self, message: &Message) {
         let trace = self.trace;
-        let need = |reason, call| Need {
-            reason,
-            call,
-            all_of: None,
-        };
         for call in message.probe.into_iter().chain([message.receive]) {
-            self.add(call, true, need(Reason::Sender, message.send));
+            self.add(call, true, Need::on(message.send, Reason::Sender));
         }
         let Some(end) = message.send_end else { return };
-        let needs_receiver = match trace.site(message.send).function.as_str() {
-            "MPI_Ssend" | "MPI_Issend" => true,
-            "MPI_Bsend" | "MPI_Ibsend" => false,
-            _ if message.bytes >= NEVER_EAGER => true,
-            _ => {
-                message.bytes > ALWAYS_EAGER
-                    && trace.call(message.post).start > trace.call(end).start
-            }
-        };
+        let needs_receiver = may_need_receiver(message.mode, message.bytes)
+            && (message.mode == Mode::Synchronous
+                || message.bytes >= NEVER_EAGER
+                || trace.call(message.post).start > trace.call(end).start);
         if needs_receiver {
-            self.add(end, false, need(Reason::Receiver, message.post));
+            self.add(end, false, Need::on(message.post, Reason::Receiver));
+        }
+    }
+
+    fn loose_end(
+        &mut self,
+        &LooseEnd {
+            call,
+            reason,
+            partner,
+        }: &LooseEnd,
+    ) {
+        let rank = match partner {
+            Partner::Began(other) => return self.add(call, false, Need::on(other, reason)),
+            Partner::Absent(rank) => rank,
+        };
+        // A call that returned had its partner, which came after the partner's events end.
+        let own = self.trace.call(call);
+        let lost_since = self.trace.rank(rank).and_then(|rank| rank.known_until);
+        let until = match own.has_returned() {
+            true => lost_since.filter(|time| (own.start..own.end).contains(time)),
+            false => Some(own.end),
+        };
+        if let Some(until) = until {
+            let absence = Absence {
+                reason,
+                rank,
+                until,
+            };
+            self.absences.entry(call).or_insert(absence);
         }
     }
 
     fn collective(&mut self, index: u32, collective: &Collective) {
+        match collective.pattern {
+            Pattern::OneToAll => self.one_to_all(collective),
+            Pattern::Scan => self.scan(collective),
+            _ => self.hear_from_all(index, collective),
+        }
+    }
+
+    fn one_to_all(&mut self, collective: &Collective) {
         let trace = self.trace;
-        let calls = || collective.parts.iter().map(|part| part.call);
-        let Some(last) = calls().max_by_key(|&call| trace.call(call).start) else {
+        let is_root = |part: &&Part| Some(trace.rank_of(part.call)) == collective.root;
+        let Some(root) = collective.parts.iter().find(is_root) else {
             return;
         };
-        let root = calls().find(|&call| Some(trace.rank_of(call)) == collective.root);
-        // With counts that differ by rank, a rank need not hear from all.
-        let is_uniform = !trace.site(last).function.ends_with(['v', 'w']);
-        let mut latest_before = None;
-        for part in &collective.parts {
-            let own = trace.call(part.call);
-            let (hears, is_root) = (own.received > 0, Some(part.call) == root);
-            let (reason, is_certain, call) = match collective.pattern {
-                Pattern::Barrier => (Reason::Everyone, true, Some(last)),
-                Pattern::AllToAll => (Reason::Everyone, hears && is_uniform, Some(last)),
-                Pattern::Other => (Reason::Everyone, false, Some(last)),
-                Pattern::OneToAll => (Reason::Root, hears, root.filter(|_| !is_root)),
-                Pattern::AllToOne => (
-                    Reason::Contributors,
-                    hears && is_uniform,
-                    is_root.then_some(last),
-                ),
-                Pattern::Scan => (Reason::Contributors, false, latest_before),
-            };
-            if let (Some(end), Some(call)) = (part.end, call) {
-                let is_one = matches!(collective.pattern, Pattern::OneToAll | Pattern::Scan);
-                let all_of = (!is_one).then_some(index);
-                self.add(
-                    end,
-                    is_certain,
-                    Need {
-                        reason,
-                        call,
-                        all_of,
-                    },
-                );
-            }
-            if latest_before.is_none_or(|call| trace.call(call).start < own.start) {
-                latest_before = Some(part.call);
+        for part in collective.parts.iter().filter(|part| !is_root(part)) {
+            if let Some(end) = part.end
+                && faces(trace, collective, part.call, root.call)
+            {
+                let hears = trace.call(part.call).received > 0;
+                self.add(end, hears, Need::on(root.call, Reason::Root));
             }
         }
     }
+
+    fn scan(&mut self, collective: &Collective) {
+        let trace = self.trace;
+        let communicator = &trace.communicators[collective.communicator as usize];
+        let mut parts = collective.parts.clone();
+        parts.sort_by_cached_key(|part| communicator.place(trace.rank_of(part.call)));
+        let mut latest_before: Option<CallId> = None;
+        for part in parts {
+            if let (Some(end), Some(call)) = (part.end, latest_before) {
+                self.add(end, false, Need::on(call, Reason::Contributors));
+            }
+            let calls = latest_before.into_iter().chain([part.call]);
+            latest_before = calls.max_by_key(|&call| trace.call(call).start);
+        }
+    }
+
+    /// All ranks, or only the root, need the others.
+    fn hear_from_all(&mut self, index: u32, collective: &Collective) {
+        let (trace, pattern) = (self.trace, collective.pattern);
+        let start = |call: &CallId| trace.call(*call).start;
+        let calls = || collective.parts.iter().map(|part| part.call);
+        let Some(last) = calls().max_by_key(start) else {
+            return;
+        };
+        let operation = trace.site(last).meaning.collective();
+        let may_skip = operation.is_none_or(|operation| operation.may_skip_ranks());
+        let is_inter = trace.communicators[collective.communicator as usize].is_inter();
+        let mut in_order = Vec::new();
+        let opposite_last = (calls()
+            .filter(|&call| is_inter && faces(trace, collective, last, call)))
+        .max_by_key(start);
+        for part in &collective.parts {
+            let is_root = Some(trace.rank_of(part.call)) == collective.root;
+            let (reason, end) = match (pattern, part.end) {
+                (Pattern::AllToOne, Some(end)) if is_root => (Reason::Contributors, end),
+                (Pattern::AllToOne, _) | (_, None) => continue,
+                (_, Some(end)) => (Reason::Everyone, end),
+            };
+            let hears = trace.call(part.call).received > 0 && !may_skip;
+            let is_certain = pattern == Pattern::Barrier || hears;
+            // Between two groups only the other one must have begun, though an MPI may wait for both.
+            if is_inter {
+                let facing = Some(last).filter(|&last| faces(trace, collective, part.call, last));
+                if let Some(call) = facing.or(opposite_last) {
+                    self.add(end, is_certain, Need::on(call, reason));
+                }
+                if pattern == Pattern::AllToOne {
+                    continue;
+                }
+            }
+            let all_of = Some(index);
+            self.add(
+                end,
+                is_certain && !is_inter,
+                Need {
+                    reason,
+                    call: last,
+                    all_of,
+                },
+            );
+            // A call that ended before the last rank came did not need it, but may have needed others.
+            let ended = trace.call(end).end;
+            if may_skip && self.trusts_clocks && start(&last) > ended {
+                if in_order.is_empty() {
+                    in_order.extend(calls());
+                    in_order.sort_by_key(start);
+                }
+                let in_time = &in_order[..in_order.partition_point(|call| start(call) <= ended)];
+                if let Some(&call) = in_time.last() {
+                    self.add(end, false, Need::on(call, reason));
+                }
+            }
+        }
+    }
+}
+
+/// Whether data can flow between two calls: in an intercommunicator, only from group to group.
+fn faces(trace: &Trace, collective: &Collective, one: CallId, other: CallId) -> bool {
+    let communicator = &trace.communicators[collective.communicator as usize];
+    let group = |call| communicator.group_of(trace.rank_of(call));
+    !communicator.is_inter() || group(one) != group(other)
 }
 
 /// The start or the end of a call.
@@ -216,7 +329,7 @@ pub fn sweep(
         starts: vec![None; trace.calls.len()],
         gathered: vec![(0, Time::MIN); trace.collectives.len()],
     };
-    let mut blocked: foldhash::HashMap<CallId, Vec<usize>> = Default::default();
+    let mut blocked: HashMap<CallId, Vec<usize>> = Default::default();
     let mut is_awaited = vec![false; trace.calls.len()];
     // For each lane: its next point, how many of that one's needs are met, and their latest start.
     let mut progress = vec![(0, 0, None); lanes.len()];

@@ -78,8 +78,7 @@ impl RankClock {
     }
 
     pub fn time(&self, ticks: u64) -> Time {
-        let next = self.points.partition_point(|point| point.0 <= ticks);
-        Cursor(&self.points[next.saturating_sub(1)..]).time(ticks)
+        self.cursor().time(ticks)
     }
 
     pub fn cursor(&self) -> Cursor<'_> {
@@ -128,7 +127,8 @@ impl Cursor<'_> {
                     ticks.saturating_sub(from_ticks) as f64 / (to_ticks - from_ticks) as f64;
                 return from + (share * (to - from) as f64).round() as Time;
             }
-            self.0 = &self.0[1..];
+            // Not one by one: each thread starts at the first point, and each adds points.
+            self.0 = &self.0[self.0.partition_point(|point| point.0 <= ticks) - 1..];
         }
         self.0[0].1
     }

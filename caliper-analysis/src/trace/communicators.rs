@@ -13,33 +13,9 @@ pub struct Communicator {
     pub groups: Vec<Group>,
     /// For each group, the rank in it at which each run starts.
     run_starts: Vec<Vec<u64>>,
+    /// The runs of all groups, by their first world rank: that, the group, and the run in it.
+    by_world_rank: Vec<(u32, usize, usize)>,
     pub size: u64,
-}
-
-/// Who hears from whom in a collective.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pattern {
-    Barrier,
-    AllToAll,
-    OneToAll,
-    AllToOne,
-    Scan,
-    /// Such as making a communicator, or any collective between two groups.
-    Other,
-}
-
-impl Pattern {
-    pub fn of(function: &str) -> Self {
-        let name = function.trim_start_matches("MPI_").to_ascii_lowercase();
-        match name.trim_start_matches('i').trim_end_matches(['v', 'w']) {
-            "barrier" => Self::Barrier,
-            "allreduce" | "allgather" | "alltoall" | "reduce_scatter_block" => Self::AllToAll,
-            "bcast" | "scatter" => Self::OneToAll,
-            "reduce" | "gather" => Self::AllToOne,
-            "scan" | "exscan" => Self::Scan,
-            _ => Self::Other,
-        }
-    }
 }
 
 #[derive(Default)]
@@ -49,11 +25,11 @@ pub struct Communicators {
 }
 
 /// A communicator as one rank sees it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct View {
     pub communicator: u32,
     /// The group whose ranks this rank names.
-    peers: usize,
+    pub peers: usize,
 }
 
 /// The meanings of each of a rank's handles, with the times at which they began.
@@ -120,6 +96,31 @@ impl Communicators {
 }
 
 impl Communicator {
+    pub fn is_inter(&self) -> bool {
+        self.groups.len() > 1
+    }
+
+    pub fn group_of(&self, world_rank: u32) -> Option<usize> {
+        Some(self.place(world_rank)?.0)
+    }
+
+    /// The group of a world rank, and its rank in that group.
+    pub fn place(&self, world_rank: u32) -> Option<(usize, u64)> {
+        let after = self
+            .by_world_rank
+            .partition_point(|run| run.0 <= world_rank);
+        let (first, group, run) = self.by_world_rank[after.checked_sub(1)?];
+        let within = world_rank - first;
+        (within < self.groups[group].0[run].1)
+            .then(|| (group, self.run_starts[group][run] + u64::from(within)))
+    }
+
+    /// The world ranks of a group, without processes of other worlds.
+    pub fn members(&self, group: usize, world_size: u32) -> impl Iterator<Item = u32> {
+        let runs = self.groups[group].0.iter();
+        runs.flat_map(move |&(first, length)| first..first.saturating_add(length).min(world_size))
+    }
+
     fn new(number: usize, groups: Vec<Group>, ordinal: u64) -> Self {
         let lengths = |group: &Group| {
             group
@@ -138,8 +139,19 @@ impl Communicator {
             [(rank, _)] if size == 1 && ordinal == 0 => format!("self of rank {rank}"),
             _ => format!("communicator {number}"),
         };
+        let mut by_world_rank = Vec::new();
+        for (group, runs) in groups.iter().enumerate() {
+            by_world_rank.extend(
+                runs.0
+                    .iter()
+                    .enumerate()
+                    .map(|(run, it)| (it.0, group, run)),
+            );
+        }
+        by_world_rank.sort_unstable();
         Self {
             name,
+            by_world_rank,
             run_starts: groups.iter().map(starts).collect(),
             groups,
             size,

@@ -60,6 +60,7 @@ impl Trace {
         for range in [&mut rank.time, &mut rank.parallel] {
             *range = shift(range.start)..shift(range.end);
         }
+        rank.known_until = rank.known_until.map(&shift);
         rank.tasks.shift(&shift);
         for thread in &mut self.threads[rank.threads.clone()] {
             for step in &mut thread.steps {

@@ -19,8 +19,19 @@ pub struct Script {
     pub blocks: Vec<Block>,
     /// What the rank saves at its end. A report needs one.
     pub profile: Vec<u8>,
+    pub ending: Ending,
     paths: Vec<Path>,
     threads: BTreeMap<u32, ThreadScript>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Ending {
+    #[default]
+    Whole,
+    /// The file has no last block.
+    Killed,
+    /// The size cap kept out the events that followed, up to this time.
+    Capped(u64),
 }
 
 #[derive(Default)]
@@ -46,12 +57,22 @@ impl Script {
     }
 
     pub fn communicator(&mut self, handle: u64, members: &[u32], ordinal: u64) -> &mut Self {
+        self.between(handle, [members, &[]], ordinal)
+    }
+
+    /// An intercommunicator, with this rank's group first.
+    pub fn between(
+        &mut self,
+        handle: u64,
+        [members, remote]: [&[u32]; 2],
+        ordinal: u64,
+    ) -> &mut Self {
         let ticks = self.current().now * 1000;
         self.blocks.push(Block::Communicator(Communicator {
             ticks,
             handle,
             members: Group::of(members),
-            remote: Group::default(),
+            remote: Group::of(remote),
             ordinal,
         }));
         self
@@ -97,6 +118,18 @@ impl Script {
         until: u64,
         operations: &[Operation],
     ) -> &mut Self {
+        self.begin(function, until, operations)
+            .record(Record::Return)
+            .leave()
+    }
+
+    /// A call that has not returned by `until`.
+    pub fn begin(
+        &mut self,
+        function: &'static str,
+        until: u64,
+        operations: &[Operation],
+    ) -> &mut Self {
         self.enter(function);
         let functions = &mut self.current().functions;
         let site = functions.iter().position(|known| *known == function);
@@ -111,7 +144,7 @@ impl Script {
         for operation in operations {
             self.record(Record::Operation(*operation));
         }
-        self.until(until).record(Record::Return).leave()
+        self.until(until)
     }
 
     pub fn file(&self) -> Vec<u8> {
@@ -133,16 +166,26 @@ impl Script {
         let head = [
             Block::Process(self.process.clone()),
             moment(0),
-            moment(end),
             Block::Paths(self.paths.clone()),
         ];
         for block in head.iter().chain(&self.blocks) {
             block.write(&[], &mut file);
         }
         for (&thread, script) in &self.threads {
+            moment(script.now * 1000).write(&[], &mut file);
             Block::Events { thread }.write(&script.events, &mut file);
         }
-        Block::End { ticks: end }.write(&self.profile, &mut file);
+        moment(end).write(&[], &mut file);
+        let ticks = match self.ending {
+            Ending::Whole => end,
+            Ending::Killed => return file,
+            Ending::Capped(time) => {
+                Block::Dropped { events: 1 }.write(&[], &mut file);
+                moment(time * 1000).write(&[], &mut file);
+                time * 1000
+            }
+        };
+        Block::End { ticks }.write(&self.profile, &mut file);
         file
     }
 

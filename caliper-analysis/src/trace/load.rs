@@ -1,27 +1,23 @@
 //! Reads the ranks' files one by one, and joins them.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::correction;
 use crate::progress::Progress;
 use anyhow::{Context, Result, ensure};
-use caliper_data::profile::{Header, Tree};
-use caliper_data::text::{counted, ranges};
+use caliper_data::profile::Tree;
 use caliper_data::trace::{EXTENSION, Process};
-use caliper_data::unit::Unit;
 
 use super::clock::{RankClock, Reference};
 use super::matching::Matcher;
+use super::notes::{self, Remarks};
 use super::rank_file::RankFile;
 use super::sites::Sites;
-use super::{CallId, PathId, Rank, Step, Trace};
+use super::{PathId, Rank, Step, Time, Trace, clip};
 
 /// Loading takes about ten times this in memory.
 const MAX_GIB: u64 = 16;
-/// More would bury the notes that follow.
-const SHOWN_UNFINISHED: usize = 8;
 
 /// Whether `path` is a trace's folder, or one rank's file from it.
 pub fn is_trace(path: &Path) -> bool {
@@ -57,7 +53,9 @@ pub fn load(path: &Path, progress: &dyn Progress) -> Result<Trace> {
     for file in &files {
         bytes.clear();
         let read = std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes));
-        let added = read.map_err(Into::into).and_then(|_| loader.add(&bytes));
+        let added = read
+            .map_err(Into::into)
+            .and_then(|_| loader.add(file, &bytes));
         added.with_context(|| file.display().to_string())?;
         progress.advance(bytes.len() as u64);
     }
@@ -84,16 +82,14 @@ pub(super) struct Loader {
     first: Option<(Process, Reference)>,
     matcher: Matcher,
     sites: Sites,
-    unfinished: Vec<CallId>,
-    /// The ranks of which each remark is true.
-    remarks: BTreeMap<&'static str, Vec<u32>>,
-    dropped: u64,
+    remarks: Remarks,
 }
 
 impl Loader {
-    pub fn add(&mut self, bytes: &[u8]) -> Result<()> {
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
         let file = RankFile::read(bytes)?;
-        let Some(process) = &file.process else {
+        let (Some(process), false) = (&file.process, file.is_cut_before_events()) else {
+            self.remarks.cut_files.push(path.to_owned());
             return Ok(());
         };
         let (trace, rank) = (&mut self.trace, process.rank);
@@ -118,8 +114,11 @@ impl Loader {
         let decoded = file.decode(rank, &clock, trace, &mut site);
         let handles =
             (self.matcher.communicators).add_rank(&file.communicators, process.ranks, &clock);
-        self.matcher
-            .add_rank(rank, decoded.operations, &handles, &mut trace.calls);
+        let (operations, unfinished) = (decoded.operations, &decoded.unfinished);
+        let (meanings, calls) = (&self.sites.meanings, &mut trace.calls);
+        (self.matcher).add_rank(rank, operations, unfinished, &handles, meanings, calls);
+        let threads = trace.threads[first_thread..].iter().enumerate().rev();
+        let leader = threads.max_by_key(|(_, thread)| thread.calls.len());
         let time = clock.start()..decoded.end;
         let within = |ticks| clock.time(ticks).clamp(time.start, time.end);
         let start = file.mpi_started.map_or(time.start, within);
@@ -127,45 +126,38 @@ impl Loader {
             rank,
             host: process.host.clone(),
             parallel: start..file.mpi_ending.map_or(time.end, within).max(start),
+            known_until: file.known_until().map(within),
             time,
+            leader: leader.map(|(position, _)| position),
             threads: first_thread..trace.threads.len(),
             tasks: decoded.tasks,
         });
-        self.unfinished
-            .extend(decoded.unfinished.iter().filter(|_| file.dropped == 0));
-        self.dropped = self.dropped.saturating_add(file.dropped);
+        self.remarks.dropped = self.remarks.dropped.saturating_add(file.dropped);
         let remarks = [
-            (file.end.is_none() && file.unread == 0, UNENDED),
-            (file.unread > 0, DAMAGED),
-            (file.dropped > 0, CAPPED),
-            (file.skipped > 0 || decoded.skipped > 0, SKIPPED),
+            (file.end.is_none() && file.unread == 0, notes::UNENDED),
+            (file.unread > 0, notes::DAMAGED),
+            (file.dropped > 0, notes::CAPPED),
+            (file.skipped > 0 || decoded.skipped > 0, notes::SKIPPED),
             (
                 first.job != process.job && file.mpi_started.is_some(),
-                OTHER_JOB,
+                notes::OTHER_JOB,
             ),
-            (clock.error.is_none(), UNMEASURED),
+            (clock.error.is_none(), notes::UNMEASURED),
             (
                 clock.error.is_some_and(|error| error > 0) && file.offsets.len() == 1,
-                MEASURED_ONCE,
+                notes::MEASURED_ONCE,
             ),
         ];
         for (_, remark) in remarks.into_iter().filter(|(is_true, _)| *is_true) {
-            self.remarks.entry(remark).or_default().push(rank);
+            self.remarks.ranks.entry(remark).or_default().push(rank);
         }
         Ok(())
     }
 
     pub fn finish(self, label: String, progress: &dyn Progress) -> Result<Trace> {
         let mut trace = self.trace;
-        ensure!(
-            self.dropped == 0 || !trace.threads.is_empty(),
-            "{label}: the trace holds no events: {CAPPED}"
-        );
         let (Some((first, _)), false) = (self.first, trace.threads.is_empty()) else {
-            anyhow::bail!(
-                "{label}: the trace holds no events; check that the program entered a region \
-                 while recording, and that it ran for a moment before it was killed"
-            );
+            anyhow::bail!("{label}: {}", self.remarks.why_empty());
         };
         (trace.label, trace.command, trace.world_size) = (label, first.command, first.ranks);
         progress.stage("Matching", 3);
@@ -178,90 +170,14 @@ impl Loader {
         start_at_zero(&mut trace);
         drop_unused_paths(&mut trace);
         progress.advance(1);
-        trace.notes = notes(&trace, &self.remarks, self.dropped, &self.unfinished);
+        trace.notes = self.remarks.notes(&trace);
         trace.notes.extend(site_notes);
+        let known = Time::MIN..trace.known_until().unwrap_or(Time::MAX);
+        for rank in &mut trace.ranks {
+            rank.parallel = clip(rank.parallel.clone(), &known);
+        }
         Ok(trace)
     }
-}
-
-pub const NO_FILE: &str =
-    "no file was found; if hosts have disks of their own, copy all files to one folder";
-pub(super) const UNENDED: &str =
-    "the run was killed or had not ended; open regions count up to the last whole block";
-pub(super) const DAMAGED: &str =
-    "the file is cut short or damaged, and was read up to its last whole block";
-const CAPPED: &str =
-    "the size cap was reached; raise trace.limit, or leave hot regions out with exclude_regions";
-const SKIPPED: &str =
-    "some records were not understood and are left out; a newer cali may read them";
-const OTHER_JOB: &str = "the file seems to be from another run than the first rank's";
-const UNMEASURED: &str = "no clock offset was measured, so times rest on the hosts' calendars";
-const MEASURED_ONCE: &str = "the clock offset was measured only once, so drift is not removed";
-
-fn notes(
-    trace: &Trace,
-    remarks: &BTreeMap<&str, Vec<u32>>,
-    dropped: u64,
-    unfinished: &[CallId],
-) -> Vec<String> {
-    let about = |ranks: &[u32], remark: &str| match ranks {
-        _ if trace.world_size == 1 => remark.to_owned(),
-        [rank] => format!("rank {rank}: {remark}"),
-        _ => format!("ranks {}: {remark}", ranges(ranks)),
-    };
-    let is_missing = |rank: &u32| {
-        trace
-            .ranks
-            .binary_search_by_key(rank, |known| known.rank)
-            .is_err()
-    };
-    let missing: Vec<u32> = (0..trace.world_size).filter(is_missing).collect();
-    let mut notes = Vec::new();
-    if !missing.is_empty() {
-        let mut header = Header::default();
-        header.note_missing_ranks(&missing, NO_FILE);
-        notes = header.notes;
-    }
-    notes.extend(remarks.iter().map(|(remark, ranks)| about(ranks, remark)));
-    if dropped > 0 {
-        notes.push(format!("at least {} dropped", counted(dropped, "event")));
-    }
-    let mut stuck: BTreeMap<String, Vec<u32>> = BTreeMap::new();
-    for &call in unfinished {
-        let site = trace.site(call);
-        let place = site
-            .line()
-            .map(|line| format!(" at {line}"))
-            .unwrap_or_default();
-        let ranks = stuck
-            .entry(format!("the trace ends inside {}{place}", site.function))
-            .or_default();
-        ranks.push(trace.rank_of(call));
-        ranks.dedup();
-    }
-    notes.extend(
-        stuck
-            .iter()
-            .take(SHOWN_UNFINISHED)
-            .map(|(remark, ranks)| about(ranks, remark)),
-    );
-    let (unmatched, alignment) = (trace.unmatched, trace.alignment);
-    if unmatched != Default::default() {
-        notes.push(format!(
-            "unmatched: {}, {} and {}",
-            counted(unmatched.sends, "send"),
-            counted(unmatched.receives, "receive"),
-            counted(unmatched.collectives, "collective call")
-        ));
-    }
-    if alignment.corrected > 0 {
-        notes.push(format!(
-            "{} ended before the data was sent, by the clocks, and moved later by at most {}",
-            counted(alignment.corrected, "call"),
-            Unit::Seconds.show(alignment.largest_correction)
-        ));
-    }
-    notes
 }
 
 fn start_at_zero(trace: &mut Trace) {

@@ -9,6 +9,7 @@ mod communicators;
 mod correction;
 mod load;
 mod matching;
+mod notes;
 mod profile;
 mod rank_file;
 mod select;
@@ -23,13 +24,15 @@ pub mod tests;
 
 use std::ops::Range;
 
+use caliper_data::mpi::{Function, Mode, Pattern};
 use caliper_data::profile::cores::Cores;
 use caliper_data::profile::{Source, Tree};
 use serde::Serialize;
 
-pub use communicators::{Communicator, Pattern};
-pub use load::{NO_FILE, is_rank_file, is_trace, load};
-pub use profile::profile_of_rank;
+pub use communicators::Communicator;
+pub use load::{is_rank_file, is_trace, load};
+pub use notes::{NO_EVENTS, note_missing_ranks};
+pub use profile::{is_cut_before_events, profile_of_rank};
 pub use select::{Selection, clip};
 
 /// Nanoseconds since the first rank began to record.
@@ -65,6 +68,8 @@ pub struct Trace {
     /// In the order of their sends' calls.
     pub messages: Vec<Message>,
     pub collectives: Vec<Collective>,
+    /// By call. A selection has none.
+    pub loose_ends: Vec<LooseEnd>,
     /// Of the whole trace, whatever is selected.
     pub unmatched: Unmatched,
     pub alignment: Alignment,
@@ -80,8 +85,13 @@ pub struct Rank {
     /// Outside this, nothing is known of the rank.
     pub time: Range<Time>,
     /// From the end of `MPI_Init` to the start of `MPI_Finalize`; without MPI, all of `time`.
+    /// It ends no later than [`Trace::known_until`].
     pub parallel: Range<Time>,
+    /// If the rank's file was capped or cut, or the rank killed: events after this may be missing.
+    pub known_until: Option<Time>,
     pub threads: Range<usize>,
+    /// Counted from the first of `threads`.
+    leader: Option<usize>,
     /// [`tasks::TaskGraph::of`] makes sense of them.
     pub tasks: tasks::TaskLog,
 }
@@ -142,12 +152,30 @@ pub struct Call {
     /// Bytes. A non-blocking receive's count for the call that completes it.
     pub sent: u64,
     pub received: u64,
+    pub exit: Exit,
+}
+
+/// Unless a call returned, its `end` is only where its rank's events end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Returned,
+    /// The file was capped or cut meanwhile.
+    Unseen,
+    /// The rank was killed, or its recording ended.
+    Never,
+}
+
+impl Call {
+    pub fn has_returned(&self) -> bool {
+        self.exit == Exit::Returned
+    }
 }
 
 /// An MPI function with the native stack that called it. Several sites may share one line.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Site {
     pub function: String,
+    pub meaning: Function,
     /// Innermost first, inlined functions included. Empty if the binary is gone or was rebuilt.
     pub frames: Vec<Frame>,
 }
@@ -187,6 +215,7 @@ pub struct Message {
     pub communicator: u32,
     pub tag: i32,
     pub bytes: u64,
+    pub mode: Mode,
     pub send: CallId,
     /// `send` itself if that blocks, or else the wait or test that completed it.
     pub send_end: Option<CallId>,
@@ -217,6 +246,33 @@ pub struct Part {
     pub call: CallId,
     /// `call` itself if that blocks, or else the wait or test that completed it.
     pub end: Option<CallId>,
+}
+
+/// What a call waited for, where no whole message or collective tells it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LooseEnd {
+    pub call: CallId,
+    pub reason: Reason,
+    pub partner: Partner,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Partner {
+    Began(CallId),
+    /// This world rank did not make its call before its events end.
+    Absent(u32),
+}
+
+/// Whom a call needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Reason {
+    Sender,
+    Receiver,
+    /// The ranks of a barrier, or of an operation from all to all.
+    Everyone,
+    Root,
+    /// The ranks whose data a reduction, a gather or a scan needs.
+    Contributors,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -252,7 +308,18 @@ impl Trace {
         self.threads[self.call(call).thread as usize].rank
     }
 
-    /// From the first rank's end of `MPI_Init` to the last one's start of `MPI_Finalize`.
+    pub fn rank(&self, rank: u32) -> Option<&Rank> {
+        let position = self.ranks.binary_search_by_key(&rank, |known| known.rank);
+        position.ok().map(|position| &self.ranks[position])
+    }
+
+    /// The time up to which all ranks are recorded, if the events of any end early.
+    pub fn known_until(&self) -> Option<Time> {
+        self.ranks.iter().filter_map(|rank| rank.known_until).min()
+    }
+
+    /// What the analyses cover: from the first rank's end of `MPI_Init` to the last one's start of
+    /// `MPI_Finalize`, or to [`known_until`](Self::known_until).
     pub fn parallel_time(&self) -> Range<Time> {
         let times = || self.ranks.iter().map(|rank| &rank.parallel);
         let start = times().map(|time| time.start).min().unwrap_or(0);
@@ -261,8 +328,7 @@ impl Trace {
 
     /// The thread that stands for its rank: the first of those with most MPI calls.
     pub fn leading_thread(&self, rank: &Rank) -> Option<usize> {
-        let threads = rank.threads.clone().rev();
-        threads.max_by_key(|&thread| self.threads[thread].calls.len())
+        rank.leader.map(|leader| rank.threads.start + leader)
     }
 
     /// Steps, and two for each call.

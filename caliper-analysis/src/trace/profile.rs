@@ -3,9 +3,11 @@
 use anyhow::Result;
 use caliper_data::format;
 use caliper_data::profile::{Data, Header, Lane, column, key};
+use foldhash::HashMap;
 
 use super::clock::{RankClock, Reference};
-use super::load::{DAMAGED, UNENDED, drop_unused_paths};
+use super::load::drop_unused_paths;
+use super::notes::{DAMAGED, UNENDED};
 use super::rank_file::RankFile;
 use super::{StepKind, Trace, seconds};
 
@@ -17,12 +19,17 @@ const COLUMNS: [&str; 5] = [
     column::COUNT,
 ];
 
+pub fn is_cut_before_events(bytes: &[u8]) -> bool {
+    RankFile::read(bytes).is_ok_and(|file| file.is_cut_before_events())
+}
+
 /// The profile that the rank saved at its end, or else the sums of its events.
+/// A file that is cut short before its first event gives no rank.
 pub fn profile_of_rank(bytes: &[u8]) -> Result<Data> {
     let file = RankFile::read(bytes)?;
     let process = match (&file.process, file.end) {
         (Some(_), Some((_, saved @ [_, ..]))) => return Ok(format::read(saved)?),
-        (Some(process), None) => process,
+        (Some(process), None) if !file.is_cut_before_events() => process,
         _ => return Ok(Data::default()),
     };
     let reference = Reference::new(process, file.moments[0], &[]);
@@ -74,17 +81,17 @@ fn sums(trace: &Trace) -> [Vec<f64>; COLUMNS.len()] {
                 column[path as usize] += seconds(next.time - step.time);
             }
         }
-        let mut own = zeros();
+        let mut own: HashMap<usize, f64> = HashMap::default();
         for span in thread
             .spans(&trace.tree)
             .iter()
             .filter(|span| span.is_visit)
         {
-            own[span.path as usize] += seconds(span.time.end - span.time.start);
+            *own.entry(span.path as usize).or_default() += seconds(span.time.end - span.time.start);
             count[span.path as usize] += 1.0;
         }
-        for (longest, own) in wall.iter_mut().zip(own) {
-            *longest = longest.max(own);
+        for (path, own) in own {
+            wall[path] = wall[path].max(own);
         }
     }
     let mut inclusive = time.clone();

@@ -12,7 +12,7 @@ use caliper_data::trace::{
 
 use super::clock::RankClock;
 use super::tasks::{TaskLog, ThreadTasks};
-use super::{Call, CallId, PathId, Step, StepKind, Thread, Time, Trace};
+use super::{Call, CallId, Exit, PathId, Step, StepKind, Thread, Time, Trace};
 
 const MAX_RANKS: u32 = 1 << 24;
 /// The recorder's name for a path's blocked time.
@@ -28,7 +28,9 @@ pub struct RankFile<'a> {
     pub communicators: Vec<format::Communicator>,
     paths: Vec<format::Path>,
     functions: BTreeMap<u32, Function>,
-    events: BTreeMap<u32, Vec<&'a [u8]>>,
+    events: BTreeMap<u32, ThreadEvents<'a>>,
+    /// The ticks at which the events of all threads were last written out.
+    flushed: u64,
     pub mpi_started: Option<u64>,
     pub mpi_ending: Option<u64>,
     pub dropped: u64,
@@ -39,6 +41,13 @@ pub struct RankFile<'a> {
     pub unread: usize,
     /// Blocks of a later version.
     pub skipped: u64,
+}
+
+#[derive(Default)]
+struct ThreadEvents<'a> {
+    tails: Vec<&'a [u8]>,
+    /// The ticks at which the last were written.
+    written: u64,
 }
 
 /// What [`RankFile::decode`] leaves for its caller.
@@ -65,16 +74,29 @@ struct KnownPath {
 impl<'a> RankFile<'a> {
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
         let (mut file, mut blocks) = (Self::default(), Blocks::of(bytes)?);
+        // A moment comes before each block of events, and one more after those of all threads.
+        let mut moment_before = None;
         for (block, tail) in &mut blocks {
+            let written = moment_before.take().unwrap_or(0);
+            if !matches!(block, Block::Events { .. }) {
+                file.flushed = file.flushed.max(written);
+            }
             match block {
                 Block::Process(mut process) => {
                     process.command = secrets::hide_in_line(&process.command);
                     file.process = Some(process);
                 }
-                Block::Moment(moment) => file.moments.push(moment),
+                Block::Moment(moment) => {
+                    moment_before = (file.dropped == 0).then_some(moment.ticks);
+                    file.moments.push(moment);
+                }
                 Block::Paths(paths) => file.paths.extend(paths),
                 Block::Functions(functions) => file.functions.extend(functions),
-                Block::Events { thread } => file.events.entry(thread).or_default().push(tail),
+                Block::Events { thread } => {
+                    let events = file.events.entry(thread).or_default();
+                    events.tails.push(tail);
+                    events.written = written;
+                }
                 Block::Modules(modules) => file.modules.extend(modules),
                 Block::Communicator(communicator) => file.communicators.push(communicator),
                 Block::Offset(offset) => file.offsets.push(offset),
@@ -86,6 +108,9 @@ impl<'a> RankFile<'a> {
             }
         }
         (file.unread, file.skipped) = (blocks.unread_bytes(), blocks.skipped);
+        if let (Some(ticks), 0) = (moment_before, file.unread) {
+            file.flushed = file.flushed.max(ticks);
+        }
         file.moments.sort_by_key(|moment| moment.ticks);
         file.moments.dedup_by_key(|moment| moment.ticks);
         file.process.take_if(|_| file.moments.is_empty());
@@ -105,6 +130,17 @@ impl<'a> RankFile<'a> {
         known.map(of_rank).unwrap_or_default()
     }
 
+    pub fn is_cut_before_events(&self) -> bool {
+        self.process.is_none()
+            || (self.events.is_empty() && self.end.is_none() && self.dropped == 0)
+    }
+
+    /// The ticks after which events may be missing, unless the file has them all.
+    pub fn known_until(&self) -> Option<u64> {
+        let written = self.events.values().map(|events| events.written).min();
+        (self.end.is_none() || self.dropped > 0).then(|| self.flushed.max(written.unwrap_or(0)))
+    }
+
     /// Adds the rank's threads and calls to `trace`. `site` numbers a function with its stack.
     pub fn decode(
         &self,
@@ -119,7 +155,7 @@ impl<'a> RankFile<'a> {
             end: clock.start(),
             ..Decoded::default()
         };
-        for (&number, tails) in &self.events {
+        for (&number, ThreadEvents { tails, .. }) in &self.events {
             let end = self.end.map_or(u64::MAX, |(ticks, _)| ticks);
             let events = tails.iter().flat_map(|tail| Events(tail));
             let mut decoder = ThreadDecoder::new(rank, number, &paths, trace, &mut decoded);
@@ -134,11 +170,8 @@ impl<'a> RankFile<'a> {
             }
             decoder.finish();
         }
-        // After the size cap, the last event is the last that we know.
-        if self.dropped == 0 {
-            let end = self.end.map_or(u64::MAX, |(ticks, _)| ticks);
-            decoded.end = decoded.end.max(clock.time(end));
-        }
+        let end = self.known_until().or(self.end.map(|(ticks, _)| ticks));
+        decoded.end = decoded.end.max(clock.time(end.unwrap_or(0)));
         for thread in &mut trace.threads[first_thread..] {
             if thread
                 .steps
@@ -151,7 +184,12 @@ impl<'a> RankFile<'a> {
             }
         }
         for &call in &decoded.unfinished {
-            trace.calls[call as usize].end = decoded.end;
+            let call = &mut trace.calls[call as usize];
+            call.end = decoded.end;
+            call.exit = match self.dropped > 0 || self.unread > 0 {
+                true => Exit::Unseen,
+                false => Exit::Never,
+            };
         }
         decoded
     }
@@ -203,6 +241,8 @@ struct ThreadDecoder<'a> {
     /// Each with its function.
     sites: Vec<(u32, String)>,
     open_call: Option<CallId>,
+    /// Those of the open call, until it tells what it did.
+    intents: Vec<(CallId, Operation)>,
     tasks: ThreadTasks,
 }
 
@@ -229,6 +269,7 @@ impl<'a> ThreadDecoder<'a> {
             position: 0,
             sites: Vec::new(),
             open_call: None,
+            intents: Vec::new(),
             tasks: ThreadTasks::default(),
         }
     }
@@ -265,7 +306,14 @@ impl<'a> ThreadDecoder<'a> {
                 .sites
                 .push((number_site(function.clone(), &stack), function)),
             Record::Call { site } => self.begin_call(site as usize)?,
+            Record::Operation(intent @ Operation::Intent(_)) => {
+                self.intents.push((self.open_call?, intent))
+            }
+            Record::Operation(Operation::Truncated) => {
+                self.decoded.operations.append(&mut self.intents)
+            }
             Record::Operation(operation) => {
+                self.intents.clear();
                 self.decoded.operations.push((self.open_call?, operation))
             }
             Record::Task(record) => {
@@ -279,6 +327,7 @@ impl<'a> ThreadDecoder<'a> {
                 // With a coarse clock too, a call's end must come after its start.
                 self.now = self.now.max(call.end);
                 call.end = self.now;
+                self.intents.clear();
             }
         }
         Some(())
@@ -305,12 +354,14 @@ impl<'a> ThreadDecoder<'a> {
             region,
             sent: 0,
             received: 0,
+            exit: Exit::Returned,
         });
         Some(())
     }
 
     fn finish(mut self) {
         self.decoded.unfinished.extend(self.open_call);
+        self.decoded.operations.append(&mut self.intents);
         let end = self.now + Time::from(self.open_call.is_some());
         self.decoded.end = self.decoded.end.max(end);
         self.thread.calls.end = self.trace.calls.len();

@@ -48,10 +48,15 @@ impl Selection {
     }
 
     /// Regions and calls are clipped. A message stays if both its ends do. Times keep their origin.
-    pub fn apply(&self, mut trace: Trace) -> Result<Trace> {
-        if self.is_everything() {
-            return Ok(trace);
+    pub fn apply(&self, trace: Trace) -> Result<Trace> {
+        match self.is_everything() {
+            true => Ok(trace),
+            false => Ok(self.cut(trace)?.0),
         }
+    }
+
+    /// As [`apply`](Self::apply), and gives the new number of each call too.
+    pub fn cut(&self, mut trace: Trace) -> Result<(Trace, Vec<Option<CallId>>)> {
         self.check_ranks(&trace)?;
         let time = self.window(&trace)?;
         let show = |time| Unit::Seconds.show(seconds(time));
@@ -68,7 +73,7 @@ impl Selection {
             counted(all_messages, "message")
         ));
         trace.time = time;
-        Ok(trace)
+        Ok((trace, renumbered))
     }
 
     /// Returns the new number of each call.
@@ -144,6 +149,7 @@ fn relink(trace: &mut Trace, new: impl Fn(CallId) -> Option<CallId>) {
         })
     };
     trace.messages = trace.messages.iter().filter_map(message).collect();
+    trace.loose_ends.clear();
     trace.collectives.retain_mut(|collective| {
         let part = |old: &Part| {
             let (call, end) = (new(old.call)?, old.end.and_then(&new));

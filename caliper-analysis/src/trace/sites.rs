@@ -1,5 +1,6 @@
 //! From return addresses to the program's functions, files and lines.
 
+use caliper_data::mpi::Function;
 use caliper_data::profile::activity::Binary;
 use caliper_data::symbols::{ADD_LINE_TABLES, Owner, Symbols};
 use caliper_data::trace::Module;
@@ -15,6 +16,8 @@ type Address = (usize, u64);
 pub struct Sites {
     numbers: HashMap<(String, Vec<Address>), u32>,
     binaries: Vec<Binary>,
+    /// For each site.
+    pub meanings: Vec<Function>,
 }
 
 impl Sites {
@@ -27,8 +30,14 @@ impl Sites {
             ))
         };
         let stack = stack.iter().filter_map(locate).collect();
-        let next = self.numbers.len() as u32;
-        *self.numbers.entry((function, stack)).or_insert(next)
+        *self
+            .numbers
+            .entry((function, stack))
+            .or_insert_with_key(|(function, _)| {
+                self.meanings
+                    .push(Function::named(function).unwrap_or_default());
+                self.meanings.len() as u32 - 1
+            })
     }
 
     fn binary(&mut self, module: &Binary) -> usize {
@@ -66,7 +75,12 @@ impl Sites {
             if let Some(wrapper) = frames.iter().position(|frame| frame.function == function) {
                 frames.drain(..=wrapper);
             }
-            let site = Site { function, frames };
+            let meaning = self.meanings[number as usize];
+            let site = Site {
+                function,
+                meaning,
+                frames,
+            };
             match site.caller() {
                 None => problems.extend(problem),
                 Some(Frame {

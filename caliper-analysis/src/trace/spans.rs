@@ -20,34 +20,31 @@ pub struct Span {
 impl Thread {
     /// In order of their starts, outer ones first.
     pub fn spans(&self, tree: &Tree) -> Vec<Span> {
-        let mut depths: Vec<usize> = Vec::with_capacity(tree.len());
-        for path in 0..tree.len() {
-            depths.push(tree.parent(path).map_or(0, |parent| depths[parent] + 1));
-        }
         let mut spans: Vec<Span> = Vec::new();
         let (mut open, mut opening): (Vec<usize>, _) = (Vec::new(), Vec::new());
         for step in &self.steps {
             let is_visit =
                 |path: usize| step.kind == StepKind::Enter && step.path == path as PathId;
-            let is_open = |path: usize| {
-                let span = open.get(depths[path]);
-                span.is_some_and(|&span| spans[span].path == path as PathId) && !is_visit(path)
-            };
-            let paths = step
-                .path()
-                .into_iter()
-                .flat_map(|path| tree.ancestors(path as usize));
-            opening.extend(paths.take_while(|&path| !is_open(path)));
-            let depth = step.path().map_or(0, |path| depths[path as usize] + 1);
-            for span in open.drain(depth - opening.len()..) {
-                spans[span].time.end = step.time;
+            // Paths are numbered after their parents, so the higher of two is no common ancestor.
+            let mut path = step.path().map(|path| path as usize);
+            loop {
+                let innermost = open.last().map(|&span| spans[span].path as usize);
+                if innermost == path && !path.is_some_and(is_visit) {
+                    break;
+                }
+                if let Some(span) = open.pop_if(|_| innermost >= path) {
+                    spans[span].time.end = step.time;
+                } else if let Some(new) = path {
+                    opening.push(new);
+                    path = tree.parent(new);
+                }
             }
             for path in opening.drain(..).rev() {
                 open.push(spans.len());
                 spans.push(Span {
                     time: step.time..step.time,
                     path: path as PathId,
-                    depth: depths[path] as u32,
+                    depth: open.len() as u32 - 1,
                     is_visit: is_visit(path),
                 });
             }

@@ -9,9 +9,11 @@ use crate::range::{Amount, TimeRange};
 use crate::replay::{self, Speedups};
 use crate::waits::report::WaitReport;
 
-fn load_files(files: impl IntoIterator<Item = Vec<u8>>) -> Result<Trace> {
+pub fn load_files(files: impl IntoIterator<Item = Vec<u8>>) -> Result<Trace> {
     let mut loader = Loader::default();
-    files.into_iter().try_for_each(|file| loader.add(&file))?;
+    for (rank, file) in files.into_iter().enumerate() {
+        loader.add(format!("rank-{rank}.trace").as_ref(), &file)?;
+    }
     loader.finish("planted".to_owned(), &())
 }
 
@@ -216,7 +218,8 @@ fn use_fully(files: Vec<Vec<u8>>) {
     let mut speedups = Speedups::none(&trace);
     let _ = speedups.add(&trace, "b", 2.0);
     replay::run(&trace, &causality::Needs::observed(&trace), &speedups);
-    assert!(WaitReport::within(&trace, &trace.time, |_| true).waiting >= 0.0);
+    let share = WaitReport::within(&trace, &trace.time, |_| true).waiting_share;
+    assert!((0.0..=1.0).contains(&share), "{share}");
     let later = Selection {
         time: TimeRange {
             from: Some(Amount::Share(0.3)),

@@ -10,8 +10,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::{Cause, Wait, of_thread};
-use crate::trace::causality::Reason;
-use crate::trace::{CallId, PathId, Thread, Time, Trace};
+use crate::trace::{CallId, PathId, Reason, Thread, Time, Trace};
 
 /// Each wait may look at this many moments, and at a share of the rest by its length. That keeps
 /// the whole linear, however many waits look back over the same time.
@@ -33,7 +32,18 @@ struct Diary {
 }
 
 pub fn find_causes(trace: &Trace, waits: &mut [Wait]) {
-    let diary = |(index, thread)| Diary::new(thread, waits, of_thread(trace, waits, index));
+    let mut is_late = vec![false; trace.threads.len()];
+    for thread in waits.iter().filter_map(|wait| wait.late_thread) {
+        is_late[thread] = true;
+    }
+    let diary = |(index, thread)| {
+        Diary::new(
+            thread,
+            is_late[index],
+            waits,
+            of_thread(trace, waits, index),
+        )
+    };
     let diaries: Vec<Diary> = trace.threads.iter().enumerate().map(diary).collect();
     let all_waiting: f64 = waits.iter().map(|wait| wait.length() as f64).sum();
     let moments_per_time =
@@ -42,14 +52,20 @@ pub fn find_causes(trace: &Trace, waits: &mut [Wait]) {
     order.sort_unstable();
     let mut meetings = Meetings::new(trace);
     let mut excess = Excess::new(trace.tree.len());
+    let mut passed_on = HashMap::default();
     for together in order.chunk_by(|a, b| a.0 == b.0) {
         for &(_, index) in together {
             let wait = &waits[index];
-            let [own, late] = threads_of(trace, wait);
+            let Some([own, late]) = threads_of(trace, wait) else {
+                continue;
+            };
             let since = meetings.last(own, late).min(wait.time.start);
             let moments = MOMENTS_PER_WAIT + (wait.length() as f64 * moments_per_time) as usize;
             let (mut waiting, mut longest) = (0, None);
-            diaries[late].read(since..wait.time.end, moments, |doing, time| match doing {
+            // A rank that has died does nothing more.
+            let death = trace.rank(wait.late_rank).map(|rank| rank.time.end);
+            let until = wait.time.end.min(death.unwrap_or(Time::MAX)).max(since);
+            diaries[late].read(since..until, moments, |doing, time| match doing {
                 Doing::Working(region) => excess.add(region, time),
                 Doing::Waiting(other) => {
                     waiting += time;
@@ -62,26 +78,48 @@ pub fn find_causes(trace: &Trace, waits: &mut [Wait]) {
             });
             let (rank, region) = (wait.cause.rank, excess.take_largest());
             waits[index].cause = match longest.filter(|_| waiting > wait.length() / 2) {
-                Some((_, other)) => waits[other as usize].cause,
+                Some((_, other)) => {
+                    let other = other as usize;
+                    if waits[other].time.end >= wait.time.end {
+                        passed_on.insert(index, other);
+                    }
+                    waits[other].cause
+                }
                 None => region.map_or(wait.cause, |region| Cause { rank, region }),
             };
         }
         // Afterwards, so that the waits of one collective do not count as each other's last meeting.
         for &(_, index) in together {
-            meetings.add(threads_of(trace, &waits[index]), &waits[index]);
+            if let Some(threads) = threads_of(trace, &waits[index]) {
+                meetings.add(threads, &waits[index]);
+            }
         }
+    }
+    follow_chains(passed_on, waits);
+}
+
+/// Where a trace ends, a wait may be for a thread that is still waiting, and whose cause was not
+/// known yet. `passed_on` leads from the one to the other, and in a deadlock round in a circle.
+fn follow_chains(mut passed_on: HashMap<usize, usize>, waits: &mut [Wait]) {
+    let mut starts: Vec<usize> = passed_on.keys().copied().collect();
+    starts.sort_unstable();
+    for start in starts {
+        let chain: Vec<usize> =
+            std::iter::successors(Some(start), |at| passed_on.remove(at)).collect();
+        let origin = waits[chain[chain.len() - 1]].cause;
+        chain.iter().for_each(|&wait| waits[wait].cause = origin);
     }
 }
 
-fn threads_of(trace: &Trace, wait: &Wait) -> [usize; 2] {
-    [wait.call, wait.late_call].map(|call| trace.call(call).thread as usize)
+fn threads_of(trace: &Trace, wait: &Wait) -> Option<[usize; 2]> {
+    Some([trace.call(wait.call).thread as usize, wait.late_thread?])
 }
 
 impl Diary {
-    fn new(thread: &Thread, waits: &[Wait], own: Range<usize>) -> Self {
+    fn new(thread: &Thread, is_late: bool, waits: &[Wait], own: Range<usize>) -> Self {
         let mut entries = vec![(Time::MIN, Doing::Working(None))];
-        // A thread without calls neither waits nor is waited for.
-        let steps = if thread.calls.is_empty() {
+        // No other diary is ever read.
+        let steps = if own.is_empty() && !is_late {
             &[]
         } else {
             &thread.steps[..]
@@ -175,7 +213,7 @@ impl Meetings {
     fn add(&mut self, [a, b]: [usize; 2], wait: &Wait) {
         self.pairs.insert((a.min(b), a.max(b)), wait.time.end);
         if wait.reason == Reason::Everyone {
-            let meeting = Some((wait.late_call, wait.time.end));
+            let meeting = wait.late_call.map(|call| (call, wait.time.end));
             (self.collectives[a], self.collectives[b]) = (meeting, meeting);
         }
     }

@@ -36,7 +36,7 @@ pub fn legs(trace: &Trace, waits: &[Wait]) -> Vec<Leg> {
             time: start..end,
         });
         let Some(wait) = wait else { break };
-        (thread, end) = (trace.call(wait.late_call).thread as usize, start);
+        (thread, end) = (wait.late_thread.unwrap_or(thread), start);
     }
     legs.reverse();
     legs

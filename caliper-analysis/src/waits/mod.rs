@@ -9,8 +9,10 @@ mod tests;
 
 use std::ops::Range;
 
-use crate::trace::causality::{Needs, Reason};
-use crate::trace::{CallId, PathId, Time, Trace};
+use caliper_data::mpi::Form;
+
+use crate::trace::causality::Needs;
+use crate::trace::{CallId, PathId, Reason, Time, Trace, clip};
 
 /// The first part of a call, until the last call that it needed began.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,8 +20,11 @@ pub struct Wait {
     pub call: CallId,
     pub time: Range<Time>,
     pub reason: Reason,
-    /// The call that was waited for.
-    pub late_call: CallId,
+    /// The call that was waited for. `None` if the trace ends before it.
+    pub late_call: Option<CallId>,
+    pub late_rank: u32,
+    /// `None` if the trace lacks the rank.
+    pub late_thread: Option<usize>,
     pub cause: Cause,
 }
 
@@ -36,26 +41,46 @@ impl Wait {
     }
 }
 
-/// At most one for each call, in the order of the calls. `needs` are the observed ones.
+/// At most one for each call, in the order of the calls and within the trace's parallel time.
+/// `needs` are the observed ones.
 pub fn find(trace: &Trace, needs: &Needs) -> Vec<Wait> {
-    let polls = |function: &str| function.starts_with("MPI_Test") || function.starts_with("MPI_I");
-    let polls: Vec<bool> = trace
-        .sites
-        .iter()
-        .map(|site| polls(&site.function))
-        .collect();
+    let covered = trace.parallel_time();
     let wait = |call| {
-        let (own, need) = (trace.call(call), needs.latest(trace, call)?);
-        let late = trace.call(need.call);
-        (late.start > own.start && !polls[own.site as usize]).then(|| Wait {
+        let own = trace.call(call);
+        let (reason, until, late_call, late_rank, late_thread) = match needs.absence(call) {
+            Some(absence) => {
+                let thread = trace
+                    .rank(absence.rank)
+                    .and_then(|rank| trace.leading_thread(rank));
+                (absence.reason, absence.until, None, absence.rank, thread)
+            }
+            None => {
+                let need = needs.latest(trace, call)?;
+                let (late, rank) = (trace.call(need.call), trace.rank_of(need.call));
+                let (until, thread) = (late.start.min(own.end), Some(late.thread as usize));
+                (need.reason, until, Some(need.call), rank, thread)
+            }
+        };
+        let time = clip(own.start..until, &covered);
+        if time.is_empty() || trace.site(call).meaning.form != Form::Blocking {
+            return None;
+        }
+        let region = match late_call.map(|call| trace.call(call)) {
+            Some(late) if late.start == time.end => late.region,
+            _ => late_thread.and_then(|late| trace.threads[late].step_at(time.end - 1).path()),
+        };
+        let cause = Cause {
+            rank: late_rank,
+            region,
+        };
+        Some(Wait {
             call,
-            time: own.start..late.start,
-            reason: need.reason,
-            late_call: need.call,
-            cause: Cause {
-                rank: trace.rank_of(need.call),
-                region: late.region,
-            },
+            time,
+            reason,
+            late_call,
+            late_rank,
+            late_thread,
+            cause,
         })
     };
     let mut waits: Vec<Wait> = (0..trace.calls.len() as CallId).filter_map(wait).collect();

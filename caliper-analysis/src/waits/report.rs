@@ -13,15 +13,20 @@ use super::{Cause, Wait, find, of_thread};
 use crate::cores::SharedCores;
 use crate::paths::{JSON_VERSION, Region, largest_first};
 use crate::replay::{self, Speedups};
-use crate::trace::causality::{Needs, Reason};
-use crate::trace::{Alignment, PathId, Selection, Time, Trace, Unmatched, clip, seconds};
+use crate::trace::causality::Needs;
+use crate::trace::{
+    Alignment, CallId, Exit, Part, PathId, Reason, Selection, Thread, Time, Trace, Unmatched, clip,
+    seconds,
+};
 
 #[derive(Serialize)]
 pub struct WaitReport {
     format_version: u32,
     file: String,
     pub ranks: usize,
-    /// From the end of `MPI_Init` to the start of `MPI_Finalize`.
+    /// Where the analysed time begins: at the end of `MPI_Init`, or later in a window.
+    pub start: f64,
+    /// Up to the start of `MPI_Finalize`, the end of the window, or where a rank's events end early.
     pub elapsed: f64,
     pub messages: usize,
     pub collectives: usize,
@@ -31,6 +36,10 @@ pub struct WaitReport {
     pub efficiency: Option<Efficiency>,
     /// Summed over the ranks that were asked for, like all waiting below.
     pub waiting: f64,
+    /// The threads of those ranks that call MPI; at least one of each.
+    pub threads: usize,
+    /// Of those threads' time.
+    pub waiting_share: f64,
     pub kinds: BTreeMap<Kind, f64>,
     /// The rank that causes most waiting, and the innermost region that holds most of that.
     pub main_cause: Option<CauseRow>,
@@ -38,6 +47,16 @@ pub struct WaitReport {
     pub waits: Vec<WaitRow>,
     pub critical_path: Vec<PathRow>,
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub found: Found,
+}
+
+/// What the figures are sums of, on all ranks.
+#[derive(Default)]
+pub struct Found {
+    /// In the order of their calls.
+    pub waits: Vec<Wait>,
+    pub legs: Vec<Leg>,
 }
 
 /// POP's multiplicative MPI factors. Useful time is the time outside MPI.
@@ -100,6 +119,8 @@ pub struct WaitRow {
     pub region: Region,
     pub time: f64,
     pub count: u64,
+    /// False for calls in which the rank was stuck when it was killed.
+    pub returned: bool,
     pub cause: Culprit,
 }
 
@@ -134,12 +155,17 @@ impl WaitReport {
         let mut report = Self::within(&whole, &all_ranks.window(&whole)?, |rank| {
             selection.has_rank(rank)
         });
-        let part = all_ranks.apply(whole)?;
-        if !all_ranks.is_everything() {
-            report.efficiency = Efficiency::new(&part, &Needs::observed(&part));
-            (report.messages, report.collectives) = (part.messages.len(), part.collectives.len());
-            report.notes.clone_from(&part.notes);
+        if all_ranks.is_everything() {
+            return Ok((report, whole));
         }
+        let (part, renumbered) = all_ranks.cut(whole)?;
+        let new = |call: CallId| renumbered[call as usize];
+        report.found.waits.retain_mut(|wait| {
+            wait.late_call = wait.late_call.and_then(new);
+            new(wait.call).map(|call| wait.call = call).is_some()
+        });
+        (report.messages, report.collectives) = (part.messages.len(), collectives(&part));
+        report.notes.clone_from(&part.notes);
         Ok((report, part))
     }
 
@@ -149,8 +175,10 @@ impl WaitReport {
         let needs = Needs::observed(trace);
         let mut waits = find(trace, &needs);
         let mut legs = legs(trace, &waits);
-        legs.iter_mut()
-            .for_each(|leg| leg.time = clip(leg.time.clone(), window));
+        legs.retain_mut(|leg| {
+            leg.time = clip(leg.time.clone(), window);
+            !leg.time.is_empty()
+        });
         waits.retain_mut(|wait| {
             wait.time = clip(wait.time.clone(), window);
             !wait.time.is_empty()
@@ -170,35 +198,77 @@ impl WaitReport {
             *causes.entry(wait.cause).or_default() += seconds(wait.length());
         }
         let time = clip(trace.parallel_time(), window);
+        let (threads, available) = thread_time(trace, &time, &is_asked_for);
+        let waited: f64 = listed().map(|wait| wait.length() as f64).sum();
         Self {
             format_version: JSON_VERSION,
             file: trace.label.clone(),
             ranks: trace.ranks.len(),
+            start: seconds(time.start),
             elapsed: seconds(time.end - time.start),
             messages: trace.messages.len(),
-            collectives: trace.collectives.len(),
+            collectives: collectives(trace),
             unmatched: trace.unmatched,
             clock: trace.alignment,
             shared_cores: SharedCores::of(&trace.cores),
-            efficiency: Efficiency::new(trace, &needs),
+            efficiency: Efficiency::new(trace, &needs, window),
             waiting: kinds.values().sum(),
+            threads,
+            waiting_share: ratio(waited, available).unwrap_or(0.0),
             kinds,
             main_cause: main_cause(trace, &causes),
             causes: cause_rows(trace, &causes),
             waits: rows,
-            critical_path: path_rows(trace, legs, &working_time(trace, &waits, window)),
+            critical_path: path_rows(trace, &legs, &working_time(trace, &waits, window)),
             notes: trace.notes.clone(),
+            found: Found { waits, legs },
         }
     }
 }
 
+/// Without those in which every rank is stuck.
+fn collectives(trace: &Trace) -> usize {
+    let has_ended = |part: &Part| trace.call(part.call).has_returned();
+    let all = trace.collectives.iter();
+    all.filter(|it| it.parts.iter().any(has_ended)).count()
+}
+
+/// How many threads could have waited, and their nanoseconds in `time`. One counts in full for
+/// each rank, and the others that call MPI from their first event to their last.
+fn thread_time(
+    trace: &Trace,
+    time: &Range<Time>,
+    is_asked_for: impl Fn(u32) -> bool,
+) -> (usize, f64) {
+    let life = |thread: &Thread| {
+        let calls = &trace.calls[thread.calls.clone()];
+        let (start, end) = (calls.first()?.start, calls.last()?.end);
+        let start = thread
+            .steps
+            .first()
+            .map_or(start, |step| step.time.min(start));
+        let end = thread.steps.last().map_or(end, |step| step.time.max(end));
+        Some(clip(start..end, time)).filter(|life| !life.is_empty())
+    };
+    let ranks = trace.ranks.iter().filter(|rank| is_asked_for(rank.rank));
+    let lives = ranks.flat_map(|rank| {
+        let others = (rank.threads.clone()).filter(|&it| Some(it) != trace.leading_thread(rank));
+        others
+            .filter_map(|thread| life(&trace.threads[thread]))
+            .chain([time.clone()])
+    });
+    lives.fold((0, 0.0), |(threads, sum), life| {
+        (threads + 1, sum + (life.end - life.start) as f64)
+    })
+}
+
 impl Efficiency {
-    fn new(trace: &Trace, needs: &Needs) -> Option<Self> {
-        if trace.calls.is_empty() {
+    fn new(trace: &Trace, needs: &Needs, window: &Range<Time>) -> Option<Self> {
+        if !(trace.calls.iter()).any(|call| call.start < window.end && call.end > window.start) {
             return None;
         }
-        let ideal = replay::run(trace, needs, &Speedups::free_network(trace));
-        let time = trace.parallel_time();
+        let ideal = replay::within(trace, needs, &Speedups::free_network(trace), window);
+        let time = clip(trace.parallel_time(), window);
         let elapsed = seconds(time.end - time.start);
         let longest = ideal.useful.iter().copied().fold(0.0, f64::max);
         let mean = ideal.useful.iter().sum::<f64>() / ideal.useful.len() as f64;
@@ -274,7 +344,11 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
     let mut sums: HashMap<_, (f64, u64)> = HashMap::default();
     for wait in waits {
         let (call, kind) = (trace.call(wait.call), Kind::of(wait.reason));
-        let place = (same_line[call.site as usize], call.region);
+        let place = (
+            same_line[call.site as usize],
+            call.region,
+            call.exit != Exit::Never,
+        );
         let (time, count) = sums
             .entry((trace.rank_of(wait.call), kind, place, wait.cause))
             .or_default();
@@ -282,7 +356,7 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
     }
     let sums: BTreeMap<_, _> = sums.into_iter().collect();
     let mut rows = Vec::with_capacity(sums.len());
-    for ((rank, kind, (site, path), cause), (time, count)) in sums {
+    for ((rank, kind, (site, path, returned), cause), (time, count)) in sums {
         rows.push(WaitRow {
             kind,
             rank,
@@ -291,6 +365,7 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
             region: region(trace, path),
             time,
             count,
+            returned,
             cause: Culprit {
                 rank: cause.rank,
                 region: region(trace, cause.region),
@@ -301,15 +376,14 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
     rows
 }
 
-fn path_rows(
-    trace: &Trace,
-    legs: Vec<Leg>,
-    working: &HashMap<Option<PathId>, f64>,
-) -> Vec<PathRow> {
+fn path_rows(trace: &Trace, legs: &[Leg], working: &HashMap<Option<PathId>, f64>) -> Vec<PathRow> {
     let mut on_path: BTreeMap<Option<PathId>, (Time, BTreeSet<u32>)> = BTreeMap::new();
-    for leg in legs.into_iter().filter(|leg| !leg.time.is_empty()) {
+    for leg in legs {
         let thread = &trace.threads[leg.thread];
-        for (step, length) in thread.stretches(leg.time).filter(|&(_, length)| length > 0) {
+        for (step, length) in thread
+            .stretches(leg.time.clone())
+            .filter(|&(_, length)| length > 0)
+        {
             let (time, ranks) = on_path.entry(step.path()).or_default();
             *time += length;
             ranks.insert(thread.rank);

@@ -45,12 +45,18 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let progress = Bar::new();
-        let trace = trace::load(&self.trace, &progress)?;
+        let mut trace = trace::load(&self.trace, &progress)?;
+        // Much of the memory, and of no use here.
+        trace
+            .threads
+            .iter_mut()
+            .for_each(|thread| thread.steps = Vec::new());
         progress.stage("Analysing", 1);
         let graph = self
             .graph(&trace)
             .inspect_err(|_| output::tell_notes(&trace.label, &trace.notes))?;
-        let mut report = TaskReport::new(&graph, &counts::over_time(&graph), &self.workers);
+        trace.ranks.clear();
+        let mut report = TaskReport::new(&graph, counts::stream(&graph), &self.workers);
         report.file.clone_from(&trace.label);
         report.shared_cores = SharedCores::of(&trace.cores);
         report.notes.splice(0..0, trace.notes.iter().cloned());

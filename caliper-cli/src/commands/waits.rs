@@ -131,7 +131,8 @@ fn waits(report: &WaitReport, limit: &ScreenLimit) -> Sheet {
             .as_deref()
             .and_then(|source| source.rsplit('/').next());
         let place = file.map(|file| format!(" at {file}")).unwrap_or_default();
-        named_with_caller(&row.function, &format!("{}{place}", row.region.name))
+        let stuck = if row.returned { "" } else { ", did not return" };
+        named_with_caller(&row.function, &format!("{}{place}{stuck}", row.region.name))
     });
     table.link(|(row, ranks)| Link {
         function: Some(row.function.clone()),
@@ -173,11 +174,15 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
         .kinds
         .iter()
         .map(|(kind, sum)| format!("{} {}", kind.words(), time(*sum)));
+    let mut whose = counted(listed_ranks, "rank");
+    if report.threads > listed_ranks {
+        whose = format!("the {} threads that call MPI on {whose}", report.threads);
+    }
     let waiting = format!(
         "{}, {} of the time of {}: {}",
         time(report.waiting),
-        share(report.waiting / report.elapsed / listed_ranks as f64),
-        counted(listed_ranks, "rank"),
+        share(report.waiting_share),
+        whose,
         kinds.collect::<Vec<_>>().join(", ")
     );
     let efficiency = format!(
@@ -220,7 +225,7 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
 fn over_ranks(rows: &[WaitRow]) -> Vec<(WaitRow, Vec<u32>)> {
     let mut joined = BTreeMap::new();
     for row in rows {
-        let place = (&row.function, &row.source, &row.region.path);
+        let place = (&row.function, &row.source, &row.region.path, row.returned);
         let empty = || {
             (
                 WaitRow {
@@ -266,5 +271,6 @@ fn print_csv(rows: &[WaitRow]) -> Result<()> {
     table.field("cause_rank", |row| Cell::integer(row.cause.rank));
     table.field("cause_name", |row| Cell::text(&row.cause.region.name));
     table.field("cause_path", |row| Cell::text(&row.cause.region.path));
+    table.field("returned", |row| Cell::exact(row.returned.into()));
     table.print(Format::Csv)
 }

@@ -90,7 +90,9 @@ impl Args {
             recorded,
             predicted: replayed.elapsed,
             speedup: ratio(recorded, replayed.elapsed),
-            startup: seconds(trace.time.end - (time.end - time.start)),
+            startup: seconds(
+                trace.known_until().unwrap_or(trace.time.end) - (time.end - time.start),
+            ),
             work_saved: replayed.saved / trace.ranks.len() as f64,
             shared_cores: SharedCores::of(&trace.cores),
             assumptions: ASSUMPTIONS,

@@ -50,7 +50,7 @@ export function describe(trace, pick) {
     facts: [
       ["Duration", showDuration(states.end[state] - states.start[state])],
       ["Entry", showTime(states.start[state])],
-      ["Exit", showTime(states.end[state])],
+      ["Exit", trace.unreturned.includes(state) ? "did not return before the trace ends" : showTime(states.end[state])],
       ["Region", regionName(trace, regionOf(trace, state, time))],
       states.sent[state] > 0 && ["Bytes sent", show(states.sent[state], "count")],
       states.received[state] > 0 && ["Bytes received", show(states.received[state], "count")],

@@ -9,6 +9,7 @@
  * @property {string[]} communicators
  * @property {Thread[]} threads
  * @property {Packed<"start" | "end" | "site" | "region" | "sent" | "received" | "sends" | "receives">} states
+ * @property {number[]} unreturned The states of calls whose return is not in the trace.
  * @property {Packed<"start" | "region" | "blocked">} steps
  * @property {Packed<"send" | "receive" | "communicator" | "tag" | "bytes" | "waited">} messages
  * @property {Packed<"state" | "length" | "kind" | "lateRank" | "causeRank" | "causeRegion">} waits

@@ -12,7 +12,7 @@ mod tasks;
 mod tests;
 
 pub use events::{Event, Events};
-pub use records::{Envelope, Operation, Record};
+pub use records::{Envelope, Intent, Operation, Record, Wanted};
 pub use tasks::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
 
 use serde::{Deserialize, Serialize};
@@ -109,7 +109,7 @@ pub struct Communicator {
     pub members: Group,
     /// Empty except in an intercommunicator.
     pub remote: Group,
-    /// How many with the same groups came before. With the groups, it is the same on all members.
+    /// Tells it from others with the same groups. It is the same on all members, and 0 for the world.
     pub ordinal: u64,
 }
 

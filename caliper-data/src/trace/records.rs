@@ -65,4 +65,38 @@ pub enum Operation {
         received: u64,
         request: Option<u64>,
     },
+    /// What the `Post` before it asked for, in case no status ever tells what it got.
+    Wants { request: u64, from: Wanted },
+    /// A request was freed while its message may still travel.
+    Freed { request: u64 },
+    /// A persistent send was made. The function tells the mode of each start of it.
+    Prepared { request: u64 },
+    /// Noted before a call that may block. It counts only if no other operation follows: the call
+    /// has then failed, or not returned.
+    Intent(Intent),
+    /// The call did what it intended, and failed because its message was too long for the buffer.
+    Truncated,
+}
+
+/// The messages that a receive accepts. `None` is a wildcard.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wanted {
+    pub peer: Option<u32>,
+    pub tag: Option<i32>,
+}
+
+/// A call's arguments, which MPI has not checked yet.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Intent {
+    Send {
+        communicator: u64,
+        peer: u32,
+        tag: i32,
+    },
+    /// A receive or a probe.
+    Receive { communicator: u64, from: Wanted },
+    Collective {
+        communicator: u64,
+        root: Option<u32>,
+    },
 }

@@ -42,7 +42,7 @@ fn run(program: &str) {
     let world = universe.world();
     match program {
         "callback" => callback(&world),
-        "cases" => cases(),
+        "cases" | "lateness" => cases(program),
         "empty" => empty(&world),
         "halo" => halo(&world),
         "hosts" => hosts(&world),
@@ -58,17 +58,21 @@ fn run(program: &str) {
 
 /// Those of the C library in `tests/c`.
 #[allow(unsafe_code)]
-fn cases() {
+fn cases(program: &str) {
     type Body = extern "C" fn();
     unsafe extern "C" {
         safe fn run_cases(in_region: unsafe extern "C" fn(*const c_char, Body));
+        safe fn run_lateness(in_region: unsafe extern "C" fn(*const c_char, Body));
     }
     unsafe extern "C" fn in_region(name: *const c_char, body: Body) {
         // SAFETY: the library passes string literals.
         scope!(unsafe { CStr::from_ptr(name) }.to_str().unwrap());
         body();
     }
-    run_cases(in_region);
+    match program {
+        "cases" => run_cases(in_region),
+        _ => run_lateness(in_region),
+    }
 }
 
 /// What `tests/c/stranger.c` does.

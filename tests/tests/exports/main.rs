@@ -171,6 +171,16 @@ fn every_kind_of_message_and_collective_is_exported() {
         let gather = [form, "Operation: GATHER,", world, "Root: 1 (\"rank 1 "];
         assert_eq!(count(&gather), 6, "{form}");
         assert!(count(&[&gather[..], &["Sent: 8, Received: 24"]].concat()) > 0);
+        // Between groups, the root is rank 1, rank 2 is beside it, and rank 0 faces them.
+        for root in ["Root: SELF", "Root: THIS_GROUP", "Root: 1 (\"rank 1 "] {
+            let bcast = [
+                form,
+                "Operation: BCAST,",
+                "Communicator: \"communicator ",
+                root,
+            ];
+            assert_eq!(count(&bcast), 1, "{form} {root}");
+        }
     }
 }
 

@@ -68,7 +68,12 @@ impl Ends {
                         from,
                         message: Some(_),
                     } => (end(false, communicator, Some(from)), None),
-                    Operation::Probe { .. } => continue,
+                    Operation::Probe { .. }
+                    | Operation::Wants { .. }
+                    | Operation::Freed { .. }
+                    | Operation::Prepared { .. }
+                    | Operation::Intent(_)
+                    | Operation::Truncated => continue,
                     Operation::Fetch { request, .. } => (None, request),
                     Operation::Collective {
                         communicator,

@@ -6,6 +6,7 @@ mod rank;
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use caliper_data::mpi::Function;
 use caliper_data::trace::{Envelope, Operation};
 use caliper_tests::{Scratch, binary, mpich_program, mpirun, program};
 
@@ -59,9 +60,9 @@ fn check_cases(ranks: &[Rank]) {
         .collect();
     assert_eq!(across, [(0, 2)]);
 
-    // One send of each rank is freed, and one receive fails.
-    assert_eq!(ends.left_open.len(), 6, "{:?}", ends.left_open);
-    let is_expected = |path: &String| path.contains("/equal_handles") || path.contains("/errors");
+    // One send of each rank is freed.
+    assert_eq!(ends.left_open.len(), 3, "{:?}", ends.left_open);
+    let is_expected = |path: &String| path.contains("/equal_handles");
     assert!(ends.left_open.iter().all(is_expected));
 
     for ((groups, _), members) in &ends.collectives {
@@ -136,6 +137,22 @@ fn every_message_and_collective_is_the_same_from_all_sides() {
         "c/messages.c",
     );
     assert!(line.contains("MPI_Send(out, 2, strided"), "{line}");
+}
+
+#[test]
+fn the_table_of_functions_has_every_wrapper() {
+    let mut nm = program("nm");
+    nm.arg("--defined-only").arg(binary("mpi_calls"));
+    let symbols = Scratch::default().run(&mut nm).stdout;
+    let names = symbols
+        .lines()
+        .filter_map(|line| Some(line.split_once(" T ")?.1));
+    let wrappers: Vec<_> = names.filter(|name| name.starts_with("MPI_")).collect();
+    assert!(wrappers.len() > 90, "{wrappers:?}");
+    let unknown = wrappers
+        .iter()
+        .filter(|name| Function::named(name).is_none());
+    assert_eq!(unknown.collect::<Vec<_>>(), [&""; 0]);
 }
 
 #[test]

@@ -24,6 +24,7 @@ pub struct Call {
     /// The names of the open regions, joined by `/`.
     pub path: String,
     ticks: u64,
+    end: u64,
     stack: Vec<u64>,
 }
 
@@ -63,9 +64,9 @@ impl Rank {
         rank
     }
 
-    /// What the handle meant when the call began.
+    /// What the handle meant when the call ended.
     pub fn communicator(&self, handle: u64, call: &Call) -> &Communicator {
-        let is_it = |known: &&Communicator| known.handle == handle && known.ticks <= call.ticks;
+        let is_it = |known: &&Communicator| known.handle == handle && known.ticks <= call.end;
         let found = self.communicators.iter().rfind(is_it);
         found.unwrap_or_else(|| panic!("an unknown communicator in {call:?}"))
     }
@@ -109,14 +110,19 @@ impl Thread {
                         operations: Vec::new(),
                         path: paths[self.path].1.clone(),
                         ticks: self.ticks,
+                        end: 0,
                         stack,
                     };
                     assert!(self.open.replace(call).is_none());
                 }
+                Record::Operation(Operation::Intent(_)) => {}
                 Record::Operation(operation) => {
                     self.open.as_mut().unwrap().operations.push(operation)
                 }
-                Record::Return => return Some(self.open.take().unwrap()),
+                Record::Return => {
+                    let (call, end) = (self.open.take().unwrap(), self.ticks);
+                    return Some(Call { end, ..call });
+                }
                 Record::Task(_) => {}
             },
         }

@@ -192,6 +192,12 @@ fn a_killed_job_opens_and_shows_where_its_ranks_were() {
     assert_says(&notes, "ranks 0-2: the run was killed");
     assert_says(&notes, "ranks 0,2: the trace ends inside MPI_Barrier at");
     assert_says(&notes, &line);
+    assert_says(&notes, "and waited for rank 1");
+    let stuck = row(&report["waits"], "function", "MPI_Barrier");
+    assert_eq!(
+        (&stuck["returned"], &stuck["cause"]["rank"]),
+        (&json!(false), &json!(1))
+    );
     let tree = cali_json(&scratch, "tree t");
     assert_eq!(row(&tree, "name", "MPI_Allreduce")["count"], 5.0);
     assert_within(&row(&tree, "name", "doomed")["max"], 0.199, whole);
@@ -207,17 +213,86 @@ fn a_killed_job_opens_and_shows_where_its_ranks_were() {
 fn every_kind_of_send_finds_its_receive() {
     let (scratch, _) = record(&job(3, "mpi_calls", "cases"));
     let report = cali_json(&scratch, "waits t");
-    // Each rank makes one receive fail, by giving it too little room.
-    assert_eq!(
-        report["unmatched"],
-        json!({"sends": 3, "receives": 3, "collectives": 0})
-    );
+    assert_eq!(report["unmatched"], nothing_unmatched());
     // On one host a wrong match would show as a message that arrives before it leaves.
     assert_eq!(report["clock"]["corrected"], 0);
     let (scratch, _) = record(&job(3, "mpi_calls", "threads"));
     assert_eq!(
         cali_json(&scratch, "waits t")["unmatched"],
         nothing_unmatched()
+    );
+}
+
+/// The cases are in `c/lateness.c`.
+#[test]
+fn odd_ways_to_wait_are_all_found() {
+    let (scratch, _) = record(&job(2, "mpi_calls", "lateness"));
+    let report = cali_json(&scratch, "waits t");
+    assert_eq!(report["unmatched"], nothing_unmatched());
+    assert_eq!(report["clock"]["corrected"], 0);
+    for (case, function, kind) in [
+        ("freed_receive", "MPI_Recv", "late_sender"),
+        ("cancelled_and_freed", "MPI_Recv", "late_sender"),
+        ("truncated_receive", "MPI_Recv", "late_sender"),
+        ("persistent_synchronous", "MPI_Wait", "late_receiver"),
+        ("reversed_scan", "MPI_Scan", "collective"),
+        ("joined_groups", "MPI_Intercomm_create", "collective"),
+        ("joined_groups", "MPI_Intercomm_merge", "collective"),
+        ("joined_groups", "MPI_Comm_create_group", "collective"),
+        ("crossed_communicators", "MPI_Recv", "late_sender"),
+    ] {
+        let is_it = |wait: &Value| {
+            let found = json!([wait["rank"], wait["name"], wait["function"], wait["kind"]]);
+            found == json!([0, case, function, kind]) && number(&wait["time"]) > 0.01
+        };
+        let waits = &report["waits"];
+        assert!(
+            waits.as_array().unwrap().iter().any(is_it),
+            "{case} {function}: {waits:#}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_called_that_by_every_command() {
+    let (scratch, _) = record(&job(2, "examples/ring", ""));
+    let cut = |rank: u32, length: u64| {
+        let path = scratch.path(&format!("t/rank-{rank}.trace"));
+        let file = std::fs::File::options().write(true).open(path).unwrap();
+        file.set_len(length).unwrap();
+    };
+    let assert_all_say = |words: &str, succeeds: bool| {
+        for command in [
+            "waits t",
+            "whatif t -s main=2",
+            "export t --to paje -o out.paje",
+            "report t -o t.html",
+            "summary t",
+            "tree t",
+            "merge t -o merged.json",
+        ] {
+            let run = scratch.attempt(&mut cali(command));
+            let told = run.stdout + &run.stderr;
+            assert_says(&told, words);
+            let is_misleading = told.contains("no file was found") || told.contains("entered");
+            assert!(
+                (run.code == Some(0)) == succeeds && !is_misleading,
+                "{command}: {told}"
+            );
+        }
+        assert_says(&scratch.fail(&mut cali("tasks t")).stderr, words);
+    };
+    for length in [200, 0] {
+        cut(1, length);
+        assert_all_say("no data from rank 1: the file is cut short", true);
+    }
+    for length in [200, 0] {
+        cut(0, length);
+        assert_all_say("the trace is cut short before its first event", false);
+    }
+    assert_says(
+        &scratch.fail(&mut cali("top t/rank-0.trace")).stderr,
+        "is cut short",
     );
 }
 

@@ -1,13 +1,14 @@
 //! What events refer to: the clock, hosts, ranks, threads, regions and communicators.
 
 use anyhow::Result;
+use caliper_data::mpi::{Action, Function, Pattern};
 use foldhash::HashMap;
 
 use super::encoding::Field::{self, Byte, Number, Text, Undefined};
 use super::encoding::{Kind, Records};
 use crate::export::tasks::Tasks;
 use crate::export::timeline::{Labels, Subject};
-use crate::trace::{Pattern, Rank, Trace};
+use crate::trace::{Rank, Trace};
 
 const CLOCK: Kind = Kind::Sized(5);
 const STRING: Kind = Kind::Sized(10);
@@ -62,15 +63,16 @@ enum Role {
 
 impl Role {
     fn of(function: &str) -> Self {
-        let name = function.to_ascii_lowercase();
-        match Pattern::of(function) {
-            Pattern::Barrier => Self::Barrier,
-            Pattern::OneToAll => Self::OneToAll,
-            Pattern::AllToOne => Self::AllToOne,
-            Pattern::AllToAll => Self::AllToAll,
-            Pattern::Scan => Self::OtherCollective,
-            _ if name.ends_with("reduce_scatter") => Self::AllToAll,
-            _ if name.contains("send") || name.contains("recv") => Self::PointToPoint,
+        match Function::named(function).unwrap_or_default().action {
+            Action::Collective(collective) => match collective.pattern() {
+                Pattern::Barrier => Self::Barrier,
+                Pattern::OneToAll => Self::OneToAll,
+                Pattern::AllToOne => Self::AllToOne,
+                Pattern::AllToAll => Self::AllToAll,
+                Pattern::Scan => Self::OtherCollective,
+                Pattern::Other => Self::Function,
+            },
+            Action::Send(_) | Action::Receive | Action::SendReceive => Self::PointToPoint,
             _ => Self::Function,
         }
     }
@@ -124,11 +126,8 @@ impl<'a> Definitions<'a> {
         let position = |world| ranks.binary_search_by_key(&world, |rank| rank.rank).ok();
         let (mut groups, mut ranks_in_groups) = (Vec::new(), HashMap::default());
         for (number, communicator) in (0..).zip(&trace.communicators) {
-            let members = communicator.groups.iter().map(|group| {
-                let runs = group.0.iter();
-                let in_world = runs.flat_map(|&(first, length)| {
-                    first..first.saturating_add(length).min(trace.world_size)
-                });
+            let members = (0..communicator.groups.len()).map(|group| {
+                let in_world = communicator.members(group, trace.world_size);
                 let members: Vec<usize> = in_world.filter_map(position).collect();
                 for (rank, &member) in members.iter().enumerate() {
                     ranks_in_groups.insert((number, ranks[member].rank), rank);
@@ -139,7 +138,8 @@ impl<'a> Definitions<'a> {
         }
         let is_whole = trace.collectives.iter().map(|collective| {
             let groups: &Vec<Vec<usize>> = &groups[collective.communicator as usize];
-            let ended = collective.parts.iter().filter(|part| part.end.is_some());
+            let ends = collective.parts.iter().filter_map(|part| part.end);
+            let ended = ends.filter(|&end| trace.call(end).has_returned());
             ended.count() == groups.iter().map(Vec::len).sum::<usize>()
         });
         Self {

@@ -1,6 +1,7 @@
 //! A thread's events. A request has the number of its message or collective, and a kind.
 
 use anyhow::Result;
+use caliper_data::mpi::Collective;
 
 use super::definitions::{Definitions, Parameter};
 use super::encoding::Field::{self, Byte, Number, Undefined};
@@ -22,11 +23,9 @@ const PARAMETER: Kind = Kind::Sized(33);
 const COLLECTIVE_REQUEST: Kind = Kind::Sized(85);
 const COLLECTIVE_COMPLETE: Kind = Kind::Sized(86);
 
-/// In the order of OTF2's numbers for them.
-const OPERATIONS: &str = "barrier bcast gather gatherv scatter scatterv allgather allgatherv \
-    alltoall alltoallv alltoallw allreduce reduce reduce_scatter scan exscan reduce_scatter_block";
-/// The operation of the other collectives, which make communicators.
-const CREATE_HANDLE: u8 = 17;
+/// The roots that the root's own group names in an intercommunicator.
+const ROOT_SELF: Field = Number(0xffff_fffe);
+const ROOT_THIS_GROUP: Field = Number(0xffff_fffd);
 
 enum Request {
     Send,
@@ -79,7 +78,8 @@ pub fn write(file: &mut Records, defined: &Definitions, time: u64, event: Event)
             let message = &messages[number];
             let fields = envelope(message, message.to, Request::Send.of(number));
             // A request that never completes would look like a damaged trace.
-            match message.send_end.is_some_and(|end| end != message.send) {
+            let is_later = |end| end != message.send && defined.trace.call(end).has_returned();
+            match message.send_end.is_some_and(is_later) {
                 true => add(ISEND, &fields),
                 false => add(SEND, &fields[..4]),
             }
@@ -118,9 +118,15 @@ fn is_blocking(part: Part) -> bool {
 fn collective_fields(defined: &Definitions, number: usize, part: Part) -> [Field<'static>; 6] {
     let trace = defined.trace;
     let (collective, call) = (&trace.collectives[number], trace.call(part.call));
-    let root = |root| defined.rank_in(collective.communicator, root);
+    let communicator = &trace.communicators[collective.communicator as usize];
+    let own = trace.rank_of(part.call);
+    let root = |root| match communicator.is_inter() {
+        true if root == own => ROOT_SELF,
+        true if communicator.group_of(root) == communicator.group_of(own) => ROOT_THIS_GROUP,
+        _ => defined.rank_in(collective.communicator, root),
+    };
     [
-        Byte(operation(&trace.site(part.call).function)),
+        Byte(operation(trace.site(part.call).meaning.collective())),
         Number(collective.communicator.into()),
         collective.root.map_or(Undefined, root),
         Number(call.sent),
@@ -129,9 +135,26 @@ fn collective_fields(defined: &Definitions, number: usize, part: Part) -> [Field
     ]
 }
 
-fn operation(function: &str) -> u8 {
-    let name = function.trim_start_matches("MPI_").trim_start_matches('I');
-    let mut known = OPERATIONS.split(' ');
-    let number = known.position(|known| known.eq_ignore_ascii_case(name));
-    number.map_or(CREATE_HANDLE, |number| number as u8)
+/// OTF2's number for it.
+fn operation(collective: Option<Collective>) -> u8 {
+    match collective {
+        Some(Collective::Barrier) => 0,
+        Some(Collective::Bcast) => 1,
+        Some(Collective::Gather) => 2,
+        Some(Collective::Gatherv) => 3,
+        Some(Collective::Scatter) => 4,
+        Some(Collective::Scatterv) => 5,
+        Some(Collective::Allgather) => 6,
+        Some(Collective::Allgatherv) => 7,
+        Some(Collective::Alltoall) => 8,
+        Some(Collective::Alltoallv) => 9,
+        Some(Collective::Alltoallw) => 10,
+        Some(Collective::Allreduce) => 11,
+        Some(Collective::Reduce) => 12,
+        Some(Collective::ReduceScatter) => 13,
+        Some(Collective::Scan) => 14,
+        Some(Collective::Exscan) => 15,
+        Some(Collective::ReduceScatterBlock) => 16,
+        Some(Collective::MakeCommunicator) | None => 17,
+    }
 }

@@ -6,9 +6,10 @@
 use std::collections::BTreeMap;
 
 use caliper_data::text::counted;
+use caliper_data::trace::TaskRecord;
 use foldhash::{HashMap, HashSet};
 
-use super::log::{Action, Event, TaskLog};
+use super::log::Event;
 use super::{Segment, Strand, Task, TaskGraph, TaskId, Wait};
 use crate::trace::{Rank, Time};
 
@@ -74,53 +75,66 @@ struct Builder {
 impl TaskGraph {
     /// `None` if no task started on the rank. A selection of time does not cut the graph.
     pub fn of(rank: &Rank) -> Option<Self> {
-        let log = &rank.tasks;
-        let mut events = log.events.clone();
-        events.sort_by_key(|event| event.time);
-        let is_start = |event: &&Event| matches!(event.action, Action::Start(_));
-        let first = events.iter().find(is_start)?.time;
+        let (log, end) = (&rank.tasks, rank.known_until.unwrap_or(rank.time.end));
+        let events = || log.events().take_while(|event| event.time <= end);
+        let is_start = |event: &Event| matches!(event.record, TaskRecord::Start { .. });
+        let first = events().find(is_start)?.time;
         let mut builder = Builder::default();
         (builder.graph.rank, builder.graph.time) = (rank.rank, first..first);
-        builder.add_tasks(log, &events);
-        let unstarted = log.creations.len() - builder.graph.tasks.len();
-        events.iter().for_each(|event| builder.add(log, event));
-        let unfinished = builder.close_frames(events.last()?.time.max(rank.time.end));
+        builder.graph.types = log.types.clone();
+        builder.add_tasks(events);
+        let unstarted = log.creations - builder.graph.tasks.len();
+        events().for_each(|event| builder.add(event));
+        let unfinished = builder.close_frames(end);
         Some(builder.finish(unstarted, unfinished))
     }
 }
 
 impl Builder {
-    fn add_tasks(&mut self, log: &TaskLog, events: &[Event]) {
-        let started = events.iter().filter_map(|event| match event.action {
-            Action::Start(task) => Some(task),
+    fn add_tasks<I: Iterator<Item = Event>>(&mut self, events: impl Fn() -> I) {
+        let started = events().filter_map(|event| match event.record {
+            TaskRecord::Start { task } => Some(task),
             _ => None,
         });
         let mut started: HashSet<u64> = started.collect();
-        let mut creations = Vec::new();
-        for event in events {
-            if let Action::Create(index) = event.action
-                && let creation = &log.creations[index]
-                && started.remove(&creation.task)
-            {
-                let task = self.push_task(Task {
-                    kind: creation.kind,
-                    priority: creation.priority,
-                    iteration: creation.iteration,
-                    created: event.time,
-                    ..Task::default()
-                });
-                self.numbers.insert(creation.task, task);
-                creations.push(creation);
+        self.numbers.reserve(started.len());
+        let (mut edges, mut last_created) = (Vec::new(), HashMap::default());
+        for Event {
+            time,
+            thread,
+            record,
+        } in events()
+        {
+            match record {
+                TaskRecord::Create {
+                    task: number,
+                    kind,
+                    priority,
+                    iteration,
+                    ..
+                } => {
+                    let new = Task {
+                        kind,
+                        priority,
+                        iteration,
+                        created: time,
+                        ..Task::default()
+                    };
+                    let task = started.remove(&number).then(|| self.push_task(new));
+                    self.numbers.extend(task.map(|task| (number, task)));
+                    last_created.insert(thread, task);
+                }
+                TaskRecord::After { task } => {
+                    let later = last_created.get(&thread).copied().flatten();
+                    edges.extend(later.map(|later| (task, later)));
+                }
+                _ => {}
             }
         }
-        for (later, creation) in (0..).zip(creations) {
-            let earlier = log.predecessors[creation.predecessors.clone()].iter();
-            let earlier = earlier.filter_map(|task| self.numbers.get(task));
-            (self.graph.edges).extend(earlier.map(|&earlier| (earlier, later)));
-        }
+        let known = |(earlier, later)| Some((*self.numbers.get(&earlier)?, later));
+        self.graph.edges = edges.into_iter().filter_map(known).collect();
         (self.graph.edges).sort_unstable_by_key(|&(earlier, later)| (later, earlier));
         self.graph.edges.dedup();
-        self.graph.types = log.types.clone();
     }
 
     fn push_task(&mut self, task: Task) -> TaskId {
@@ -129,32 +143,36 @@ impl Builder {
         self.graph.tasks.len() as TaskId - 1
     }
 
-    fn add(&mut self, log: &TaskLog, event: &Event) {
-        let (thread, time) = (event.thread, event.time);
+    fn add(
+        &mut self,
+        Event {
+            time,
+            thread,
+            record,
+        }: Event,
+    ) {
         let actor = self.charge(thread, time);
-        let frame = match event.action {
-            Action::Create(index) => {
-                let creation = &log.creations[index];
-                return self.create(actor, creation.task, creation.group);
-            }
-            Action::Await(task) => {
+        let frame = match record {
+            TaskRecord::Type(_) | TaskRecord::After { .. } => return,
+            TaskRecord::Create { task, group, .. } => return self.create(actor, task, group),
+            TaskRecord::Await { task } => {
                 let task = self.numbers.get(&task).copied();
                 if let Some(Frame::Waiting { wait, .. }) = self.thread(thread).frames.last_mut() {
                     wait.awaited.extend(task);
                 }
                 return;
             }
-            Action::End => return self.end(thread, time),
-            Action::Start(task) => Frame::Started(self.start(task, thread, time)),
-            Action::Continue(group) => {
+            TaskRecord::End => return self.end(thread, time),
+            TaskRecord::Start { task } => Frame::Started(self.start(task, thread, time)),
+            TaskRecord::Continue { group } => {
                 let owner = self.groups.get_mut(&group).and_then(|it| it.owner.take());
                 Frame::Continued(owner.unwrap_or(actor))
             }
-            Action::Suspend(group) => {
+            TaskRecord::Suspend { group } => {
                 self.groups.entry(group).or_default().owner = Some(actor);
                 Frame::Suspended { group }
             }
-            Action::Wait(group) => {
+            TaskRecord::Wait { group } => {
                 self.groups.entry(group).or_default().owner = Some(actor);
                 let wait = Wait {
                     task: actor.task(),

@@ -1,49 +1,37 @@
-//! One rank's task records, as its threads wrote them.
+//! One rank's task records. They stay encoded as in the file, since they fill most of its memory.
 
-use std::ops::Range;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 
-use caliper_data::trace::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
+use caliper_data::trace::{self as format, Events, JOINED_TYPE, Record, SPAWNED_TYPE, TaskRecord};
 use foldhash::HashMap;
 
 use crate::trace::Time;
 
 #[derive(Default)]
 pub struct TaskLog {
-    /// By thread, then by time.
-    pub(super) events: Vec<Event>,
-    pub(super) creations: Vec<Creation>,
-    pub(super) predecessors: Vec<u64>,
+    /// By thread.
+    streams: Vec<Stream>,
     pub(super) types: Vec<String>,
     type_numbers: HashMap<String, u32>,
+    pub(super) creations: usize,
+    pub(super) starts: usize,
 }
 
-#[derive(Clone, Copy)]
+/// One thread's records, in order of time.
+struct Stream {
+    thread: u32,
+    first: Time,
+    last: Time,
+    bytes: Vec<u8>,
+}
+
 pub(super) struct Event {
     pub time: Time,
     pub thread: u32,
-    pub action: Action,
-}
-
-/// As in [`TaskRecord`].
-#[derive(Clone, Copy)]
-pub(super) enum Action {
-    /// Indexes [`TaskLog::creations`].
-    Create(usize),
-    Start(u64),
-    Continue(u64),
-    Wait(u64),
-    Await(u64),
-    Suspend(u64),
-    End,
-}
-
-pub(super) struct Creation {
-    pub task: u64,
-    pub kind: u32,
-    pub group: u64,
-    pub priority: i64,
-    pub iteration: Option<u64>,
-    pub predecessors: Range<usize>,
+    /// Never a `Type`: the kind of a `Create` indexes [`TaskLog::types`].
+    pub record: TaskRecord,
 }
 
 /// What one thread's later records refer to.
@@ -57,76 +45,110 @@ pub struct ThreadTasks {
 
 impl TaskLog {
     pub fn is_empty(&self) -> bool {
-        let is_start = |event: &Event| matches!(event.action, Action::Start(_));
-        !self.events.iter().any(is_start)
+        self.starts == 0
     }
 
     /// `region` is the thread's path, by any number, and its name. `None` if the record refers to
     /// nothing.
     pub fn add(
         &mut self,
-        record: TaskRecord,
+        mut record: TaskRecord,
         (thread, time): (u32, Time),
         region: (usize, Option<&str>),
         known: &mut ThreadTasks,
     ) -> Option<()> {
         known.has_any = true;
-        let action = match record {
+        match &mut record {
             TaskRecord::Type(name) => {
-                known.types.push(name);
+                known.types.push(std::mem::take(name));
                 return Some(());
             }
-            TaskRecord::After { task } => {
-                self.creations.last_mut()?.predecessors.end += 1;
-                self.predecessors.push(task);
-                return Some(());
-            }
-            TaskRecord::Create {
-                task,
-                kind,
-                group,
-                priority,
-                iteration,
-            } => {
-                let name = known.types.get(kind as usize)?;
+            TaskRecord::Create { kind, .. } => {
+                let name = known.types.get(*kind as usize)?;
                 let number = || self.type_number(type_name(name, region.1));
-                let kind = *known.kinds.entry((kind, region.0)).or_insert_with(number);
-                self.creations.push(Creation {
-                    task,
-                    kind,
-                    group,
-                    priority,
-                    iteration,
-                    predecessors: self.predecessors.len()..self.predecessors.len(),
-                });
-                Action::Create(self.creations.len() - 1)
+                *kind = *known.kinds.entry((*kind, region.0)).or_insert_with(number);
+                self.creations += 1;
             }
-            TaskRecord::Start { task } => Action::Start(task),
-            TaskRecord::Continue { group } => Action::Continue(group),
-            TaskRecord::Wait { group } => Action::Wait(group),
-            TaskRecord::Await { task } => Action::Await(task),
-            TaskRecord::Suspend { group } => Action::Suspend(group),
-            TaskRecord::End => Action::End,
-        };
-        self.events.push(Event {
-            time,
-            thread,
-            action,
-        });
+            TaskRecord::Start { .. } => self.starts += 1,
+            _ => {}
+        }
+        if self.streams.last().is_none_or(|last| last.thread != thread) {
+            self.streams.push(Stream::new(thread, time));
+        }
+        self.streams.last_mut()?.push(time, record);
         Some(())
     }
 
     /// `shift` must keep the order of times.
     pub fn shift(&mut self, shift: impl Fn(Time) -> Time) {
-        for event in &mut self.events {
-            event.time = shift(event.time);
+        for stream in &mut self.streams {
+            let mut shifted = Stream::new(stream.thread, shift(stream.first));
+            for event in stream.events() {
+                shifted.push(shift(event.time), event.record);
+            }
+            *stream = shifted;
         }
+    }
+
+    /// Those of all threads, in order of time. Of one time, a thread's events stay together.
+    pub(super) fn events(&self) -> impl Iterator<Item = Event> {
+        let streams = self.streams.iter().map(|stream| stream.events().peekable());
+        let mut streams: Vec<_> = streams.collect();
+        let turns = self.streams.iter().enumerate();
+        let mut turns: BinaryHeap<_> = turns.map(|(at, it)| Reverse((it.first, at))).collect();
+        std::iter::from_fn(move || {
+            let mut turn = turns.peek_mut()?;
+            let stream = &mut streams[turn.0.1];
+            let event = stream.next();
+            match stream.peek() {
+                Some(next) => turn.0.0 = next.time,
+                None => drop(PeekMut::pop(turn)),
+            }
+            event
+        })
     }
 
     fn type_number(&mut self, name: String) -> u32 {
         *self.type_numbers.entry(name).or_insert_with_key(|name| {
             self.types.push(name.clone());
             self.types.len() as u32 - 1
+        })
+    }
+}
+
+impl Stream {
+    fn new(thread: u32, first: Time) -> Self {
+        Self {
+            thread,
+            first,
+            last: first,
+            bytes: Vec::new(),
+        }
+    }
+
+    fn push(&mut self, time: Time, record: TaskRecord) {
+        if let Some(bytes) = record.encode(&mut [0; TaskRecord::MAX_BYTES]) {
+            let elapsed = (time - self.last).max(0);
+            self.last += elapsed;
+            format::Event::Record(bytes).write(elapsed as u64, |byte| self.bytes.push(byte));
+        }
+    }
+
+    fn events(&self) -> impl Iterator<Item = Event> {
+        let (thread, mut time) = (self.thread, self.first);
+        Events(&self.bytes).filter_map(move |(elapsed, event)| {
+            time += elapsed as Time;
+            let format::Event::Record(bytes) = event else {
+                return None;
+            };
+            match Record::decode(bytes)? {
+                Record::Task(record) => Some(Event {
+                    time,
+                    thread,
+                    record,
+                }),
+                _ => None,
+            }
         })
     }
 }

@@ -3,11 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use caliper_analysis::trace::causality::Needs;
 use caliper_analysis::trace::{CallId, Message, Rank, Selection, StepKind, Thread, Time, Trace};
-use caliper_analysis::waits::critical_path::legs;
-use caliper_analysis::waits::report::Kind;
-use caliper_analysis::waits::{self, Wait};
+use caliper_analysis::waits::Wait;
+use caliper_analysis::waits::report::{Found, Kind};
 use caliper_data::text::printable;
 use serde::Serialize;
 
@@ -18,6 +16,8 @@ pub struct Events {
     threads: Vec<Row>,
     /// By thread, then by time: the MPI calls, and with no site the application between them.
     states: Columns<8>,
+    /// The states of calls whose return is not in the trace.
+    unreturned: Vec<usize>,
     /// By thread, then by time: each change of the innermost region.
     steps: Columns<3>,
     /// Those whose calls took longest come first, which is the order that thinning keeps.
@@ -48,12 +48,13 @@ struct Positions {
 }
 
 impl Events {
-    pub fn new(trace: &Trace, selection: &Selection) -> Self {
+    pub fn new(trace: &Trace, selection: &Selection, found: &Found) -> Self {
         let mut events = Self {
             threads: Vec::new(),
             states: Columns::new([
                 "start", "end", "site", "region", "sent", "received", "sends", "receives",
             ]),
+            unreturned: Vec::new(),
             steps: Columns::new(["start", "region", "blocked"]),
             messages: Columns::new(["send", "receive", "communicator", "tag", "bytes", "waited"]),
             waits: Columns::new([
@@ -83,9 +84,8 @@ impl Events {
                 }
             }
         }
-        let waits = waits::find(trace, &Needs::observed(trace));
-        events.add_messages(trace, &waits, &positions);
-        events.add_waits(trace, &waits, &positions);
+        events.add_messages(trace, &found.waits, &positions);
+        events.add_waits(found, &positions);
         events
     }
 
@@ -98,6 +98,9 @@ impl Events {
             let call = &trace.calls[id];
             self.add_application(thread, leads, now..call.start);
             positions.states[id] = Some(self.states.rows() as u32);
+            if !call.has_returned() {
+                self.unreturned.push(self.states.rows());
+            }
             let [sends, receives] = positions.traffic[id].map(i64::from);
             self.states.push([
                 call.start,
@@ -154,7 +157,7 @@ impl Events {
         let waited = |call: Option<CallId>, late_call: CallId| {
             let found = call.and_then(|call| waits.binary_search_by_key(&call, |w| w.call).ok());
             let wait = found.map(|found| &waits[found]);
-            wait.filter(|wait| wait.late_call == late_call)
+            wait.filter(|wait| wait.late_call == Some(late_call))
                 .map_or(0, Wait::length)
         };
         let mut messages: Vec<&Message> = trace.messages.iter().collect();
@@ -177,20 +180,20 @@ impl Events {
         }
     }
 
-    fn add_waits(&mut self, trace: &Trace, waits: &[Wait], positions: &Positions) {
-        for wait in waits {
+    fn add_waits(&mut self, found: &Found, positions: &Positions) {
+        for wait in &found.waits {
             if let Some(state) = positions.states[wait.call as usize] {
                 self.waits.push([
                     state.into(),
                     wait.length(),
                     Kind::of(wait.reason) as i64,
-                    trace.rank_of(wait.late_call).into(),
+                    wait.late_rank.into(),
                     wait.cause.rank.into(),
                     position(wait.cause.region),
                 ]);
             }
         }
-        for leg in legs(trace, waits) {
+        for leg in &found.legs {
             if let Some(row) = positions.rows[leg.thread] {
                 self.legs.push([row.into(), leg.time.start, leg.time.end]);
             }

@@ -119,7 +119,7 @@ impl Timeline {
             time: [trace.time.start, trace.time.end],
             parallel: [parallel.start, parallel.end],
             communicators: communicators.map(|each| each.name.clone()).collect(),
-            events: Events::new(trace, selection),
+            events: Events::new(trace, selection, &analysis.found),
             code,
             analysis,
             screen,

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use caliper_data::profile::column;
+use caliper_data::trace::Intent;
 
 use crate::collectors::trace::mpi::{self as trace, Operation};
 use crate::collectors::traffic;
@@ -82,6 +83,12 @@ impl Call {
     #[inline]
     pub fn is_traced(&self) -> bool {
         self.traced.is_some()
+    }
+
+    /// Before a call that may block. `intent` is asked only if there is a trace.
+    #[inline]
+    pub fn intend(&self, intent: impl FnOnce() -> Option<Intent>) {
+        self.note(|| intent().map(Operation::Intent));
     }
 
     /// `operation` is asked only if there is a trace.

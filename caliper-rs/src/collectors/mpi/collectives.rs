@@ -3,6 +3,7 @@
 
 use std::ffi::{c_int, c_void};
 
+use caliper_data::trace::Intent;
 use mpi_sys as ffi;
 
 use super::call::Call;
@@ -155,6 +156,12 @@ impl Collective {
 }
 
 impl Call {
+    #[inline(always)]
+    pub fn will_take_part(&self, collective: Collective, comm: Comm) {
+        let (communicator, root) = (comm.number(), collective.root());
+        self.intend(|| Some(Intent::Collective { communicator, root }));
+    }
+
     /// A non-blocking collective counts when it starts, since it cannot be cancelled or fall short.
     ///
     /// # Safety

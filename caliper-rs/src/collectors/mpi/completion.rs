@@ -7,9 +7,9 @@ use std::mem::MaybeUninit;
 use mpi_sys as ffi;
 
 use super::call::Call;
+use super::ledger;
 use super::raw::{self, Request, SUCCESS, Status};
 use super::requests::Cutoff;
-use super::{ledger, messages};
 
 #[derive(Default)]
 struct Buffers {
@@ -129,21 +129,21 @@ impl Completion {
         }
         if code != SUCCESS {
             // SAFETY: the program's array is still there.
-            unsafe { self.forget_failed(completed_despite_failure) };
+            unsafe { self.forget_failed(call, completed_despite_failure) };
         }
         let _ = SPARE.try_with(|spare| spare.set(Some(self.buffers)));
     }
 
     /// A request that failed is freed too, which shows in its handle.
     #[cold]
-    unsafe fn forget_failed(&self, mut completed: Vec<usize>) {
+    unsafe fn forget_failed(&self, call: &Call, mut completed: Vec<usize>) {
         let before = &self.buffers.requests;
         // SAFETY: the array has the length that it had before the call.
         let after = unsafe { raw::array(self.requests, before.len() as c_int) };
         completed.sort_unstable();
         for (index, (&before, &after)) in before.iter().zip(after).enumerate() {
             if before != after && completed.binary_search(&index).is_err() {
-                messages::forget(before, self.cutoff);
+                call.failed(before, self.cutoff);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::call::Call;
 use super::collectives::Collective;
 use super::communicator;
 use super::raw::{Comm, Handle, Request};
-use crate::collectors::trace::mpi as trace;
+use crate::collectors::trace::mpi::{self as trace, Origin};
 
 /// Open MPI takes time in the square of the ranks to list a communicator's members. Larger jobs pay
 /// for that only while they are traced.
@@ -21,7 +21,7 @@ pub unsafe fn list_predefined() {
         let mut parent = ffi::RSMPI_COMM_NULL;
         ffi::PMPI_Comm_get_parent(&raw mut parent);
         for comm in [ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_SELF, parent] {
-            list(comm, comm);
+            list(comm, comm, Origin::default());
         }
     }
 }
@@ -30,7 +30,7 @@ pub unsafe fn list_predefined() {
 ///
 /// # Safety
 /// `model` is null or valid.
-pub unsafe fn list(new: Comm, model: Comm) {
+unsafe fn list(new: Comm, model: Comm, origin: Origin) {
     // SAFETY: MPI runs, and the caller vouches for the model.
     unsafe {
         let world = ffi::RSMPI_COMM_WORLD;
@@ -39,7 +39,7 @@ pub unsafe fn list(new: Comm, model: Comm) {
             || communicator::with(world, |world| world.shape().size) <= MAX_RANKS_LISTED_IN_ADVANCE;
         if model != ffi::RSMPI_COMM_NULL && (is_cheap || trace::is_on()) {
             let [members, remote] = communicator::with(model, |model| model.groups());
-            trace::communicator_created(new.number(), &members, &remote);
+            trace::communicator_created(new.number(), &members, &remote, origin);
         }
     }
 }
@@ -49,7 +49,28 @@ pub fn will_free(comm: Comm) {
     trace::communicator_freed(comm.number());
 }
 
+fn child_of(parent: Comm) -> Origin {
+    let parent = Some(parent.number());
+    Origin { parent, tag: 0 }
+}
+
 impl Call {
+    /// The members of `new` took part, and they are not those of any older communicator. `parent` is
+    /// one that all of them named.
+    ///
+    /// # Safety
+    /// MPI has just given `new`.
+    pub unsafe fn created_among_members(&self, new: Comm, parent: Option<Comm>, tag: i32) {
+        let parent = parent.map(Handle::number);
+        // SAFETY: the caller's promise.
+        unsafe {
+            list(new, new, Origin { parent, tag });
+            if new != ffi::RSMPI_COMM_NULL {
+                self.took_part(Collective::Barrier, new, None);
+            }
+        }
+    }
+
     /// All of `parent` took part. `new` is null on the ranks that were left out.
     ///
     /// # Safety
@@ -58,7 +79,7 @@ impl Call {
         // SAFETY: the caller's promise.
         unsafe {
             self.took_part(Collective::Barrier, parent, None);
-            list(new, new);
+            list(new, new, child_of(parent));
         }
     }
 
@@ -70,7 +91,7 @@ impl Call {
         // SAFETY: the caller's promise.
         unsafe {
             self.took_part(Collective::Barrier, parent, request);
-            list(new, parent);
+            list(new, parent, child_of(parent));
         }
     }
 }

@@ -49,6 +49,7 @@ macro_rules! wrappers {
         $($(wrapper!($is_wanted, $call $code $name $real $arguments $body);)+)*
         $(
             wrapper!($is_wanted, $call $code $blocking $blocking_real ($($argument: $type,)* comm: Comm) {
+                before { $call.will_take_part($collective, comm); }
                 after { $call.took_part($collective, comm, None) }
             });
             wrapper!($is_wanted, $call $code $immediate $immediate_real ($($argument: $type,)* comm: Comm, request: *mut Request) {

@@ -2,6 +2,8 @@
 
 use std::ffi::c_int;
 
+use caliper_data::trace::{Intent, Wanted};
+
 use super::call::Call;
 use super::raw::{self, Comm, Datatype, Handle, Message, Request, Status};
 use super::requests::Cutoff;
@@ -36,13 +38,38 @@ impl Order {
     }
 
     #[inline(always)]
-    pub fn receive(from: c_int, comm: Comm) -> Option<Self> {
-        let communicator = comm.number();
-        (!raw::is_null_process(from)).then_some(Self::Receive { communicator })
+    pub fn receive(from: c_int, tag: c_int, comm: Comm) -> Option<Self> {
+        let (communicator, from) = (comm.number(), wanted(from, tag)?);
+        Some(Self::Receive { communicator, from })
     }
 }
 
 impl Call {
+    #[inline(always)]
+    pub fn will_send(&self, to: c_int, tag: c_int, comm: Comm) {
+        self.intend(|| {
+            Some(Intent::Send {
+                communicator: comm.number(),
+                peer: to.try_into().ok()?,
+                tag,
+            })
+        });
+    }
+
+    #[inline(always)]
+    pub fn will_receive(&self, from: c_int, tag: c_int, comm: Comm) {
+        self.intend(|| {
+            let (communicator, from) = (comm.number(), wanted(from, tag)?);
+            Some(Intent::Receive { communicator, from })
+        });
+    }
+
+    /// Such a receive fails, and has used up its message all the same.
+    #[inline(always)]
+    pub fn note_if_truncated(&self, code: c_int) {
+        self.note(|| raw::is_truncation(code).then_some(Operation::Truncated));
+    }
+
     /// A send counts at once, since the program may free its request and never wait.
     #[inline(always)]
     pub fn started(&self, order: Option<Order>, request: Option<Request>) {
@@ -68,13 +95,14 @@ impl Call {
                     bytes: to.bytes,
                 }
             }
-            Some(Order::Receive { communicator }) => {
+            Some(Order::Receive { communicator, from }) => {
                 self.note(|| {
                     Some(Operation::Post {
                         communicator,
                         request: number?,
                     })
                 });
+                self.note(|| number.map(|request| Operation::Wants { request, from }));
                 Kind::Receive
             }
         };
@@ -168,14 +196,49 @@ impl Call {
         };
         self.note(|| Some(Operation::Complete { request, status }));
     }
-}
 
-pub fn made_persistent(order: Option<Order>, request: Request) {
-    ledger::with(|ledger| {
-        let number = ledger.next_number();
-        ledger.persistent.insert(request.number(), number, order?);
-        Some(())
-    });
+    pub fn made_persistent(&self, order: Option<Order>, request: Request) {
+        let request = request.number();
+        ledger::with(|ledger| {
+            let number = ledger.next_number();
+            ledger.persistent.insert(request, number, order?);
+            Some(())
+        });
+        if let Some(Order::Send { .. }) = order {
+            self.note(|| Some(Operation::Prepared { request }));
+        }
+    }
+
+    /// Before a request is freed, which is the last chance to learn that it was cancelled.
+    ///
+    /// # Safety
+    /// MPI is running.
+    pub unsafe fn settle_cancellation(&self, request: Request, cutoff: Cutoff) {
+        let was_asked =
+            ledger::with(|ledger| Some(ledger.transfers.get(request.number())?.may_be_cancelled));
+        if was_asked == Some(true)
+            // SAFETY: the ledger holds only requests that MPI gave out and has not ended.
+            && let Some(status) = unsafe { raw::status_if_complete(request) }
+            && raw::was_cancelled(&status)
+        {
+            self.completed(request, cutoff, &status);
+        }
+    }
+
+    pub fn freed(&self, request: Request, cutoff: Cutoff) {
+        let request = request.number();
+        if forget(request, cutoff) {
+            self.note(|| Some(Operation::Freed { request }));
+        }
+    }
+
+    /// The request has ended with an error, and its status cannot be trusted.
+    pub fn failed(&self, request: Request, cutoff: Cutoff) {
+        let (request, status) = (request.number(), None);
+        if forget(request, cutoff) {
+            self.note(|| Some(Operation::Complete { request, status }));
+        }
+    }
 }
 
 /// Only the status tells whether the cancellation succeeds.
@@ -186,12 +249,22 @@ pub fn will_cancel(request: Request) {
     });
 }
 
-/// The request is gone without a status: it was freed, or it failed.
-pub fn forget(request: Request, cutoff: Cutoff) {
-    ledger::with(|ledger| {
-        ledger.transfers.take(request.number(), cutoff);
-        ledger.persistent.take(request.number(), cutoff)
+/// Returns whether the request was under way.
+fn forget(request: u64, cutoff: Cutoff) -> bool {
+    let transfer = ledger::with(|ledger| {
+        ledger.persistent.take(request, cutoff);
+        ledger.transfers.take(request, cutoff)
     });
+    transfer.is_some()
+}
+
+/// `None` if the source is `MPI_PROC_NULL`. The wildcards are negative in every MPI.
+#[inline]
+fn wanted(from: c_int, tag: c_int) -> Option<Wanted> {
+    (!raw::is_null_process(from)).then(|| Wanted {
+        peer: from.try_into().ok(),
+        tag: (tag >= 0).then_some(tag),
+    })
 }
 
 /// `times` is 1, or -1 to take the message back.

@@ -60,6 +60,29 @@ pub fn was_cancelled(status: &Status) -> bool {
     flag != 0
 }
 
+/// Leaves the request as it is.
+///
+/// # Safety
+/// `request` is valid.
+pub unsafe fn status_if_complete(request: Request) -> Option<Status> {
+    let (mut flag, mut status) = (0, MaybeUninit::<Status>::zeroed());
+    // SAFETY: the caller vouches for the request, and a status is plain numbers.
+    unsafe {
+        let code = ffi::PMPI_Request_get_status(request, &raw mut flag, status.as_mut_ptr());
+        (code == SUCCESS && flag != 0).then(|| status.assume_init())
+    }
+}
+
+#[inline]
+pub fn is_truncation(code: c_int) -> bool {
+    let mut class = SUCCESS;
+    if code != SUCCESS {
+        // SAFETY: MPI only writes the class.
+        unsafe { ffi::PMPI_Error_class(code, &raw mut class) };
+    }
+    class == ffi::MPI_ERR_TRUNCATE as c_int
+}
+
 #[inline]
 pub fn is_null_process(rank: c_int) -> bool {
     // SAFETY: a constant.

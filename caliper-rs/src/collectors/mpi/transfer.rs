@@ -1,6 +1,6 @@
 //! The operations that the ledger keeps between calls.
 
-use caliper_data::trace::Envelope;
+use caliper_data::trace::{Envelope, Wanted};
 
 use super::call::Row;
 use super::requests::Entry;
@@ -15,6 +15,7 @@ pub enum Order {
     },
     Receive {
         communicator: u64,
+        from: Wanted,
     },
 }
 

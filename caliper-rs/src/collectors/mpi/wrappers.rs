@@ -1,4 +1,4 @@
-//! The table of wrapped functions.
+//! The wrapped functions. Each also needs a row in `caliper_data::mpi`, which says what it is.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -26,6 +26,7 @@ wrappers! {
 
     [MPI_Send PMPI_Send, MPI_Bsend PMPI_Bsend, MPI_Ssend PMPI_Ssend, MPI_Rsend PMPI_Rsend]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int, comm: Comm) {
+        before { call.will_send(to, tag, comm); }
         after { call.started(Order::send(count, datatype, to, tag, comm), None) }
     }
     [MPI_Isend PMPI_Isend, MPI_Ibsend PMPI_Ibsend, MPI_Issend PMPI_Issend, MPI_Irsend PMPI_Irsend]
@@ -34,30 +35,45 @@ wrappers! {
     }
     [MPI_Recv PMPI_Recv]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, status: *mut Status) {
-        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        before {
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+            call.will_receive(from, tag, comm);
+        }
         after { call.received(&*status, comm) }
+        finally { call.note_if_truncated(code) }
     }
     [MPI_Irecv PMPI_Irecv]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { call.started(Order::receive(from, comm), Some(*request)) }
+        after { call.started(Order::receive(from, tag, comm), Some(*request)) }
     }
     [MPI_Sendrecv PMPI_Sendrecv]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int,
      room: Out, room_count: c_int, room_type: Datatype, from: c_int, from_tag: c_int, comm: Comm, status: *mut Status) {
-        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        before {
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+            call.will_send(to, tag, comm); call.will_receive(from, from_tag, comm);
+        }
         after {{ call.started(Order::send(count, datatype, to, tag, comm), None); call.received(&*status, comm) }}
+        finally { call.note_if_truncated(code) }
     }
     [MPI_Sendrecv_replace PMPI_Sendrecv_replace]
     (data: Out, count: c_int, datatype: Datatype, to: c_int, tag: c_int, from: c_int, from_tag: c_int, comm: Comm, status: *mut Status) {
-        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        before {
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+            call.will_send(to, tag, comm); call.will_receive(from, from_tag, comm);
+        }
         after {{ call.started(Order::send(count, datatype, to, tag, comm), None); call.received(&*status, comm) }}
+        finally { call.note_if_truncated(code) }
     }
     [MPI_Buffer_detach PMPI_Buffer_detach] (buffer: Out, size: *mut c_int) {}
 
     // Probes and matched receives
 
     [MPI_Probe PMPI_Probe] (from: c_int, tag: c_int, comm: Comm, status: *mut Status) {
-        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        before {
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+            call.will_receive(from, tag, comm);
+        }
         after { call.probed(&*status, comm, None) }
     }
     [MPI_Iprobe PMPI_Iprobe] (from: c_int, tag: c_int, comm: Comm, flag: *mut c_int, status: *mut Status) {
@@ -65,7 +81,10 @@ wrappers! {
         after { if *flag != 0 { call.probed(&*status, comm, None) } }
     }
     [MPI_Mprobe PMPI_Mprobe] (from: c_int, tag: c_int, comm: Comm, message: *mut Message, status: *mut Status) {
-        before { let mut spare = SpareStatus::new(); let status = spare.unless_given(status); }
+        before {
+            let mut spare = SpareStatus::new(); let status = spare.unless_given(status);
+            call.will_receive(from, tag, comm);
+        }
         after { call.probed(&*status, comm, Some(*message)) }
     }
     [MPI_Improbe PMPI_Improbe]
@@ -89,11 +108,11 @@ wrappers! {
 
     [MPI_Send_init PMPI_Send_init, MPI_Bsend_init PMPI_Bsend_init, MPI_Ssend_init PMPI_Ssend_init, MPI_Rsend_init PMPI_Rsend_init]
     (data: In, count: c_int, datatype: Datatype, to: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { messages::made_persistent(Order::send(count, datatype, to, tag, comm), *request) }
+        after { call.made_persistent(Order::send(count, datatype, to, tag, comm), *request) }
     }
     [MPI_Recv_init PMPI_Recv_init]
     (room: Out, count: c_int, datatype: Datatype, from: c_int, tag: c_int, comm: Comm, request: *mut Request) {
-        after { messages::made_persistent(Order::receive(from, comm), *request) }
+        after { call.made_persistent(Order::receive(from, tag, comm), *request) }
     }
     [MPI_Start PMPI_Start] (request: *mut Request) {
         after { call.started_persistent(*request) }
@@ -138,8 +157,11 @@ wrappers! {
         before { if let Some(&request) = request.as_ref() { messages::will_cancel(request) } }
     }
     [MPI_Request_free PMPI_Request_free] (request: *mut Request) {
-        before { let (freed, cutoff) = (request.as_ref().copied(), ledger::cutoff()); }
-        after { if let Some(freed) = freed { messages::forget(freed, cutoff) } }
+        before {
+            let (freed, cutoff) = (request.as_ref().copied(), ledger::cutoff());
+            if let Some(freed) = freed { call.settle_cancellation(freed, cutoff) }
+        }
+        after { if let Some(freed) = freed { call.freed(freed, cutoff) } }
     }
 
     ; // Collectives, up to the communicator
@@ -201,59 +223,72 @@ wrappers! {
     if true => |call, code|
 
     [MPI_Comm_dup PMPI_Comm_dup] (comm: Comm, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.duplicated(*new, comm, None) }
     }
     [MPI_Comm_dup_with_info PMPI_Comm_dup_with_info] (comm: Comm, info: Info, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.duplicated(*new, comm, None) }
     }
     [MPI_Comm_idup PMPI_Comm_idup] (comm: Comm, new: *mut Comm, request: *mut Request) {
         after { call.duplicated(*new, comm, Some(*request)) }
     }
     [MPI_Comm_create PMPI_Comm_create] (comm: Comm, group: Group, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Comm_create_group PMPI_Comm_create_group] (comm: Comm, group: Group, tag: c_int, new: *mut Comm) {
-        after { creation::list(*new, *new) }
+        after { call.created_among_members(*new, Some(comm), tag) }
     }
     [MPI_Comm_split PMPI_Comm_split] (comm: Comm, colour: c_int, key: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Comm_split_type PMPI_Comm_split_type] (comm: Comm, kind: c_int, key: c_int, info: Info, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Cart_create PMPI_Cart_create] (comm: Comm, axes: c_int, lengths: Ints, periods: Ints, reorder: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Cart_sub PMPI_Cart_sub] (comm: Comm, kept: Ints, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Graph_create PMPI_Graph_create] (comm: Comm, nodes: c_int, index: Ints, edges: Ints, reorder: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Dist_graph_create PMPI_Dist_graph_create]
     (comm: Comm, count: c_int, nodes: Ints, degrees: Ints, targets: Ints, weights: Ints, info: Info, reorder: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Dist_graph_create_adjacent PMPI_Dist_graph_create_adjacent]
     (comm: Comm, in_degree: c_int, sources: Ints, in_weights: Ints, out_degree: c_int, targets: Ints, out_weights: Ints,
      info: Info, reorder: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Intercomm_create PMPI_Intercomm_create]
     (comm: Comm, leader: c_int, bridge: Comm, remote_leader: c_int, tag: c_int, new: *mut Comm) {
-        after { call.created(*new, comm) }
+        after { call.created_among_members(*new, None, tag) }
     }
     [MPI_Intercomm_merge PMPI_Intercomm_merge] (comm: Comm, high: c_int, new: *mut Comm) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Comm_spawn PMPI_Comm_spawn]
     (command: *const c_char, arguments: *mut *mut c_char, processes: c_int, info: Info, root: c_int, comm: Comm,
      new: *mut Comm, codes: *mut c_int) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Comm_spawn_multiple PMPI_Comm_spawn_multiple]
     (count: c_int, commands: *mut *mut c_char, arguments: *mut *mut *mut c_char, processes: Ints, infos: *const Info,
      root: c_int, comm: Comm, new: *mut Comm, codes: *mut c_int) {
+        before { call.will_take_part(Collective::Barrier, comm); }
         after { call.created(*new, comm) }
     }
     [MPI_Comm_free PMPI_Comm_free, MPI_Comm_disconnect PMPI_Comm_disconnect] (comm: *mut Comm) {

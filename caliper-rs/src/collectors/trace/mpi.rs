@@ -15,15 +15,21 @@
 //! | `Isend` and the like | `Send`, with the new request |
 //! | `Recv` | `Receive`; source, tag and bytes come from the status |
 //! | `Sendrecv`, `Sendrecv_replace` | `Send`, then `Receive` |
-//! | `Irecv` | `Post`, with the new request |
-//! | `Start`, `Startall` | `Send` or `Post` for each request |
+//! | `Irecv` | `Post`, with the new request, then `Wants` |
+//! | `Send_init` and the like | `Prepared` |
+//! | `Start`, `Startall` | For each request, what `Isend` or `Irecv` gives |
+//! | `Request_free` | `Cancelled` or `Freed`, if the request was under way |
 //! | Every `Wait` and `Test` | For each request that ended, under the handle it had *before* the call: `Cancelled` if `Test_cancelled` says so, else `Complete`. Its status may be `None` or meaningless unless it was a receive |
 //! | `Probe`, an `Iprobe` that finds one | `Probe`, without a message |
 //! | `Mprobe`, an `Improbe` that finds one | `Probe`, with the new message handle |
 //! | `Mrecv`, `Imrecv` | `Fetch`, with the handle that the message had *before* the call |
 //! | Collectives; blocking ones without a request | `Collective`, also for 0 bytes. `root` is `None` where there is none or it is negative |
 //! | `Comm_dup`, `Comm_split` and others that all of a communicator call | `Collective` on the parent, with 0 bytes |
+//! | `Comm_create_group`, `Intercomm_create` | `Collective` on the new communicator |
 //! | Any other function | None |
+//!
+//! A blocking send, receive, probe or collective also notes its `Intent` before the PMPI call, so that
+//! a call that never returns still tells whom it waited for.
 //!
 //! With `MPI_PROC_NULL` as the peer there is no operation (no `Post` either). A handle that is
 //! given out again needs no care: MPI shares one only among requests that are already complete.
@@ -87,7 +93,10 @@ impl Call {
     }
 
     pub fn note(&self, operation: Operation) {
-        with_tracer(|tracer| tracer.record(None, &Record::Operation(operation)));
+        // A callback's intent would pass for that of the outer call.
+        if !(self.is_nested && matches!(operation, Operation::Intent(_) | Operation::Truncated)) {
+            with_tracer(|tracer| tracer.record(None, &Record::Operation(operation)));
+        }
     }
 }
 
@@ -101,10 +110,21 @@ impl Drop for Call {
     }
 }
 
+/// How many communicators there have been, by the hash of their groups and tag.
+type Made = BTreeMap<u64, u64>;
+
 struct Communicators {
-    alive: BTreeMap<u64, Communicator>,
-    /// How many there have been, by the hash of their groups.
-    made: BTreeMap<u64, u64>,
+    /// Each with those that were made from it.
+    alive: BTreeMap<u64, (Communicator, Made)>,
+    /// Those without a known parent.
+    made: Made,
+}
+
+/// What all members of a new communicator passed alike.
+#[derive(Clone, Copy, Default)]
+pub struct Origin {
+    pub parent: Option<u64>,
+    pub tag: i32,
 }
 
 static COMMUNICATORS: Mutex<Communicators> = Mutex::new(Communicators {
@@ -115,20 +135,36 @@ static COMMUNICATORS: Mutex<Communicators> = Mutex::new(Communicators {
 /// The groups are world ranks in the communicator's order, with `u32::MAX` for a process of
 /// another world. `remote` is empty except in an intercommunicator.
 ///
-/// Members make their communicators in the same order, so counting tells equal groups apart with no
-/// message.
-pub fn communicator_created(handle: u64, members: &[u32], remote: &[u32]) {
+/// Members make the communicators of one origin in the same order, even if they have threads. So
+/// counting tells equal groups apart with no message.
+pub fn communicator_created(handle: u64, members: &[u32], remote: &[u32], origin: Origin) {
+    let hasher = foldhash::quality::FixedState::default();
     let mut communicators = lock(&COMMUNICATORS);
-    let groups = foldhash::quality::FixedState::default().hash_one((members, remote));
-    let made = communicators.made.entry(groups).or_default();
+    let Communicators { alive, made } = &mut *communicators;
+    let (parent, made) = match origin.parent.and_then(|parent| alive.get_mut(&parent)) {
+        Some((parent, made)) => {
+            // The two sides of an intercommunicator have its groups the other way round.
+            let mut groups = [&parent.members, &parent.remote];
+            groups.sort();
+            (Some(hasher.hash_one((groups, parent.ordinal))), made)
+        }
+        None => (None, made),
+    };
+    let made = made
+        .entry(hasher.hash_one((members, remote, origin.tag)))
+        .or_default();
+    let ordinal = match (parent, origin.tag, std::mem::replace(made, *made + 1)) {
+        (None, 0, earlier) => earlier,
+        lineage => hasher.hash_one(lineage),
+    };
     let communicator = Communicator {
         ticks: 0,
         handle,
         members: Group::of(members),
         remote: Group::of(remote),
-        ordinal: std::mem::replace(made, *made + 1),
+        ordinal,
     };
-    communicators.alive.insert(handle, communicator.clone());
+    alive.insert(handle, (communicator.clone(), Made::new()));
     drop(communicators);
     Trace::add_to_all(|| {
         Block::Communicator(Communicator {
@@ -143,7 +179,11 @@ pub fn communicator_freed(handle: u64) {
 }
 
 pub(super) fn communicators() -> Vec<Communicator> {
-    lock(&COMMUNICATORS).alive.values().cloned().collect()
+    lock(&COMMUNICATORS)
+        .alive
+        .values()
+        .map(|alive| alive.0.clone())
+        .collect()
 }
 
 /// Before `MPI_Init`. Signs the roll call, if this is a traced rank of several.

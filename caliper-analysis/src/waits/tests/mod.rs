@@ -1,4 +1,9 @@
+mod endings;
+mod order;
+
 use super::report::{Kind, WaitReport};
+use crate::range::{Amount, TimeRange};
+use crate::trace::Selection;
 use crate::trace::fixture::*;
 use crate::trace::tests::loaded;
 
@@ -200,4 +205,46 @@ fn a_window_inside_a_wait_keeps_the_wait_and_its_cause() {
         ),
         ("uneven", 200, &[1][..])
     );
+}
+
+#[test]
+fn a_selection_keeps_a_wait_whose_end_lies_outside_it() {
+    let mut job = Script::job(2);
+    job[0]
+        .call("MPI_Cancel", 1, &[])
+        .until(100)
+        .call("MPI_Recv", 1000, &[receive(1, 8)]);
+    job[1]
+        .work("slow", 900)
+        .call("MPI_Send", 1000, &[send(0, 8, None)]);
+    let (from, to) = (Some(Amount::Share(0.2)), Some(Amount::Share(0.6)));
+    let selection = Selection {
+        time: TimeRange { from, to },
+        ranks: vec![0..=0],
+    };
+    let (report, part) = WaitReport::of_selection(loaded(&job), &selection).unwrap();
+    let [wait] = &report.found.waits[..] else {
+        panic!("{:?}", report.found.waits)
+    };
+    assert_eq!(part.site(wait.call).function, "MPI_Recv");
+    assert_eq!((&wait.time, wait.late_rank), (&(200_000..600_000), 1));
+    assert_eq!(waits(&report), [(0, Kind::LateSender, 400, 1, "slow")]);
+    assert_eq!(report.waiting_share, 1.0);
+}
+
+#[test]
+fn a_wait_that_a_window_cuts_is_not_taken_for_transfer() {
+    let mut job = Script::job(2);
+    job[0]
+        .call("MPI_Recv", 401, &[receive(1, 8)])
+        .work("a", 700);
+    job[0].call("MPI_Send", 701, &[send(1, 8, None)]);
+    job[1]
+        .work("a", 400)
+        .call("MPI_Send", 401, &[send(0, 8, None)]);
+    job[1].call("MPI_Recv", 701, &[receive(0, 8)]);
+    let report = WaitReport::within(&loaded(&job), &(200_000..600_000), |_| true);
+    let pop = report.efficiency.unwrap();
+    assert!((pop.transfer - 399.0 / 400.0).abs() < 1e-9, "{pop:?}");
+    assert!((pop.serialisation - 200.0 / 399.0).abs() < 1e-9, "{pop:?}");
 }
