@@ -1,7 +1,7 @@
 //! The difference between two profiles, on the union of their trees.
 
 use anyhow::Result;
-use caliper_data::profile::Tree;
+use caliper_data::profile::{Tree, column};
 use caliper_data::unit::ratio;
 
 use crate::paths::largest_first;
@@ -13,6 +13,8 @@ pub struct Diff {
     /// With each one's path in `tree`, largest increase first.
     pub changes: Vec<(usize, Change)>,
     pub total: Change,
+    /// For each path of `tree`, if both profiles count visits and the metric is a sum over them.
+    pub visits: Option<Vec<Change>>,
 }
 
 /// Means over ranks; `None` where a profile lacks the path.
@@ -32,6 +34,15 @@ impl Change {
         ratio(self.difference(), self.before?.abs())
     }
 
+    /// The value of the mean visit.
+    pub fn per_visit(&self, visits: Change) -> Change {
+        let mean = |value: Option<f64>, visits: Option<f64>| ratio(value?, visits?);
+        Change {
+            before: mean(self.before, visits.before),
+            after: mean(self.after, visits.after),
+        }
+    }
+
     /// Whether it grew by more than `share` of itself and by more than `floor`.
     pub fn exceeds(&self, share: f64, floor: f64) -> bool {
         // A value that lies exactly on the limit must not fail through rounding.
@@ -46,6 +57,20 @@ impl Diff {
         let (metric, metric_after) = (before.metric(metric)?, after.metric(metric)?);
         let mut tree = before.tree().clone();
         let places = tree.merge(after.tree());
+        let counts = before
+            .column(column::COUNT)
+            .zip(after.column(column::COUNT));
+        let is_sum_over_visits = metric.is_additive() && metric.name != column::COUNT;
+        let visits = counts.filter(|_| is_sum_over_visits).map(|counts| {
+            let mut visits = vec![Change::default(); tree.len()];
+            for path in before.paths() {
+                visits[path].before = Some(before.mean(path, &counts.0));
+            }
+            for (path, &place) in places.iter().enumerate() {
+                visits[place].after = Some(after.mean(path, &counts.1));
+            }
+            visits
+        });
         let mut changes: Vec<_> = (0..tree.len())
             .map(|path| (path, Change::default()))
             .collect();
@@ -65,6 +90,7 @@ impl Diff {
             metric,
             changes,
             total,
+            visits,
         })
     }
 

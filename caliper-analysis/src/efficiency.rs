@@ -21,25 +21,18 @@ pub enum Activity {
 
 const STARTUP: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
 
-/// What each path's exclusive time is spent on.
+/// What each path's exclusive time is spent on. Whatever runs inside an MPI call is part of it.
 pub fn activities(tree: &Tree) -> Vec<Activity> {
     let mut activities = Vec::with_capacity(tree.len());
     for path in 0..tree.len() {
         let name = tree.name(path);
-        let in_startup = tree
-            .parent(path)
-            .is_some_and(|parent| activities[parent] == Activity::Startup);
-        activities.push(
-            if in_startup
-                || (tree.is_mpi_call(path) && STARTUP.contains(&name.trim_start_matches('P')))
-            {
-                Activity::Startup
-            } else if tree.is_mpi_call(path) {
-                Activity::Mpi
-            } else {
-                Activity::Compute
-            },
-        );
+        let is_startup = STARTUP.contains(&name.trim_start_matches('P'));
+        activities.push(match tree.parent(path).map(|caller| activities[caller]) {
+            Some(outer @ (Activity::Mpi | Activity::Startup)) => outer,
+            _ if !tree.is_mpi_call(path) => Activity::Compute,
+            _ if is_startup => Activity::Startup,
+            _ => Activity::Mpi,
+        });
     }
     activities
 }
@@ -119,6 +112,9 @@ pub struct Efficiency {
     pub load_balance: f64,
     pub communication: f64,
     pub parallel: f64,
+    /// The two factors of `communication`, which only a trace tells.
+    pub serialisation: Option<f64>,
+    pub transfer: Option<f64>,
     /// The rank that computes longest.
     pub slowest_rank: u32,
     /// How much sooner the other ranks finish computing, on average.
@@ -142,9 +138,31 @@ impl Efficiency {
             load_balance: ratio(useful.mean(), useful.max)?,
             communication: ratio(useful.max, runtime)?,
             parallel: ratio(useful.mean(), runtime)?,
+            serialisation: None,
+            transfer: None,
             slowest_rank: useful.max_rank,
             mean_wait: (useful.max - others).max(0.0),
         })
+    }
+
+    /// Takes the factors of a trace: load balance, serialisation and transfer.
+    pub fn refine(&mut self, factors: [f64; 3]) {
+        let [load_balance, serialisation, transfer] = factors.map(|factor| factor.min(1.0));
+        self.load_balance = load_balance;
+        self.communication = serialisation * transfer;
+        self.parallel = load_balance * self.communication;
+        (self.serialisation, self.transfer) = (Some(serialisation), Some(transfer));
+    }
+
+    /// The shares of the ranks' time that go to uneven totals, to waiting in turn and to transfer.
+    /// They add up to `1 - parallel`. Without a trace, the third holds the second.
+    pub fn losses(&self) -> [f64; 3] {
+        let transfer = self.transfer.unwrap_or(self.communication);
+        [
+            self.communication - self.parallel,
+            transfer - self.communication,
+            1.0 - transfer,
+        ]
     }
 }
 

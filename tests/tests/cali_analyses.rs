@@ -178,7 +178,14 @@ fn without_mpi_calls_an_uneven_subtree_is_the_limit() {
     ])
     .save(&scratch, "run.json");
     let screen = scratch.run(&mut cali("summary run.json")).stdout;
-    assert_says(&screen, &["30.0% of the run is lost in eos", "profile.mpi"]);
+    assert_says(
+        &screen,
+        &[
+            "30.0% of the run is what rank 0 spends in eos",
+            "cannot tell",
+            "profile.mpi",
+        ],
+    );
 }
 
 #[test]

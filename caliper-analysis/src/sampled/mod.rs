@@ -9,7 +9,7 @@ mod tests;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use caliper_data::profile::activity::Activity;
+use caliper_data::profile::activity::{Activity, Frame};
 use caliper_data::profile::by_class::ByClass;
 use caliper_data::profile::key;
 use caliper_data::unit::{Unit, ratio};
@@ -90,6 +90,17 @@ impl<'a> Sampled<'a> {
             false => show(length),
         };
         format!("{time}, {}", self.profile.coverage())
+    }
+
+    /// Whether the program's functions have no names. The sampler then knows them by their file,
+    /// and cannot tell the program's work from that of rayon's scheduler.
+    pub fn is_stripped(&self) -> bool {
+        let file = self.activity.program.file.rsplit('/').next();
+        let unnamed = format!("[{}]", file.unwrap_or_default());
+        let frames = || self.activity.frames.iter();
+        let is_named = |frame: &Frame| frame.source.is_some() || frame.function.contains("::");
+        frames().any(|frame| frame.function == unnamed)
+            && !frames().any(|frame| frame.is_own && is_named(frame))
     }
 
     pub fn seconds(&self) -> ByClass {

@@ -36,6 +36,7 @@ impl Shares {
             shares,
             errors: shares.map(|share| standard_error(share, ticks)),
             thread_gain: Some(shares[Class::Parallel])
+                .filter(|_| !run.is_stripped())
                 .filter(|&gain| ticks >= FEWEST_TICKS && (gain > 0.0 || run.profile.threads() > 1)),
             ticks,
         }
@@ -49,6 +50,7 @@ impl Shares {
     pub fn thread_verdict(&self, run: &Sampled) -> Vec<String> {
         let (threads, cores) = (run.profile.threads(), run.activity.cores);
         let mut lines = vec![match self.thread_gain {
+            None if run.is_stripped() => "The program has no symbols, so Serial and Parallel only tell how many threads ran, working or spinning.".to_owned(),
             None if self.is_guess() => format!(
                 "What more threads gain cannot be told from {} of samples; record for longer, or raise --frequency.",
                 counted(self.ticks.round() as u64, "round")

@@ -1,6 +1,7 @@
 //! Strong and weak scaling of each region, over ranks, threads or both.
 
 mod basis;
+mod losses;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use serde::Serialize;
 
 use crate::cores::SharedCores;
 use crate::efficiency::ACCEPTABLE;
-use crate::paths::{largest_first, without_children};
+use crate::paths::largest_first;
 use crate::profile::{Metric, Profile};
 use basis::elapsed_column;
 
@@ -41,6 +42,9 @@ pub struct Scaling {
     pub sizes: Vec<Size>,
     /// Whether some size was run more than once.
     pub has_repeats: bool,
+    /// Whether some run has several ranks and no MPI calls, so that waiting passes for work.
+    pub hides_waiting: bool,
+    tells_losses: bool,
     /// For each size, of the first of its runs that lacked cores.
     pub shared_cores: Vec<Option<SharedCores>>,
     /// The whole run, and then each region that matters, in preorder.
@@ -55,7 +59,8 @@ pub struct Series {
     pub points: Vec<Point>,
     /// The index of the size from which on efficiency stays below [`ACCEPTABLE`].
     pub stops_at: Option<usize>,
-    /// How far the largest size is above the ideal, without what callees lose.
+    /// How far the largest size is above the ideal, without what callees lose. The losses of all
+    /// regions add up to that of the whole run, but for time outside regions.
     pub own_loss: f64,
 }
 
@@ -85,14 +90,19 @@ impl Scaling {
 
         let whole = tree.len();
         let mut runs: BTreeMap<Size, Vec<Vec<f64>>> = BTreeMap::new();
+        let mut parts = runs.clone();
         for (profile, places) in profiles.iter().zip(places) {
-            let (of_paths, of_run) = basis.values(profile, &profile.metric(name)?)?;
-            let mut values = vec![0.0; whole + 1];
-            for (place, value) in places.into_iter().zip(of_paths) {
-                values[place] = value;
+            let metric = profile.metric(name)?;
+            let (of_paths, of_run) = basis.values(profile, &metric)?;
+            let own = losses::own_parts(profile, &metric, basis, of_run)?;
+            for (table, of_paths) in [(&mut runs, of_paths), (&mut parts, own)] {
+                let mut values = vec![0.0; whole + 1];
+                for (&place, value) in places.iter().zip(of_paths) {
+                    values[place] = value;
+                }
+                values[whole] = of_run;
+                table.entry(size_of(profile)).or_default().push(values);
             }
-            values[whole] = of_run;
-            runs.entry(size_of(profile)).or_default().push(values);
         }
         let sizes: Vec<Size> = runs.keys().copied().collect();
         ensure!(
@@ -103,6 +113,10 @@ impl Scaling {
             sizes[0].threads
         );
         let values: Vec<Vec<f64>> = runs.values().map(|repeats| medians(repeats)).collect();
+        let parts: Vec<_> = parts
+            .values_mut()
+            .map(|it| losses::of_median_run(it))
+            .collect();
         let shared_cores = |&size: &Size| {
             let runs = profiles.iter().filter(|run| size_of(run) == size);
             let mut timed = runs.filter(|_| metric.unit == Unit::Seconds);
@@ -114,8 +128,11 @@ impl Scaling {
             kind,
             sizes: &sizes,
             values: &values,
+            parts: &parts,
         };
-        let series = study.series(&tree, &metric, threshold);
+        let series = study.series(&tree, threshold);
+        let tells_losses = metric.is_additive() && !study.is_explained(sizes.len() - 1);
+        let hides_waiting = profiles.iter().any(hides_waiting);
         let has_repeats = sizes.len() < profiles.len();
         Ok(Self {
             tree,
@@ -123,6 +140,8 @@ impl Scaling {
             basis,
             sizes,
             has_repeats,
+            hides_waiting,
+            tells_losses,
             shared_cores,
             series,
         })
@@ -165,16 +184,31 @@ impl Scaling {
         }
     }
 
-    /// The regions that stop scaling, or appear only at larger sizes, with the costliest first.
+    /// The regions that lose most against the ideal, with the costliest first. There are none if the
+    /// run as a whole loses little, or if a lack of cores may be the reason.
     pub fn culprits(&self) -> Vec<&Series> {
         const NOTABLE: f64 = 0.02;
-        let largest_run = self.series[0].points[self.sizes.len() - 1].value;
+        let least = NOTABLE * self.series[0].points[self.sizes.len() - 1].value;
+        let is_told = self.tells_losses && self.series[0].own_loss > least;
         let mut culprits: Vec<&Series> = self.series[1..]
             .iter()
-            .filter(|series| series.stops_at.is_some() && series.own_loss > NOTABLE * largest_run)
+            .filter(|series| is_told && series.own_loss > least)
             .collect();
         largest_first(&mut culprits, |series| series.own_loss);
         culprits
+    }
+
+    /// The first `count` culprits with their losses, and then the rest of the run's loss. That is
+    /// negative if other regions gain.
+    pub fn losses(&self, count: usize) -> Vec<(Option<usize>, f64)> {
+        let culprits = self.culprits().into_iter().take(count);
+        let mut losses: Vec<_> = culprits.map(|it| (it.path, it.own_loss)).collect();
+        let whole = self.series[0].own_loss;
+        let rest = whole - losses.iter().map(|(_, loss)| loss).sum::<f64>();
+        if !losses.is_empty() && rest.abs() > 1e-3 * whole {
+            losses.push((None, rest));
+        }
+        losses
     }
 }
 
@@ -183,6 +217,8 @@ struct Study<'a> {
     kind: Kind,
     sizes: &'a [Size],
     values: &'a [Vec<f64>],
+    /// The same without callees, and of one rank.
+    parts: &'a [Vec<f64>],
     shared_cores: &'a [Option<SharedCores>],
 }
 
@@ -192,9 +228,14 @@ impl Study<'_> {
     }
 
     fn ideal(&self, size: usize, row: usize) -> f64 {
+        self.scaled(self.values[0][row], size)
+    }
+
+    /// What a value of the baseline would ideally be at another size.
+    fn scaled(&self, value: f64, size: usize) -> f64 {
         match self.kind {
-            Kind::Strong => self.values[0][row] / self.growth(size),
-            Kind::Weak => self.values[0][row],
+            Kind::Strong => value / self.growth(size),
+            Kind::Weak => value,
         }
     }
 
@@ -220,14 +261,8 @@ impl Study<'_> {
         (0..self.sizes.len()).map(point).collect()
     }
 
-    fn series(&self, tree: &Tree, metric: &Metric, threshold: f64) -> Vec<Series> {
+    fn series(&self, tree: &Tree, threshold: f64) -> Vec<Series> {
         let (whole, last) = (tree.len(), self.sizes.len() - 1);
-        let loss = |row: usize| self.values[last][row] - self.ideal(last, row);
-        let mut own_loss: Vec<f64> = (0..whole).map(loss).collect();
-        if metric.is_inclusive() {
-            own_loss = without_children(tree, &own_loss);
-        }
-        own_loss.push(loss(whole));
 
         // Counts the regions that matter in each subtree, so that their callers stay too.
         let matters = |row: usize| {
@@ -251,7 +286,7 @@ impl Study<'_> {
                 depth,
                 stops_at: (points.len() - poor..points.len())
                     .find(|&size| !self.is_explained(size)),
-                own_loss: own_loss[row],
+                own_loss: self.parts[last][row] - self.scaled(self.parts[0][row], last),
                 points,
             }
         };
@@ -260,6 +295,10 @@ impl Study<'_> {
             .map(series)
             .collect()
     }
+}
+
+fn hides_waiting(profile: &Profile) -> bool {
+    profile.world_size() > 1 && !profile.paths().any(|path| profile.tree().is_mpi_call(path))
 }
 
 pub fn size_of(profile: &Profile) -> Size {

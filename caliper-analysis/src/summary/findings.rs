@@ -1,26 +1,27 @@
 //! The summary in words, which the terminal and the report share.
 
-use caliper_data::profile::{column, key};
+use caliper_data::profile::key;
 use caliper_data::unit::Unit::{Count, Factor, Seconds, Share};
 use caliper_data::unit::ratio;
 
 use super::finding::{Finding, finding};
+use super::loss::Limit;
 use super::{RunSummary, sampled};
-use crate::cores;
 use crate::efficiency::ACCEPTABLE;
-use crate::imbalance::by_saving;
 use crate::network::NetworkUse;
 use crate::profile::Profile;
 use crate::sampled::Sampled;
-use crate::sampled::shares::Shares;
-use crate::threads::ThreadUse;
+use crate::threads::Idleness;
 
 /// More names than this would not fit on one screen.
 const NAMED_REGIONS: usize = 3;
-/// An imbalance that costs less than this share of the run needs no attention.
+/// Every run is a little uneven. What costs less than this share of it is not mentioned...
+const MENTIONED: f64 = 0.02;
+/// ...and below this it needs no attention.
 const NOTABLE_SAVING: f64 = 0.05;
 
-pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
+/// `limit` has the lines of the first.
+pub fn of(summary: &RunSummary, profile: &Profile, limit: Vec<String>) -> Vec<Finding> {
     let findings = [
         time(summary, profile),
         efficiency(summary),
@@ -29,7 +30,7 @@ pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
         overhead(summary),
         build(profile),
     ];
-    let mut all = vec![limit(summary, profile)];
+    let mut all = vec![finding("Limit", summary.limit != Limit::Computation, limit)];
     if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
         all.extend(sampled::findings(split, &run));
     }
@@ -37,112 +38,9 @@ pub fn of(summary: &RunSummary, profile: &Profile) -> Vec<Finding> {
     all
 }
 
-/// The share of the run that balancing the worst region would save.
-fn imbalance_share(summary: &RunSummary) -> Option<f64> {
-    let worst = summary
-        .imbalance
-        .as_ref()
-        .filter(|_| summary.unit == Seconds)?;
-    let threads = summary.thread_use.as_ref().map_or(1, |usage| usage.threads);
-    ratio(worst.saving / f64::from(threads), summary.elapsed)
-}
-
-/// With its saving. Without MPI calls, this is the best sign of how long ranks wait.
-fn most_uneven_subtree(profile: &Profile) -> Option<(usize, f64)> {
-    let elapsed = profile
-        .column(column::WALL)
-        .or_else(|| profile.column(column::INCLUSIVE))?;
-    let rows = by_saving(profile, &elapsed);
-    let worst = rows.first().filter(|row| row.saving() > 0.0)?;
-    Some((worst.path, worst.saving()))
-}
-
-/// Names whatever loses the largest share of the run, if that is more than is acceptable.
-fn limit(summary: &RunSummary, profile: &Profile) -> Finding {
-    if summary.shared_cores.is_none() && summary.activity.as_ref().is_some_and(Shares::is_guess) {
-        let text = "Unknown: there are too few samples.";
-        return finding("Limit", true, vec![text.to_owned()]);
-    }
-    let mut losses = Vec::new();
-    let mut add = |share: f64, cause: &str, effect: &str| {
-        losses.push((share, format!("{cause}: {} {effect}.", Share.show(share))));
-    };
-    if let Some(pop) = &summary.efficiency {
-        let waiting = pop.communication - pop.parallel;
-        let (cause, part) = if waiting > 1.0 - pop.communication {
-            ("Load imbalance", "ranks wait for slower ones")
-        } else {
-            ("Communication", "even the busiest rank waits")
-        };
-        add(
-            1.0 - pop.parallel,
-            cause,
-            &format!("of the ranks' time is not spent computing; {part}"),
-        );
-    } else if let Some((path, saving)) = most_uneven_subtree(profile) {
-        let effect = format!("of the run is lost in {}", profile.tree().name(path));
-        add(saving / summary.elapsed, "Load imbalance", &effect);
-    }
-    if summary.efficiency.is_none() && summary.seconds.mpi > 0.0 {
-        add(summary.mpi_share, "MPI", "of the run is spent in its calls");
-    }
-    if let Some(share) =
-        ratio(summary.seconds.startup, summary.seconds.total()).filter(|&share| share > 0.5)
-    {
-        add(
-            share,
-            "MPI start-up",
-            "of this short run goes into starting and ending MPI",
-        );
-    }
-    // All threads but one must wait while MPI starts.
-    let avoidable = |usage: &ThreadUse| {
-        usage.idle - summary.seconds.startup * (1.0 - 1.0 / f64::from(usage.threads))
-    };
-    let idle = summary.thread_use.as_ref().map(avoidable);
-    if let Some(share) = idle.and_then(|idle| ratio(idle, summary.elapsed)) {
-        add(
-            share,
-            "Idle threads",
-            "of the threads' time is spent without work",
-        );
-    }
-    if let Some(overhead) = &summary.overhead {
-        add(
-            overhead.share,
-            "Measurement",
-            "of the recorded time is the cost of recording",
-        );
-    }
-    if let Some(split) = &summary.activity {
-        for (share, cause, effect) in sampled::losses(split, summary.threads) {
-            add(share, cause, effect);
-        }
-    }
-    let worst = losses.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
-    let worst = worst.filter(|(share, _)| *share > 1.0 - ACCEPTABLE);
-    if let Some(shared) = &summary.shared_cores {
-        let mut lines = cores::warning([shared], "Waiting, imbalance and idle time");
-        lines[0].insert_str(0, "Shared cores: ");
-        let beyond = worst.filter(|(share, _)| !shared.could_explain(*share));
-        lines.extend(beyond.map(|(_, text)| text));
-        return finding("Limit", true, lines);
-    }
-    match worst {
-        Some((_, text)) => finding("Limit", true, vec![text]),
-        None if summary.activity.is_some() => {
-            let text = "Computation: to go faster, start with the hottest lines.";
-            finding("Limit", false, vec![text.to_owned()])
-        }
-        None if summary.ranks > 1 && summary.seconds.mpi == 0.0 => {
-            let text = "Computation, as far as a profile without MPI calls can tell.";
-            finding("Limit", false, vec![text.to_owned()])
-        }
-        None => {
-            let text = "Computation: to go faster, start with the largest regions.";
-            finding("Limit", false, vec![text.to_owned()])
-        }
-    }
+/// Whether a lack of cores may be the reason for a loss of this share of the run.
+fn is_explained(summary: &RunSummary, share: f64) -> bool {
+    (summary.shared_cores.iter()).any(|shared| shared.could_explain(share))
 }
 
 fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
@@ -156,8 +54,14 @@ fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
         return (summary.ranks > 1 && !profile.is_sampled())
             .then(|| finding("Time", false, vec![text.to_owned()]));
     }
+    let is_stripped = Sampled::of(profile).is_some_and(|run| run.is_stripped());
     let mut line = format!(
-        "compute {} ({}), MPI {} ({})",
+        "{} {} ({}), MPI {} ({})",
+        if is_stripped {
+            "outside MPI"
+        } else {
+            "compute"
+        },
         Seconds.show(split.compute),
         Share.show(1.0 - summary.mpi_share),
         Seconds.show(split.mpi),
@@ -171,24 +75,46 @@ fn time(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
 
 fn efficiency(summary: &RunSummary) -> Option<Finding> {
     let pop = summary.efficiency.as_ref()?;
+    let [parallel, balance] = [pop.parallel, pop.load_balance].map(|it| Share.show(it));
+    let rest = match pop.serialisation.zip(pop.transfer) {
+        Some((serialisation, transfer)) => format!(
+            "serialisation {} × transfer {}",
+            Share.show(serialisation),
+            Share.show(transfer)
+        ),
+        None => format!("communication {}", Share.show(pop.communication)),
+    };
     let mut lines = vec![format!(
-        "parallel {} = load balance {} × communication {} (POP)",
-        Share.show(pop.parallel),
-        Share.show(pop.load_balance),
-        Share.show(pop.communication)
+        "parallel {parallel} = load balance {balance} × {rest} (POP)"
     )];
-    if pop.mean_wait > 0.0 && summary.shared_cores.is_none() {
+    let (lost, losses) = (1.0 - pop.parallel, pop.losses());
+    let is_judged = !is_explained(summary, lost);
+    if is_judged && lost > NOTABLE_SAVING {
+        let [uneven, in_turn, rest] = losses.map(|it| Share.show(it));
+        let rest = match pop.transfer {
+            Some(_) => format!("{in_turn} waiting in turn + {rest} moving data"),
+            None => format!("{rest} other time in MPI"),
+        };
+        let lost = Share.show(lost);
+        lines.push(format!("lost {lost} = {uneven} uneven work + {rest}"));
+    }
+    if losses[0] > MENTIONED && !is_explained(summary, losses[0]) {
         lines.push(format!(
-            "Rank {} computes longest; each other rank waits about {} for it.",
+            "Rank {} computes longest, about {} longer than the others.",
             pop.slowest_rank,
             Seconds.show(pop.mean_wait)
         ));
     }
-    Some(finding("Efficiency", pop.parallel < ACCEPTABLE, lines))
+    let needs_attention = is_judged && pop.parallel < ACCEPTABLE;
+    Some(finding("Efficiency", needs_attention, lines))
 }
 
 fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
-    let worst = (summary.imbalance.as_ref()).filter(|_| summary.shared_cores.is_none())?;
+    let worst = summary.imbalance.as_ref()?;
+    let share = ratio(worst.gain, summary.elapsed).filter(|_| summary.unit == Seconds);
+    if share.is_some_and(|share| share < MENTIONED || is_explained(summary, share)) {
+        return None;
+    }
     let region = &worst.region;
     // A sampled path often ends in a library and a small function, which many places call.
     let place = match summary.activity {
@@ -201,7 +127,10 @@ fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
             worst.ranks[0],
             Factor.show(worst.value)
         ),
-        format!("Balance would save {}.", summary.unit.show(worst.saving)),
+        format!(
+            "Balance would save up to {}.",
+            summary.unit.show(worst.gain)
+        ),
     ];
     if worst.entered < profile.ranks() {
         lines[1] += &format!(
@@ -210,8 +139,7 @@ fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
             profile.ranks()
         );
     }
-    let notable = imbalance_share(summary).is_some_and(|share| share > NOTABLE_SAVING);
-    Some(finding("Imbalance", notable, lines))
+    Some(finding("Imbalance", share > Some(NOTABLE_SAVING), lines))
 }
 
 fn threads(summary: &RunSummary) -> Option<Finding> {
@@ -228,15 +156,24 @@ fn threads(summary: &RunSummary) -> Option<Finding> {
             summary.threads
         ));
     }
-    lines.extend(usage.causes.iter().map(|cause| {
-        format!(
-            "Each idles for {} during {}, at {} utilisation.",
-            Seconds.show(cause.idle),
-            cause.region.phrase(),
-            Share.show(cause.utilisation)
-        )
-    }));
-    Some(finding("Threads", usage.utilisation < ACCEPTABLE, lines))
+    let share = |seconds| ratio(seconds, summary.elapsed).unwrap_or(0.0);
+    let is_mentioned = |idle| share(idle) > MENTIONED && !is_explained(summary, share(idle));
+    for cause in usage.causes.iter().filter(|it| is_mentioned(it.idle)) {
+        let reason = match cause.cause {
+            Idleness::Serial => ", while one thread works alone",
+            Idleness::Uneven => ", whose work is uneven",
+            Idleness::TinyJobs => ", whose jobs are tiny",
+            Idleness::Gaps | Idleness::Mpi => "",
+        };
+        let (idle, place) = (Seconds.show(cause.idle), cause.region.phrase());
+        lines.push(format!("Each idles for {idle} during {place}{reason}."));
+    }
+    if is_mentioned(usage.idle_in_mpi) {
+        let idle = Seconds.show(usage.idle_in_mpi);
+        lines.push(format!("Each idles for {idle} while one thread is in MPI."));
+    }
+    let is_poor = usage.utilisation < ACCEPTABLE && is_mentioned(usage.idle);
+    Some(finding("Threads", is_poor, lines))
 }
 
 fn overhead(summary: &RunSummary) -> Option<Finding> {

@@ -2,19 +2,24 @@
 
 mod finding;
 mod findings;
+mod limit;
+mod loss;
+mod ranks;
 mod sampled;
+mod traced;
 
 use anyhow::Result;
 use caliper_data::profile::activity::SCHEDULING;
-use caliper_data::profile::key;
+use caliper_data::profile::{ThreadLoad, key};
 use caliper_data::unit::Unit;
 use serde::Serialize;
 
 use crate::cores::SharedCores;
 use crate::efficiency::{self, Activity, Efficiency, Split};
+use crate::imbalance::Imbalance;
 use crate::network::NetworkUse;
 use crate::overhead::Overhead;
-use crate::paths::Region;
+use crate::paths::{Region, largest_first};
 use crate::profile::{Metric, Profile};
 use crate::sampled::Sampled;
 use crate::sampled::shares::Shares;
@@ -22,6 +27,8 @@ use crate::threads::ThreadUse;
 use crate::{imbalance, top};
 
 pub use finding::Finding;
+pub use loss::Limit;
+pub use traced::TraceFacts;
 
 const TOP_REGIONS: usize = 5;
 /// Among hundreds of sampled paths, chance makes one uneven by nearly this many standard errors.
@@ -37,8 +44,10 @@ pub struct RunSummary {
     pub threads: u32,
     pub partial: bool,
     pub notes: Vec<String>,
+    /// What the first of the findings names.
+    pub limit: Limit,
     pub shared_cores: Option<SharedCores>,
-    /// Seconds of the slowest rank.
+    /// Seconds of the slowest rank, or of the mean one if the file is a summary over ranks.
     pub elapsed: f64,
     /// Mean over ranks.
     pub seconds: Split,
@@ -69,6 +78,9 @@ pub struct WorstImbalance {
     /// Maximum over mean.
     pub value: f64,
     pub saving: f64,
+    /// The part of that by which the run could get shorter.
+    #[serde(skip)]
+    pub gain: f64,
     pub ranks: Vec<u32>,
     pub entered: u32,
 }
@@ -85,9 +97,22 @@ pub struct TopRegion {
 }
 
 impl RunSummary {
-    pub fn new(profile: &Profile, metric: &Metric) -> Result<Self> {
+    /// With the facts of the same run's trace, it can tell why ranks wait.
+    pub fn new(profile: &Profile, metric: &Metric, trace: Option<&TraceFacts>) -> Result<Self> {
         let splits = efficiency::splits(profile)?;
         let seconds = Split::mean(&splits);
+        let mut efficiency = Efficiency::new(&splits);
+        let imbalance = worst_imbalance(profile, metric, efficiency.as_ref());
+        let mut notes = profile.notes();
+        if let Some(trace) = trace {
+            // A trace's notes also name the ranks.
+            notes.retain(|own| !trace.notes.iter().any(|note| note.ends_with(own)));
+            notes.extend_from_slice(&trace.notes);
+        }
+        let trace = trace.filter(|trace| trace.factors.is_some());
+        if let Some((pop, factors)) = efficiency.as_mut().zip(trace.and_then(|it| it.factors)) {
+            pop.refine(factors);
+        }
         let mut summary = Self {
             format_version: crate::paths::JSON_VERSION,
             file: profile.label.clone(),
@@ -99,7 +124,8 @@ impl RunSummary {
             ranks: profile.world_size(),
             threads: profile.threads(),
             partial: profile.header().is_partial(),
-            notes: profile.notes(),
+            notes,
+            limit: Limit::default(),
             shared_cores: profile.shared_cores(),
             elapsed: splits
                 .iter()
@@ -107,18 +133,20 @@ impl RunSummary {
                 .fold(0.0, f64::max),
             seconds,
             mpi_share: seconds.mpi_share(),
-            efficiency: Efficiency::new(&splits),
+            efficiency,
             activity: Sampled::of(profile).as_ref().map(Shares::new),
             metric: metric.name.clone(),
             unit: metric.unit,
-            imbalance: worst_imbalance(profile, metric),
+            imbalance,
             thread_use: ThreadUse::new(profile),
             overhead: Overhead::new(profile),
             top: top_regions(profile, metric),
             network: None,
             findings: Vec::new(),
         };
-        summary.findings = findings::of(&summary, profile);
+        let (limit, lines) = limit::of(&summary, profile, trace);
+        summary.limit = limit;
+        summary.findings = findings::of(&summary, profile, lines);
         Ok(summary)
     }
 
@@ -128,7 +156,11 @@ impl RunSummary {
     }
 }
 
-fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance> {
+fn worst_imbalance(
+    profile: &Profile,
+    metric: &Metric,
+    pop: Option<&Efficiency>,
+) -> Option<WorstImbalance> {
     let activities = efficiency::activities(profile.tree());
     let period = Sampled::of(profile).filter(|_| metric.unit == Unit::Seconds);
     let period = period.map_or(0.0, |run| run.period());
@@ -136,13 +168,26 @@ fn worst_imbalance(profile: &Profile, metric: &Metric) -> Option<WorstImbalance>
     let is_work = |path: usize| {
         activities[path] == Activity::Compute && profile.tree().name(path) != SCHEDULING
     };
-    let worst = imbalance::by_saving(profile, metric)
-        .into_iter()
-        .find(|row| is_work(row.path) && row.saving() > noise(row.spread.mean()))?;
+    let mut rows = imbalance::by_saving(profile, metric);
+    rows.retain(|row| is_work(row.path) && row.saving() > noise(row.spread.mean()));
+    // Only the rank that computes longest holds up the run, and only by what it has in all.
+    let pop = pop.filter(|_| metric.unit == Unit::Seconds);
+    let slowest = pop.and_then(|pop| profile.data.ranks().find(|it| it.rank == pop.slowest_rank));
+    let ranks = f64::from(profile.ranks());
+    let most = pop.map_or(f64::MAX, |pop| pop.mean_wait * (ranks - 1.0) / ranks);
+    let is_summed = metric.unit == Unit::Seconds && metric.definition.accumulates();
+    let gain = |row: &Imbalance| {
+        let value = slowest.map_or(row.spread.max, |lane| lane.row(row.path)[metric.column]);
+        let threads = ThreadLoad::at(profile.header(), profile.summary(), row.path).threads;
+        (value - row.spread.mean()).max(0.0) / if is_summed { threads.max(1.0) } else { 1.0 }
+    };
+    largest_first(&mut rows, gain);
+    let worst = rows.first()?;
     Some(WorstImbalance {
         region: Region::at(profile.tree(), worst.path),
         value: worst.factor,
         saving: worst.saving(),
+        gain: gain(worst).min(most),
         ranks: worst.loaded_ranks(profile, metric),
         entered: profile.entered(worst.path),
     })

@@ -6,23 +6,41 @@ use caliper_data::text::shortened;
 use caliper_data::unit::Unit::Share;
 
 use super::finding::{Finding, finding};
+use super::loss::{Limit, Loss};
 use crate::sampled::Sampled;
 use crate::sampled::shares::Shares;
 
 const NAMED_LINES: usize = 3;
 const NAME_WIDTH: usize = 48;
 
-/// Each share of the run that could limit it, with its cause and effect.
-pub fn losses(split: &Shares, threads: u32) -> Vec<(f64, &'static str, &'static str)> {
-    let share = |class| split.shares[class];
+/// Why the samples cannot show that computation is the limit.
+pub fn doubt(split: &Shares, run: &Sampled) -> Option<Vec<String>> {
+    if split.is_guess() {
+        return Some(vec!["Unknown: there are too few samples.".to_owned()]);
+    }
+    let running = Share.show(split.shares[Class::Serial] + split.shares[Class::Parallel]);
+    run.is_stripped().then(|| {
+        vec![
+            format!(
+                "Unknown: the program has no symbols, so {running} of the run may be work, or \
+                 threads that spin without any."
+            ),
+            "Build it with strip = false and debug = \"line-tables-only\".".to_owned(),
+        ]
+    })
+}
+
+/// Each share of the run that could limit it.
+pub fn losses(split: &Shares, run: &Sampled) -> Vec<Loss> {
+    let loss = |limit, class, effect| Loss::new(limit, split.shares[class], effect);
     let idle = "of the run goes into waiting, sleeping and threading overhead";
     let mut losses = vec![
-        (share(Class::Io), "I/O", "of the run is spent in it"),
-        (share(Class::Idle), "Idle time", idle),
+        loss(Limit::Io, Class::Io, "of the run is spent in it"),
+        loss(Limit::IdleTime, Class::Idle, idle),
     ];
-    if threads > 1 {
+    if run.profile.threads() > 1 && !run.is_stripped() {
         let effect = "of the run computes on one thread alone";
-        losses.push((share(Class::Serial), "Serial code", effect));
+        losses.push(loss(Limit::SerialPart, Class::Serial, effect));
     }
     losses
 }

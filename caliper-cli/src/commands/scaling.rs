@@ -2,11 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use caliper_analysis::efficiency::ACCEPTABLE;
-use caliper_analysis::paths::caller_text;
 use caliper_analysis::scaling::{Basis, Kind, Scaling, Series};
 use caliper_data::unit::Unit;
 
-use super::indentation;
+use super::{indentation, region_cell};
 use crate::load;
 use crate::options::{self, Print};
 use crate::output::{self, BAD, Cell, Format, Link, Screen, Table};
@@ -115,32 +114,30 @@ pub fn screen(scaling: &Scaling, kind: Kind) -> Screen {
     if kind == Kind::Strong && scaling.series[0].points[last].speedup < Some(1.0) {
         table.footer("If the problem grows with the size, use --weak.");
     }
-    let culprits = scaling.culprits();
-    if !culprits.is_empty() {
-        table.footer(format!(
-            "Lost against ideal scaling at {largest}, without callees:"
-        ));
+    let losses = scaling.losses(NAMED_CULPRITS);
+    let mut lost = Table::of(&losses);
+    lost.title(format!(
+        "Lost against ideal scaling at {largest}: {}",
+        unit.show(scaling.series[0].own_loss)
+    ));
+    lost.display("Lost", |&(_, loss)| Cell::number(loss, unit));
+    lost.display("Region, without callees", |&(path, _)| match path {
+        Some(path) => region_cell(&scaling.tree, path),
+        None => Cell::text("(all else)"),
+    });
+    lost.link(|&(path, _)| path.map(|path| Link::region(scaling.tree.path_text(path))));
+    if scaling.hides_waiting {
+        lost.footer(
+            "No MPI calls were recorded, so a region may lose by waiting for another rank.",
+        );
     }
-    for series in culprits.iter().take(NAMED_CULPRITS) {
-        let caller = series
-            .path
-            .map(|path| caller_text(&scaling.tree, path))
-            .filter(|caller| !caller.is_empty());
-        let caller = caller
-            .map(|caller| format!("  in {caller}"))
-            .unwrap_or_default();
-        table.footer(format!(
-            "{:>9}  {}{caller}",
-            unit.show(series.own_loss),
-            scaling.name(series)
-        ));
-    }
+    let lost = (!losses.is_empty()).then(|| lost.sheet("Losses"));
     let mut screen = Screen::untitled();
     screen.cores(
         scaling.shared_cores.iter().flatten(),
         "The loss of efficiency",
     );
-    screen.above([table.sheet("Scaling by region")])
+    screen.above([table.sheet("Scaling by region")].into_iter().chain(lost))
 }
 
 fn print_by_region_and_size(scaling: &Scaling, format: Format) -> Result<()> {

@@ -1,17 +1,17 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use caliper_analysis::input;
 use caliper_analysis::network::NetworkUse;
 use caliper_analysis::profile::Profile;
-use caliper_analysis::summary::RunSummary;
+use caliper_analysis::summary::{RunSummary, TraceFacts};
+use caliper_analysis::trace;
 use caliper_data::text::counted;
 use caliper_data::unit::Unit;
 
 use super::{ESTIMATE_LEGEND, named_with_caller};
-use crate::load;
 use crate::options::{MetricChoice, Print};
-use crate::output::{self, Cell, Format, Link, Screen, Sheet, Table};
+use crate::output::{self, Bar, Cell, Format, Link, Screen, Sheet, Table};
 
 /// More would not fit on the screen. CSV and JSON have all.
 const NETWORK_REGIONS: usize = 10;
@@ -20,7 +20,7 @@ const NETWORK_REGIONS: usize = 10;
 ///
 /// Shows compute against MPI, the POP efficiencies, the worst imbalance, the use of threads, and
 /// regions so small that measuring distorts them. --metric applies to the imbalance and to the
-/// largest regions.
+/// largest regions. A trace also tells why ranks wait.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali summary run.json
@@ -28,7 +28,7 @@ const NETWORK_REGIONS: usize = 10;
   cali summary run.json --network network.json
   cali summary run.json --format json")]
 pub struct Args {
-    /// The profile
+    /// The profile or trace
     file: PathBuf,
     /// Split each region's MPI time into latency, bandwidth and waiting, by this JSON from
     /// cali-mpibench
@@ -43,13 +43,21 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let profile = input::open(&self.file, None)?;
-        let mut summary = RunSummary::new(&profile, &profile.metric(&self.metric.name)?)?;
+        let metric = profile.metric(&self.metric.name)?;
+        let mut summary = match trace_facts(&self.file, &profile) {
+            Ok(trace) => RunSummary::new(&profile, &metric, trace.as_ref())?,
+            Err(cause) => {
+                let mut summary = RunSummary::new(&profile, &metric, None)?;
+                (summary.notes).push(format!("only the ranks' totals are used: {cause:#}"));
+                summary
+            }
+        };
         if let Some(path) = &self.network {
             let file = input::load_network(path)?;
             summary.add_network(NetworkUse::new(&profile, &file.network, file.label)?);
         }
         if self.print.format != Format::Table {
-            load::tell_notes(&profile);
+            output::tell_notes(&summary.file, &summary.notes);
         }
         match self.print.format {
             Format::Table => screen(&summary, &profile).print()?,
@@ -60,10 +68,23 @@ impl Args {
     }
 }
 
+/// Events add nothing to what the profile tells of a single rank.
+fn trace_facts(file: &Path, profile: &Profile) -> Result<Option<TraceFacts>> {
+    let facts = || TraceFacts::of(&trace::load(file, &Bar::new())?);
+    (profile.ranks() > 1 && trace::is_trace(file))
+        .then(facts)
+        .transpose()
+}
+
 pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
     let facts = format!(
-        "{} on {} × {}",
+        "{}{} on {} × {}",
         Unit::Seconds.show(summary.elapsed),
+        if profile.is_summary() && summary.ranks > 1 {
+            " in the mean,"
+        } else {
+            ""
+        },
         counted(summary.ranks, "rank"),
         counted(summary.threads, "thread")
     );

@@ -121,7 +121,7 @@ impl Run {
         };
         let samples =
             Sampled::of(profile).map(|run| Samples::new(&run, sources, &mut traced.notes));
-        let mut summary = RunSummary::new(profile, &time)?;
+        let mut summary = RunSummary::new(profile, &time, traced.facts.as_ref())?;
         // A trace's notes also name the ranks.
         let is_repeated = |own: &String| traced.notes.iter().any(|note| note.ends_with(own));
         summary.notes.retain(|own| !is_repeated(own));

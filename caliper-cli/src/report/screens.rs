@@ -8,7 +8,7 @@ use caliper_analysis::profile::Profile;
 use caliper_analysis::range::Amount;
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::summary::RunSummary;
-use caliper_analysis::{imbalance, top, tree};
+use caliper_analysis::{imbalance, threads, top, tree};
 use caliper_data::profile::code::Code;
 use caliper_data::profile::column;
 use serde::Serialize;
@@ -37,10 +37,14 @@ impl Screens {
     pub fn new(profile: &Profile, summary: &RunSummary) -> Result<Self> {
         let time = profile.metric(column::TIME)?;
         let largest = top::by_path(profile, &time);
-        let imbalance = (profile.ranks() > 1 && !profile.is_summary()).then(|| {
+        let mut threads = threads::imbalance(profile);
+        largest_first(&mut threads, |row| row.factor);
+        let has_several = profile.ranks() > 1 || !threads.is_empty();
+        let imbalance = (has_several && !profile.is_summary()).then(|| {
             let mut rows = imbalance::by_saving(profile, &time);
             largest_first(&mut rows, |row| row.factor);
-            commands::imbalance::screen(profile, &time, &rows, &LIMIT)
+            let ranks = (profile.ranks() > 1).then_some(&rows[..]);
+            commands::imbalance::screen(profile, &time, ranks, &threads, &LIMIT)
         });
         Ok(Self {
             summary: commands::summary::screen(summary, profile),

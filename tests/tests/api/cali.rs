@@ -14,11 +14,12 @@ use crate::captures;
 
 /// The name of each shape of output, and the arguments that between them fill all its fields.
 #[rustfmt::skip]
-const OUTPUTS: [(&str, &[&str]); 14] = [
-    ("summary", &["run.json --network network.json", "sampled.json", "tiny.json"]),
+const OUTPUTS: [(&str, &[&str]); 15] = [
+    ("summary", &["run.json --network network.json", "sampled.json", "tiny.json", "trace"]),
     ("tree", &["run.json"]),
     ("top", &["run.json"]),
     ("imbalance", &["run.json"]),
+    ("imbalance --over threads", &["run.json"]),
     ("activity", &["sampled.json"]),
     ("lines --by line", &["sampled.json --source-dir ."]),
     ("lines --by function", &["sampled.json"]),

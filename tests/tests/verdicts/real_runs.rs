@@ -1,7 +1,8 @@
-//! Runs that lack cores. A busy machine only makes them lack more.
+//! Real runs whose verdict is the same on a busy machine.
 
 use std::process::{Command, Stdio};
 
+use caliper_data::format::{self, Columns, Format};
 use caliper_tests::{Scratch, binary, cali_json, mpirun, program};
 use serde_json::Value;
 
@@ -85,4 +86,23 @@ fn another_program_on_the_same_core_is_named() {
     assert_eq!(run.code, Some(0), "{}", run.stderr);
     let screen = screen(&scratch, "summary regions.json");
     assert_says(first_finding(&screen), &["Other programs took"]);
+}
+
+#[test]
+fn a_stripped_programs_time_is_not_called_computation() {
+    let scratch = Scratch::default();
+    scratch.run(program("strip").args(["-o", "bare"]).arg(binary("planted")));
+    let mut job = program(scratch.path("bare"));
+    job.env("CALI_CONFIG", "hatchet-sample-profile(output=samples.json)");
+    scratch.run(job.args(["one-thread", "1"]));
+    // As on a quiet machine.
+    let mut data = format::read(scratch.read("samples.json").as_bytes()).unwrap();
+    data.header.cores = Default::default();
+    let mut quiet = Vec::new();
+    format::write(&mut quiet, &data, Format::JsonSplit, Columns::Ours).unwrap();
+    std::fs::write(scratch.path("quiet.json"), quiet).unwrap();
+    let summary = screen(&scratch, "summary quiet.json");
+    assert_says(&summary, &["Unknown: the program has no symbols", "strip"]);
+    let activity = cali_json(&scratch, "activity quiet.json");
+    assert_eq!(activity["thread_gain"], Value::Null);
 }

@@ -214,6 +214,7 @@ impl Comparison<'_> {
         let mut table = region_table(rows, &diff.tree, |&(path, _)| path);
         table.title(format!("{}: {runs}", diff.metric.name));
         add_change(&mut table, unit, |&(_, change)| change);
+        add_visits(&mut table, diff);
         table.display("Region", |&(path, _)| region_cell(&diff.tree, path));
         if diff.metric.is_additive() {
             table.footer(format!("Total: {}.", describe(&diff.total, unit)));
@@ -242,6 +243,36 @@ fn add_change<'a, Row: 'a>(table: &mut Table<'a, Row>, unit: Unit, change: fn(&R
     });
     table.column("a", "A", move |row| Cell::number(change(row).before, unit));
     table.column("b", "B", move |row| Cell::number(change(row).after, unit));
+}
+
+/// A total hides a slower visit if there are fewer of them.
+fn add_visits<'a>(table: &mut Table<'a, (usize, Change)>, diff: &'a Diff) {
+    let (unit, is_known) = (diff.metric.unit, diff.visits.is_some());
+    let visits = move |&(path, _): &(usize, Change)| {
+        diff.visits
+            .as_ref()
+            .map_or_else(Change::default, |all| all[path])
+    };
+    let per_visit = move |row: &(usize, Change)| row.1.per_visit(visits(row));
+    let relative = |change: Change| Cell::signed(change.after.and(change.relative()), Unit::Share);
+    table.column_if(is_known, "visits_change", "Visits", move |row| {
+        relative(visits(row))
+    });
+    table.field("visits_a", move |row| {
+        Cell::number(visits(row).before, Unit::Count)
+    });
+    table.field("visits_b", move |row| {
+        Cell::number(visits(row).after, Unit::Count)
+    });
+    table.column_if(is_known, "per_visit_change", "Per visit", move |row| {
+        relative(per_visit(row))
+    });
+    table.column_if(is_known, "per_visit_a", "A / visit", move |row| {
+        Cell::number(per_visit(row).before, unit)
+    });
+    table.column_if(is_known, "per_visit_b", "B / visit", move |row| {
+        Cell::number(per_visit(row).after, unit)
+    });
 }
 
 fn describe(change: &Change, unit: Unit) -> String {

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use caliper_analysis::input::source::{Build, SourceOptions};
 use caliper_analysis::progress::Progress;
+use caliper_analysis::summary::TraceFacts;
 use caliper_analysis::trace::{self, Selection, Time, Trace};
 use caliper_analysis::waits::report::WaitReport;
 use caliper_data::text::counted;
@@ -45,6 +46,8 @@ pub struct Traced {
     /// `None` if there are too many events; a note then says so.
     pub timeline: Option<Timeline>,
     pub tasks: Option<Tasks>,
+    /// Of the whole trace, for the summary.
+    pub facts: Option<TraceFacts>,
     pub notes: Vec<String>,
 }
 
@@ -56,7 +59,9 @@ impl Traced {
         selection.check_ranks(&whole)?;
         let tasks = Tasks::of(&whole, selection, &mut notes);
         progress.stage("Analysing", 1);
+        let facts = (!selection.is_everything()).then(|| TraceFacts::of(&whole));
         let (analysis, trace) = WaitReport::of_selection(whole, selection)?;
+        let facts = Some(facts.unwrap_or_else(|| Ok(TraceFacts::new(&trace, &analysis)))?);
         let shown = trace.threads.iter();
         let shown = shown.filter(|thread| selection.has_rank(thread.rank));
         let events = shown.map(|thread| thread.steps.len() + 2 * thread.calls.len());
@@ -67,6 +72,7 @@ impl Traced {
             return Ok(Self {
                 timeline,
                 tasks,
+                facts,
                 notes,
             });
         }
@@ -88,6 +94,7 @@ impl Traced {
         Ok(Self {
             timeline,
             tasks,
+            facts,
             notes,
         })
     }

@@ -1,0 +1,101 @@
+//! Chooses what limits the run. A cause comes before the symptoms that it would explain.
+
+use caliper_data::unit::ratio;
+
+use super::loss::{Limit, Loss};
+use super::traced::TraceFacts;
+use super::{RunSummary, ranks, sampled};
+use crate::cores;
+use crate::efficiency::ACCEPTABLE;
+use crate::profile::Profile;
+use crate::sampled::Sampled;
+use crate::threads::Idleness;
+
+/// The limit, and the lines that state it.
+pub fn of(
+    summary: &RunSummary,
+    profile: &Profile,
+    trace: Option<&TraceFacts>,
+) -> (Limit, Vec<String>) {
+    let samples = summary.activity.as_ref().zip(Sampled::of(profile));
+    let doubt = (samples.as_ref()).and_then(|(split, run)| sampled::doubt(split, run));
+    let mut losses = Vec::new();
+    losses.extend(ranks::loss(summary, profile, trace));
+    losses.extend(idle_threads(summary));
+    losses.extend(summary.overhead.iter().map(|overhead| {
+        let effect = "of the recorded time is the cost of recording";
+        Loss::new(Limit::Measurement, overhead.share, effect)
+    }));
+    if let Some((split, run)) = &samples {
+        losses.extend(sampled::losses(split, run));
+        losses.retain(|_| !split.is_guess());
+    }
+    losses.retain(|loss| loss.share > 1.0 - ACCEPTABLE);
+    let worst = (losses.into_iter()).max_by(|a, b| a.share.total_cmp(&b.share));
+    // The other shares are of what start-up leaves, which is then the smaller part.
+    let worst = start_up(summary).or(worst);
+
+    if let Some(shared) = &summary.shared_cores {
+        let mut lines = cores::warning([shared], "Waiting, imbalance and idle time");
+        lines[0] = format!("{}: {}", Limit::SharedCores.title(), lines[0]);
+        if let Some(loss) = worst.filter(|loss| !shared.could_explain(loss.share)) {
+            lines.pop();
+            lines.push("This loss is too large to come from that:".to_owned());
+            lines.extend(loss.lines);
+        }
+        return (Limit::SharedCores, lines);
+    }
+    if let Some(loss) = worst {
+        return (loss.limit, loss.lines);
+    }
+    if let Some(doubt) = doubt {
+        return (Limit::Unknown, doubt);
+    }
+    let text = if samples.is_some() {
+        "Computation: to go faster, start with the hottest lines."
+    } else if summary.ranks > 1 && summary.seconds.mpi == 0.0 {
+        "Computation, as far as a profile without MPI calls can tell."
+    } else {
+        "Computation: to go faster, start with the largest regions."
+    };
+    (Limit::Computation, vec![text.to_owned()])
+}
+
+fn start_up(summary: &RunSummary) -> Option<Loss> {
+    let share = ratio(summary.seconds.startup, summary.seconds.total())?;
+    let effect = "of this short run goes into starting and ending MPI";
+    (share > 0.5).then(|| Loss::new(Limit::MpiStartUp, share, effect))
+}
+
+/// Threads that idle while one of them is in MPI are a symptom, and are left out.
+fn idle_threads(summary: &RunSummary) -> Option<Loss> {
+    let usage = summary.thread_use.as_ref()?;
+    let (seconds, worst) = usage.main_cause.as_ref()?;
+    let share = |seconds| ratio(seconds, summary.seconds.compute + summary.seconds.mpi);
+    let (limit, reason, advice) = match worst.cause {
+        Idleness::Serial => (
+            Limit::SerialPart,
+            " while one thread works alone",
+            "Make that part parallel or shorter.",
+        ),
+        Idleness::Uneven => (
+            Limit::UnevenThreads,
+            " because some get more work than others",
+            "Split the work into more and smaller jobs; cali imbalance compares the threads.",
+        ),
+        Idleness::TinyJobs => (
+            Limit::TinyJobs,
+            " between jobs that are too short to hand out",
+            "Make each job larger, or run short loops on one thread.",
+        ),
+        Idleness::Gaps | Idleness::Mpi => (
+            Limit::IdleThreads,
+            "",
+            "A profile does not tell why; the timeline of a trace shows it.",
+        ),
+    };
+    let place = worst.region.phrase();
+    let effect = format!("of the threads' time is idle{reason}, above all in {place}");
+    let loss = Loss::new(limit, share(*seconds)?, &effect).and(advice.to_owned());
+    Some(loss.part_of(share(usage.idle - usage.idle_in_mpi)?))
+}
