@@ -1,6 +1,7 @@
 //! The names that users write or read outside Rust's type system.
 
 use caliper_data::format::{self, Columns, Format};
+use caliper_data::profile::Function;
 use caliper_data::profile::column;
 use caliper_data::profile::cores::{Host, Quota};
 use caliper_tests::{
@@ -112,6 +113,8 @@ fn fields_of_files() {
         let (mut data, mut bytes) = (read(name), Vec::new());
         data.header.metadata.clear();
         data.header.cores.hosts.push(host_with_every_field());
+        let function = Function::around("app::main::item", "main", 1);
+        data.header.tree.set_function(0, &function);
         format::write(&mut bytes, &data, Format::JsonSplit, Columns::Ours).unwrap();
         let file: Value = serde_json::from_slice(&bytes).unwrap();
         lines.extend(json_fields("json-split", &file));
