@@ -5,6 +5,11 @@ pub use crate::annotate::region::Site;
 pub use crate::os::clock::now as clock_ticks;
 pub use crate::session::entry::start_main;
 
+/// For `cali record`: whether a process on this host has been configured with this output.
+pub fn is_being_recorded(output: &std::path::Path) -> bool {
+    crate::os::marks::Topic::of(output).is_marked()
+}
+
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {
     use caliper_data::error::Error;

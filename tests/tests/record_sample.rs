@@ -75,7 +75,7 @@ fn the_thread_count_reaches_a_second_host() {
 }
 
 #[test]
-fn a_killed_job_points_to_its_snapshots() {
+fn a_killed_job_gets_the_profile_of_its_last_snapshot() {
     let scratch = Scratch::default();
     let script = "\"$0\" forever & \
                   until grep -qs sampled::compute *.snapshots/rank-0.json; do sleep 0.1; done; \
@@ -84,10 +84,13 @@ fn a_killed_job_points_to_its_snapshots() {
     job.args(["-c", script]).arg(binary("sampled"));
     let run = scratch.attempt(&mut recording("--config snapshot_interval=0.3", &job));
     assert_eq!(run.code, Some(137));
-    let [folder] = &scratch.files()[..] else {
+    let [file] = &scratch.files()[..] else {
         panic!("{:?}", scratch.files())
     };
-    assert!(run.stderr.contains(&format!("left snapshots in {folder}")));
-    let report = cali_json(&scratch, &format!("activity {folder}"));
+    assert!(
+        run.stderr.contains(&format!("partial; recorded {file}")),
+        "{run:?}"
+    );
+    let report = cali_json(&scratch, &format!("activity {file}"));
     assert!(report["shares"]["serial"].as_f64() > Some(0.0), "{report}");
 }

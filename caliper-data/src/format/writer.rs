@@ -48,7 +48,8 @@ impl<W: Write> Writer<W> {
         }
         self.details.add_messages(lane);
         self.syntax.start_lane(&self.layout, lane);
-        for (position, node) in self.layout.nodes.iter().enumerate() {
+        let nodes = self.layout.nodes.iter().enumerate();
+        for (position, node) in nodes.filter(|(_, node)| lane.has_row(node.path)) {
             let row = lane.row(node.path);
             self.all_finite &= row.iter().all(|value| value.is_finite());
             self.syntax.row(&mut self.text, &self.layout, position, row);

@@ -70,9 +70,9 @@ impl Data {
             .map(|name| merged.column(name))
             .collect();
         let relocate = |lane: Lane| {
-            let mut moved = Lane::zeroed(lane.rank, merged);
-            for (from, to) in paths.iter().enumerate() {
-                let Some(to) = *to else { continue };
+            let mut moved = lane.blank_like(merged);
+            for from in lane.paths() {
+                let Some(to) = paths[from] else { continue };
                 for (value, column) in lane.row(from).iter().zip(&columns) {
                     if let Some(column) = *column {
                         moved.row_mut(to)[column] = *value;

@@ -37,7 +37,7 @@ impl Strides {
             // Files of iterations have only columns that add up.
             lanes.dedup_by(|later, kept| {
                 let is_same_block = (later.rank, &later.part) == (kept.rank, &kept.part);
-                for path in (0..header.tree.len()).filter(|_| is_same_block) {
+                for path in later.paths().take_while(|_| is_same_block) {
                     let values = kept.row_mut(path).iter_mut().zip(later.row(path));
                     values.for_each(|(sum, value)| *sum += value);
                 }

@@ -1,6 +1,6 @@
 //! Marked loops: time and profile by blocks of iterations, in bounded memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,11 +11,13 @@ use crate::os::clock;
 use crate::os::reentry::{is_inside, lock};
 use crate::recorder::intern::clip;
 use crate::recorder::notes::{self, Kind};
-use crate::recorder::{Totals, is_recording, registry};
+use crate::recorder::{PathTotals, Totals, is_recording, registry};
 
 /// A loop with more blocks than this has them merged in pairs.
 const MAX_BLOCKS: usize = 1_000;
 const MAX_LOOPS: usize = 64;
+/// So has the largest loop, if all blocks together hold more paths than this.
+const MAX_ROWS: usize = 250_000;
 
 #[derive(Clone, Copy)]
 pub enum Detail {
@@ -45,6 +47,8 @@ pub struct LoopLog {
     pub stride: u64,
     /// By first iteration.
     pub blocks: BTreeMap<u64, BlockLog>,
+    /// The paths of all blocks.
+    rows: usize,
 }
 
 #[derive(Clone, Default)]
@@ -128,19 +132,36 @@ impl Start {
         let regions = self
             .regions
             .as_ref()
-            .map(|before| registry::read().merged().since(before));
+            .map(|before| without_idle_paths(registry::read().merged().since(before)));
         let block = BlockLog {
             iterations: 1,
             ticks,
             regions: regions.unwrap_or_default(),
         };
-        if let Some(log) = lock(&LOG).find(clip(name)) {
+        let mut all = lock(&LOG);
+        if let Some(log) = all.find(clip(name)) {
             log.add(self.index, &block);
             while log.blocks.len() > MAX_BLOCKS {
                 log.widen(log.stride.saturating_mul(2));
             }
+            all.limit_rows();
         }
     }
+}
+
+/// Keeps the paths that a step visited, and their ancestors.
+fn without_idle_paths(mut step: Totals) -> Totals {
+    let mut parents = BTreeSet::new();
+    let was_visited = |(number, at): &(u32, PathTotals)| {
+        let is_kept = at.visits > 0
+            || at.time + at.wait > 0.0
+            || at.metrics.iter().any(|metric| metric.1 != 0.0)
+            || parents.contains(number);
+        parents.extend(is_kept.then_some(at.path.parent.number));
+        is_kept
+    };
+    step.paths = step.paths.into_iter().rev().filter(was_visited).collect();
+    step
 }
 
 struct Spending(u64);
@@ -170,6 +191,24 @@ impl std::fmt::Debug for Iteration<'_> {
 }
 
 impl Log {
+    fn limit_rows(&mut self) {
+        while self.loops.iter().map(|log| log.rows).sum::<usize>() > MAX_ROWS {
+            let can_shrink = |log: &&mut LoopLog| log.blocks.len() > 1 && log.stride < u64::MAX;
+            let shrinkable = self.loops.iter_mut().filter(can_shrink);
+            let Some(largest) = shrinkable.max_by_key(|log| log.rows) else {
+                return;
+            };
+            largest.widen(largest.stride.saturating_mul(2));
+            notes::once(Kind::IterationRows, || {
+                format!(
+                    "per_iteration reached {MAX_ROWS} rows, so neighbouring iterations of {:?} are summed. \
+                     For finer rows, leave regions out with exclude_regions",
+                    largest.name
+                )
+            });
+        }
+    }
+
     fn find(&mut self, name: &str) -> Option<&mut LoopLog> {
         if let Some(known) = self.loops.iter().position(|log| log.name == name) {
             return self.loops.get_mut(known);
@@ -193,6 +232,7 @@ impl Log {
             name: name.to_owned(),
             stride: self.stride,
             blocks: BTreeMap::new(),
+            rows: 0,
         });
         self.loops.last_mut()
     }
@@ -203,11 +243,13 @@ impl LoopLog {
         let block = self.blocks.entry(index - index % self.stride).or_default();
         block.iterations += more.iterations;
         block.ticks += more.ticks;
+        self.rows -= block.regions.paths.len();
         block.regions.merge(&more.regions);
+        self.rows += block.regions.paths.len();
     }
 
     pub fn widen(&mut self, stride: u64) {
-        self.stride = stride;
+        (self.stride, self.rows) = (stride, 0);
         for (first, block) in std::mem::take(&mut self.blocks) {
             self.add(first, &block);
         }

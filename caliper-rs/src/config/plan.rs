@@ -1,5 +1,7 @@
 //! What a configuration's text asks for.
 
+use std::path::PathBuf;
+
 use caliper_data::config_syntax::{Argument, Item, items};
 use caliper_data::profile::Metadata;
 use caliper_data::value::Value;
@@ -19,6 +21,8 @@ pub struct Plan {
     pub options: Options,
     pub metadata: Metadata,
     pub warnings: Vec<String>,
+    /// The working folder when the session started. The program may change its own.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,6 +69,11 @@ impl Plan {
             }
         }
         Ok(plan)
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        let current = || std::env::current_dir().unwrap_or_default();
+        self.folder.clone().unwrap_or_else(current)
     }
 
     pub fn has(&self, recipe: Recipe) -> bool {

@@ -134,7 +134,7 @@ settings! {
     SAMPLE_FREQUENCY "sample.frequency" Count, RECORDER, "Samples of each thread per second (default 50)";
     SAMPLE_LIMIT "sample.limit" Count, RECORDER, "The most samples that a rank keeps (default 100000); then the rate halves";
     SAMPLE_PLUMBING "sample.plumbing" Flag, RECORDER, "Keep the frames of rayon and the standard library in sampled stacks";
-    SNAPSHOT_INTERVAL "snapshot_interval" Seconds, RECORDER, "How often each rank saves its profile so far (default 60; 0: never)";
+    SNAPSHOT_INTERVAL "snapshot_interval" Seconds, RECORDER, "The longest time between the snapshots that outlive a kill (default 60; 0: none)";
     CPU_TIME "cpu.time" Flag, RECORDER, "Record seconds on a processor";
     PAGE_FAULTS "page.faults" Flag, RECORDER, "Record page faults";
     CONTEXT_SWITCHES "context.switches" Flag, RECORDER, "Record context switches";

@@ -5,6 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{LazyLock, Mutex};
 use std::time::SystemTime;
 
+use crate::os::marks::Topic;
+use crate::os::process;
 use crate::os::reentry::lock;
 
 /// Rank and size, as Open MPI, MPICH and Slurm tell them.
@@ -62,7 +64,9 @@ impl Job {
 
     pub fn current() -> Job {
         static FROM_LAUNCHER: LazyLock<Job> = LazyLock::new(|| {
-            let (rank, size) = place_from_launcher().unwrap_or((0, 1));
+            // A program that a rank starts inherits the launcher's variables, and is no rank.
+            let is_ours = |&place: &_| !topic_of(place).is_marked_by_ancestor();
+            let (rank, size) = place_from_launcher().filter(is_ours).unwrap_or((0, 1));
             Job::new(rank, size)
         });
         lock(&FROM_MPI)
@@ -70,7 +74,23 @@ impl Job {
             .unwrap_or_else(|| FROM_LAUNCHER.clone())
     }
 
-    #[cfg(all(feature = "mpi", not(feature = "off")))]
+    /// For the child of a `fork`, which is no rank of its parent's job.
+    pub fn of_its_own() -> Job {
+        Job {
+            rank: 0,
+            size: 1,
+            id: stamp(),
+            will_gather: false,
+        }
+    }
+
+    /// Shows the programs that this one starts that its place in the job is taken.
+    pub fn mark_place(&self) {
+        if self.size > 1 {
+            topic_of((self.rank, self.size)).mark();
+        }
+    }
+
     pub fn make_current(self) {
         *lock(&FROM_MPI) = Some(self);
     }
@@ -82,6 +102,10 @@ impl Job {
             ranks == self.size
         })
     }
+}
+
+fn topic_of(place: (u32, u32)) -> Topic {
+    Topic::of((*LAUNCH, place))
 }
 
 fn number(variable: &str) -> Option<u32> {
@@ -112,7 +136,7 @@ fn is_inside_srun_shell() -> bool {
         .any(|variable| std::env::var_os(variable).is_some());
     let task = number("SLURM_TASK_PID");
     // An `srun` typed into that shell passes the terminal's variables on, but its tasks have none.
-    let lacks_terminal = |task| status_field(task, TERMINAL_FIELD) == Some(0);
+    let lacks_terminal = |task| process::terminal(task) == Some(0);
     has_terminal && task != Some(std::process::id()) && !task.is_some_and(lacks_terminal)
 }
 
@@ -137,9 +161,7 @@ fn launch() -> u64 {
 /// ancestor of the ranks, and its arguments name `mpiexec`'s address and the group of processes.
 fn hydra_launch() -> Option<[Vec<u8>; 2]> {
     std::env::var_os("MPI_LOCALNRANKS")?;
-    let parent = |&process: &u32| status_field(process, PARENT_FIELD);
-    let mut ancestors = std::iter::successors(parent(&std::process::id()), parent);
-    ancestors.find_map(|process| {
+    process::ancestors().find_map(|process| {
         let command = std::fs::read(format!("/proc/{process}/cmdline")).ok()?;
         let value = |flag: &str| {
             let words = command.split(|&byte| byte == 0);
@@ -148,17 +170,6 @@ fn hydra_launch() -> Option<[Vec<u8>; 2]> {
         };
         Some([value("--control-port")?, value("--pgid")?])
     })
-}
-
-/// Positions in `/proc/PID/stat`, after the command's name.
-const PARENT_FIELD: usize = 1;
-const TERMINAL_FIELD: usize = 4;
-
-fn status_field(process: u32, position: usize) -> Option<u32> {
-    let status = std::fs::read(format!("/proc/{process}/stat")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let mut fields = status.rsplit_once(')')?.1.split_whitespace();
-    fields.nth(position)?.parse().ok()
 }
 
 /// The time in UTC and the process, as `261225-114215_4711`.

@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::fork_gate::Pass;
+
 /// Added to a session's number if the thread may not use its shortcut. The three below have it too.
 pub const NO_SHORTCUT: u32 = 1 << 31;
 /// The thread has no recorder.
@@ -74,14 +76,16 @@ impl Drop for Inside {
 
 pub struct Locked<'a, T> {
     guard: MutexGuard<'a, T>,
+    _pass: Pass,
     _inside: Inside,
 }
 
 /// Takes a lock without ever panicking. Nested locks must be released in reverse order.
 pub fn lock<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
-    let _inside = Inside::new();
+    let (_inside, _pass) = (Inside::new(), Pass::take());
     Locked {
         guard: mutex.lock().unwrap_or_else(PoisonError::into_inner),
+        _pass,
         _inside,
     }
 }

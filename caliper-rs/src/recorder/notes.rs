@@ -19,6 +19,7 @@ pub enum Kind {
     NotFinite,
     Metadata,
     Loops,
+    IterationRows,
     #[cfg(target_os = "linux")]
     HardwareCounters,
     #[cfg(all(feature = "mpi", not(feature = "off")))]

@@ -2,15 +2,17 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::totals::{Running, Samples};
 use super::{Recorder, Settings, Totals, pools};
-use crate::os::reentry::{lock, this_thread};
+use crate::os::reentry::{is_inside, lock, this_thread};
 use crate::os::threads::system_thread_id;
 
 /// Threads that end after this many share one set of totals.
 const MAX_ENDED_THREADS: usize = 256;
+/// So do those that end once the others hold this many paths in all.
+const MAX_ENDED_PATHS: usize = 250_000;
 
 /// Keeps the sessions' numbers apart from a thread's other states.
 const MAX_SESSION: u32 = 1 << 30;
@@ -18,6 +20,8 @@ const MAX_SESSION: u32 = 1 << 30;
 /// The number of the session that is recording, or 0.
 static SESSION: AtomicU32 = AtomicU32::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
+static AWAITS_START: AtomicBool = AtomicBool::new(false);
+static START: OnceLock<fn()> = OnceLock::new();
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     session: 0,
     settings: None,
@@ -68,14 +72,36 @@ pub fn start(settings: Settings) {
     registry.running.clear();
     registry.ended.clear();
     SESSION.store(registry.session, Release);
+    AWAITS_START.store(false, Release);
+}
+
+/// For the child of a `fork`. The first thread that records calls `start`, which starts or stops.
+pub fn start_on_first_use(start: fn()) {
+    let mut registry = lock(&REGISTRY);
+    START.get_or_init(|| start);
+    AWAITS_START.store(true, Release);
+    // No thread is attached to this number.
+    registry.session = registry.session % MAX_SESSION + 1;
+    SESSION.store(registry.session, Release);
+}
+
+pub fn awaits_start() -> bool {
+    AWAITS_START.load(Acquire)
+}
+
+pub(super) fn start_if_awaited() {
+    if awaits_start() && !is_inside() {
+        START.get().inspect(|start| start());
+    }
 }
 
 /// New regions are ignored from now on. The figures can still be read.
 pub fn stop() {
     SESSION.store(0, Release);
+    AWAITS_START.store(false, Release);
 }
 
-/// For the child of a `fork`, in which our locks may be held by threads that do not exist.
+/// For the child of a `fork` in which a lock of ours is held by a thread that does not exist.
 pub fn abandon() {
     IS_FORKED.store(true, Relaxed);
     stop();
@@ -146,7 +172,9 @@ pub(super) fn retire(mut recorder: Recorder) {
     let is_ours = |running: &Running| std::ptr::eq(running.record, recorder.record);
     if let Some(position) = registry.running.iter().position(is_ours) {
         let totals = Totals::read(&registry.running.swap_remove(position));
-        match registry.ended.get_mut(MAX_ENDED_THREADS) {
+        let paths: usize = registry.ended.iter().map(|it| it.paths.len()).sum();
+        let is_full = registry.ended.len() > MAX_ENDED_THREADS || paths > MAX_ENDED_PATHS;
+        match registry.ended.last_mut().filter(|_| is_full) {
             Some(bucket) => bucket.merge(&totals),
             None => registry.ended.push(totals),
         }

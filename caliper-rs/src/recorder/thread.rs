@@ -146,6 +146,7 @@ fn attach() -> bool {
         }
         Some(())
     };
+    registry::start_if_awaited();
     is_recording() && with_slot(attach).is_some()
 }
 

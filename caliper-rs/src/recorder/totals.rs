@@ -16,10 +16,6 @@ pub struct Running {
     pub record: &'static Record,
     pub samples: Samples,
     pub number: u32,
-    #[cfg_attr(
-        not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
-        allow(dead_code)
-    )]
     pub system_id: u32,
     pub is_worker: bool,
 }

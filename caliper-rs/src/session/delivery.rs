@@ -124,7 +124,18 @@ impl Delivery {
 
     /// Where there is no gather.
     pub fn alone(&mut self, data: Data, job: &Job, ending: Ending) -> Result<(), Error> {
-        self.meeting.take().inspect(Meeting::leave);
+        let outcome = self.write_alone(data, job, ending);
+        // Last, since ranks that are dying too wait for this.
+        self.meeting.iter().for_each(Meeting::leave);
+        outcome
+    }
+
+    /// Whether another rank has yet to hand in its profile, or to save it.
+    pub fn are_others_running(&self) -> bool {
+        self.meeting.as_ref().is_some_and(Meeting::has_running)
+    }
+
+    fn write_alone(&mut self, data: Data, job: &Job, ending: Ending) -> Result<(), Error> {
         if job.size == 1 || self.shared.is_empty() {
             let all = [&self.shared[..], &self.own].concat();
             return output::write(&all, &data).inspect(|()| self.snapshot.remove());
@@ -135,7 +146,13 @@ impl Delivery {
             .ok_or_else(|| error(format!("the profile of rank {} is lost", job.rank)))?;
         let folder = folder.display();
         let advice = format!("To get one profile, run: cali merge {folder} -o profile.json");
-        if job.will_gather || ending != Ending::Normal {
+        if ending.is_request_to_stop() {
+            if job.rank == 0 {
+                stderr::tell(format!(
+                    "the job was stopped, and each rank saved its profile so far. {advice}"
+                ));
+            }
+        } else if job.will_gather || ending != Ending::Normal {
             stderr::tell(format!(
                 "rank {} ended without finalizing MPI, and saved its profile by itself. {advice}",
                 job.rank

@@ -82,7 +82,7 @@ impl Meeting {
             !is_there(&self.part()) || (is_lowest && is_complete())
         });
         if is_there(&self.part()) {
-            if !ranks_in(&self.folder.join(RUNNING)).is_empty() {
+            if self.has_running() {
                 return Turn::Later;
             }
             if fs::rename(&self.folder, self.taken()).is_ok() {
@@ -94,6 +94,10 @@ impl Meeting {
             true => Turn::Done,
             false => Turn::Later,
         }
+    }
+
+    pub fn has_running(&self) -> bool {
+        !ranks_in(&self.folder.join(RUNNING)).is_empty()
     }
 
     /// Whether this rank's part has been merged.
@@ -191,7 +195,7 @@ fn make_own_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// The pauses grow with the wait, so that many ranks do not swamp a file server.
-fn wait_until(deadline: Instant, is_true: impl Fn() -> bool) -> bool {
+pub fn wait_until(deadline: Instant, is_true: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !is_true() {
         let Some(left) = deadline.checked_duration_since(Instant::now()) else {

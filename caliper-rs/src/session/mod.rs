@@ -7,12 +7,14 @@ mod ending;
 pub mod entry;
 pub mod exits;
 mod facts;
+mod fork;
 pub mod gather;
 mod meeting;
 pub mod merge;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 mod mpi;
 pub mod output;
+mod pace;
 pub mod profile;
 mod run;
 mod snapshot;
@@ -68,8 +70,9 @@ impl Session {
         }
         let text = config.to_string();
         let run = config.plan.map(|plan| Run::start(plan, text)).transpose()?;
-        if run.is_some() {
-            exits::watch();
+        if let Some(run) = &run {
+            exits::watch(run);
+            fork::watch();
             #[cfg(feature = "tracing")]
             spans::restart();
         }
@@ -100,16 +103,16 @@ impl Session {
         }
     }
 
-    /// The run of a forked child is its parent's, and not ours to write.
+    /// In a forked child, that is the child's own run.
     #[inline]
     fn take_run(&mut self) -> Option<Arc<Run>> {
         let run = self.run.take().filter(|_| !cfg!(feature = "off"))?;
-        if registry::is_abandoned() {
-            // Dropping it would wait for threads that the child does not have.
-            std::mem::forget(run);
-            return None;
+        if !run.is_inherited() {
+            return Some(run);
         }
-        Some(run)
+        // Dropping it would wait for threads that the child does not have.
+        std::mem::forget(run);
+        (!registry::is_abandoned()).then(fork::take_childs_run)?
     }
 }
 

@@ -50,6 +50,8 @@ impl Folders {
 pub struct Snapshot {
     pub folders: Folders,
     written: Option<PathBuf>,
+    /// The one for which it was written.
+    job: String,
     has_complained: bool,
 }
 
@@ -67,14 +69,27 @@ impl Snapshot {
         Self {
             folders: Folders { prefix },
             written: None,
-            has_complained: false,
+            job: String::new(),
+            // A job that only prints reports may run in a folder that is not to be written.
+            has_complained: targets.iter().all(|target| target.fixed_prefix().is_none()),
         }
     }
 
     /// Returns the folder.
     pub fn write(&mut self, mut data: Data, job: &Job) -> Option<PathBuf> {
-        let folder = self.folders.named(job, "snapshots");
-        let path = folder.join(format!("rank-{}.json", job.rank));
+        // An earlier session or program of the same job may have left its only copy there.
+        let file = |number| {
+            let kind = if number == 1 {
+                String::new()
+            } else {
+                format!("{number}.")
+            };
+            let folder = self.folders.named(job, &format!("{kind}snapshots"));
+            folder.join(format!("rank-{}.json", job.rank))
+        };
+        let ours = self.written.clone().filter(|_| self.job == job.id);
+        let path = ours.or_else(|| (1_u64..).map(file).find(|path| !path.exists()))?;
+        let folder = path.parent()?.to_owned();
         data.lanes.retain(|lane| lane.part == Part::Whole);
         if let Err(cause) = write_file(&path, &data) {
             if !std::mem::replace(&mut self.has_complained, true) {
@@ -89,7 +104,7 @@ impl Snapshot {
         if self.written.as_ref() != Some(&path) {
             self.remove();
         }
-        self.written = Some(path);
+        (self.written, self.job) = (Some(path), job.id.clone());
         Some(folder)
     }
 

@@ -266,10 +266,14 @@ fn record_finds_the_files_of_single_ranks_and_threads() {
 }
 
 #[test]
-fn a_job_without_a_gather_is_not_said_to_end_early() {
+fn a_job_without_a_gather_is_merged_and_not_said_to_end_early() {
     let scratch = Scratch::default();
     let run = scratch.run(&mut recording("-o run", &job(2, "traced", "hot 1")));
-    assert_says(&run.stderr, "the job left snapshots in run-");
+    assert_says(
+        &run.stderr,
+        "snapshots of 2 ranks\ncali: recorded run.json;",
+    );
+    assert_eq!(scratch.files(), ["run.json"]);
 }
 
 #[test]

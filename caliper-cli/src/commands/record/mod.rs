@@ -2,20 +2,24 @@ mod child;
 mod drafts;
 mod names;
 mod threads;
+mod traces;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use caliper::Config;
-use caliper_analysis::trace::is_trace;
+use caliper_analysis::input;
 use caliper_data::config_syntax::{CONFIG_VARIABLES, quote};
+use caliper_data::profile::column;
 
 use crate::output::tell;
+use child::Ended;
 use drafts::Drafts;
+use traces::Traces;
 
 /// Run a program that links caliper-rs, and record it
 ///
@@ -55,46 +59,30 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let output = self.reserve_output()?;
-        let earlier_snapshots = names::snapshots_beside(&output);
-        let drafts = Drafts::of(&output);
-        let written = if self.trace {
-            output.clone()
+        let (outcome, results);
+        if self.trace {
+            let traces = Traces::reserve(self.output.as_deref())?;
+            outcome = self.run_command(&traces.folder);
+            results = traces.settle();
         } else {
-            drafts.pattern()
-        };
-        let outcome = self.config(&written).map(|config| {
-            let mut command = Command::new(&self.command[0]);
-            command.args(&self.command[1..]);
-            command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
-            if let Some(count) = self.threads {
-                threads::set(&mut command, count);
+            let drafts = Drafts::of(self.reserve_file()?);
+            outcome = self.run_command(&drafts.pattern());
+            let ended = outcome.as_ref().ok().and_then(|it| it.as_ref().ok());
+            if ended.is_some_and(|&(_, is_over)| is_over) {
+                drafts.merge_snapshots();
             }
-            child::run(&mut command)
-        });
-        let results = if !self.trace {
-            drafts.settle()
-        } else if is_trace(&output) {
-            vec![output.clone()]
-        } else {
-            let _ = fs::remove_dir(&output);
-            Vec::new()
-        };
+            results = drafts.settle(ended.map(|(ended, _)| ended.process));
+        }
         let code = match outcome? {
-            Ok(code) => {
-                let snapshots = &names::snapshots_beside(&output) - &earlier_snapshots;
-                if results.is_empty() && snapshots.is_empty() {
-                    tell_failure(&output, code);
+            Ok((Ended { code, .. }, is_over)) => {
+                if !is_over {
+                    tell(
+                        "a process of the command still runs, and will write its result under a working name",
+                    );
+                } else if results.is_empty() {
+                    tell_failure(code);
                 }
-                // Ranks that cannot gather leave snapshots too.
-                let ending = if code == 0 { "" } else { "ended early, and " };
-                for folder in snapshots {
-                    tell(&format!(
-                        "the job {ending}left snapshots in {0}; next: cali summary {0}",
-                        folder.display()
-                    ));
-                }
-                self.tell_results(results);
+                self.tell_results(results, code);
                 code
             }
             Err(cause) => {
@@ -113,36 +101,44 @@ impl Args {
         std::process::exit(code)
     }
 
-    /// Makes the file or folder, so that a job that starts meanwhile takes another.
-    fn reserve_output(&self) -> Result<PathBuf> {
-        let create = |path: &Path| match self.trace {
-            true => fs::create_dir(path),
-            false => File::create_new(path).map(drop),
-        };
-        let numbered = |number| match self.trace {
-            true => PathBuf::from(format!("cali-trace.{number}")),
-            false if self.sample => PathBuf::from(format!("cali-sample.{number}.json")),
+    /// Also tells whether every process that recorded to `output` has ended.
+    fn run_command(&self, output: &Path) -> Result<io::Result<(Ended, bool)>> {
+        // Ranks may start in another folder.
+        let output = std::path::absolute(output)?;
+        let config = self.config(&output)?;
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
+        if let Some(count) = self.threads {
+            threads::set(&mut command, count);
+        }
+        let is_recorded = || caliper::__private::is_being_recorded(&output);
+        Ok(child::run(&mut command).map(|ended| (ended, child::wait_for_stragglers(is_recorded))))
+    }
+
+    /// Makes the file, so that a job that starts meanwhile takes another.
+    fn reserve_file(&self) -> Result<PathBuf> {
+        let numbered = |number| match self.sample {
+            true => PathBuf::from(format!("cali-sample.{number}.json")),
             false => PathBuf::from(format!("cali-profile.{number}.json")),
         };
         let name = self.output.as_deref().and_then(Path::file_name);
         ensure!(
-            self.trace
-                || name
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .matches('%')
-                    .count()
-                    < 2,
+            name.unwrap_or_default()
+                .to_string_lossy()
+                .matches('%')
+                .count()
+                < 2,
             "-o takes a plain name; for %KEY% placeholders, set output= in CALI_CONFIG and run the program itself"
         );
         for number in 1_u64.. {
             let mut path = self.output.clone().unwrap_or_else(|| numbered(number));
-            if !self.trace && path.extension().is_none() {
+            if path.extension().is_none() {
                 path.set_extension("json");
             }
             let parent = path.parent().map_or(Ok(()), fs::create_dir_all);
             match parent
-                .map(|()| create(&path))
+                .map(|()| File::create_new(&path).map(drop))
                 .with_context(|| format!("cannot write {}", path.display()))?
             {
                 Ok(()) => return Ok(path),
@@ -153,23 +149,16 @@ impl Args {
                     )
                 }
                 Err(_) if self.output.is_none() => {}
-                Err(_) => {
-                    let is_free = self.trace && path.is_dir() && !is_trace(&path);
-                    ensure!(
-                        is_free,
-                        "{} exists; remove it, or name another with -o",
-                        path.display()
-                    );
-                    return Ok(path);
-                }
+                Err(_) => bail!(
+                    "{} exists; remove it, or name another with -o",
+                    path.display()
+                ),
             }
         }
         bail!("every number is taken; name a place with -o")
     }
 
     fn config(&self, output: &Path) -> Result<String> {
-        // Ranks may start in another folder.
-        let output = std::path::absolute(output)?;
         let output = quote(
             output
                 .to_str()
@@ -190,8 +179,12 @@ impl Args {
             .as_deref()
             .map(str::trim)
             .filter(|text| !["", "off"].contains(text));
+        let ours = format!("{recipe}(output={output})");
+        // The last trace counts, and snapshots lie beside the first file.
+        let mut items = Vec::from_iter(users);
+        items.insert(if self.trace { items.len() } else { 0 }, &ours);
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
-        let config = config.and_then(|config| config.with(&format!("{recipe}(output={output})")));
+        let config = config.and_then(|_| Config::new().with(&items.join(",")));
         let config = config.context("--config or CALI_CONFIG")?;
         let config = match self.frequency {
             Some(hertz) => config.with_option("sample.frequency", hertz),
@@ -200,7 +193,7 @@ impl Args {
         Ok(config.context("--frequency")?.to_string())
     }
 
-    fn tell_results(&self, mut results: Vec<PathBuf>) {
+    fn tell_results(&self, mut results: Vec<PathBuf>, code: i32) {
         if self.sample && self.output.is_none() {
             for result in &mut results {
                 match names::name_by_run(result) {
@@ -220,19 +213,31 @@ impl Args {
         } else {
             format!("cali summary {output}")
         };
-        tell(&format!("recorded {}; next: {next}", names.join(", ")));
+        // After a good run, reading the result would only take time.
+        let is_partial = code != 0
+            && !self.trace
+            && input::open(&results[0], Some(column::TIME))
+                .is_ok_and(|it| it.header().is_partial());
+        let ending = match (code, is_partial) {
+            (0, _) => String::new(),
+            (_, false) => format!("the command ended with code {code}; "),
+            (_, true) => format!("the command ended with code {code}, so its profile is partial; "),
+        };
+        tell(&format!(
+            "{ending}recorded {}; next: {next}",
+            names.join(", ")
+        ));
     }
 }
 
-fn tell_failure(output: &Path, code: i32) {
+fn tell_failure(code: i32) {
     match code {
         0 => tell(
             "the program recorded nothing; it needs #[caliper::main], or a Session from \
              Config::from_env, and a build without the feature `off`",
         ),
         _ => tell(&format!(
-            "the program failed with code {code}, and recorded nothing in {}",
-            output.display()
+            "the program failed with code {code}, and recorded nothing"
         )),
     }
 }

@@ -52,14 +52,6 @@ fn stem(file: &Path) -> Result<String> {
     Ok(stem.replace(is_special, "-"))
 }
 
-/// The folders in which jobs that were to write `output` have left their snapshots.
-pub fn snapshots_beside(output: &Path) -> BTreeSet<PathBuf> {
-    let stem = output.file_stem().unwrap_or_default().to_string_lossy();
-    beside(output, |name| {
-        name.starts_with(&format!("{stem}-")) && name.ends_with(".snapshots")
-    })
-}
-
 /// What has a wanted name in the folder of `output`.
 pub fn beside(output: &Path, is_wanted: impl Fn(&str) -> bool) -> BTreeSet<PathBuf> {
     let entries = fs::read_dir(output.with_file_name(".")).into_iter();

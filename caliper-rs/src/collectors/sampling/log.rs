@@ -12,6 +12,9 @@ use crate::recorder::intern::Path;
 
 /// From a tick of the kernel to our handler.
 const SIGNAL_NANOSECONDS: u64 = 30_000;
+/// These two bound the memory, whatever the limit is set to and however deep the stacks are.
+const MAX_SAMPLES: usize = 5_000_000;
+const MAX_ADDRESSES: usize = 16_000_000;
 /// The number of the thread that started the session.
 pub const MAIN: u32 = 0;
 
@@ -73,6 +76,8 @@ pub struct Log {
     pub deadline: u64,
     samples: usize,
     limit: usize,
+    /// In the stacks of all observations.
+    addresses: usize,
     /// A fraction that varies the intervals.
     phase: f64,
 }
@@ -130,7 +135,8 @@ impl Log {
             interval,
             deadline: system::kernel_tick() + SIGNAL_NANOSECONDS,
             samples: 0,
-            limit,
+            limit: limit.min(MAX_SAMPLES),
+            addresses: 0,
             phase: 0.0,
         }
     }
@@ -164,6 +170,7 @@ impl Log {
             .get(&observation)
             .cloned()
             .unwrap_or_else(|| {
+                self.addresses += observation.stack.addresses.len();
                 let shared = Arc::new(observation);
                 self.observations.insert(shared.clone());
                 shared
@@ -173,8 +180,13 @@ impl Log {
     pub fn push(&mut self, tick: Tick) {
         self.samples += tick.samples.len();
         self.ticks.push(tick);
-        if self.samples > self.limit && self.ticks.len() > 2 {
+        let is_full = self.samples > self.limit || self.addresses > MAX_ADDRESSES;
+        if is_full && self.ticks.len() > 2 {
             self.thin();
+            self.note(
+                "the samples reached their limit, so the whole run was thinned to a lower rate"
+                    .to_owned(),
+            );
         }
     }
 
@@ -219,6 +231,8 @@ impl Log {
             self.observations
                 .retain(|shared| Arc::strong_count(shared) > 1);
         }
+        let stacks = self.observations.iter().map(|it| &it.stack);
+        self.addresses = stacks.map(|stack| stack.addresses.len()).sum();
     }
 }
 

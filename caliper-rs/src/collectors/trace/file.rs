@@ -2,6 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::time::Instant;
 
 use caliper_data::trace::{self, Block, Events, Module};
 
@@ -21,6 +23,10 @@ pub struct RankFile {
     room: u64,
     /// Once this is above 0, only the end is still written.
     pub dropped: u64,
+    /// When the first event was dropped.
+    pub capped_at: Option<Instant>,
+    /// The profile is fixed and `dropped` has been reported, so later events do not count.
+    pub is_count_final: bool,
     paths_written: u32,
     modules: Vec<Module>,
     events: Vec<u8>,
@@ -35,6 +41,8 @@ impl RankFile {
             out: Some(Ok(file)),
             room: limit,
             dropped: 0,
+            capped_at: None,
+            is_count_final: false,
             paths_written: 0,
             modules: Vec::new(),
             events: Vec::new(),
@@ -50,13 +58,14 @@ impl RankFile {
     /// Moves one thread's events to the file.
     pub fn drain(&mut self, thread: u32, ring: &Ring) {
         ring.drain(&mut self.events);
-        if self.events.is_empty() {
+        if self.events.is_empty() || self.is_count_final {
             return;
         }
         if self.dropped > 0 || self.events.len() as u64 > self.room {
             let is_first = self.dropped == 0;
             self.dropped += Events(&self.events).count() as u64;
             if is_first {
+                self.capped_at = Some(Instant::now());
                 self.add_dropped();
             }
         } else {
@@ -85,6 +94,12 @@ impl RankFile {
         if !new.is_empty() {
             self.add(&Block::Modules(new));
         }
+    }
+
+    /// Writing to a file that has lost its name still succeeds.
+    pub fn was_deleted(&self) -> bool {
+        let has_no_name = |file: &File| file.metadata().is_ok_and(|it| it.nlink() == 0);
+        matches!(&self.out, Some(Ok(file)) if has_no_name(file))
     }
 
     /// Fails if any write has failed.

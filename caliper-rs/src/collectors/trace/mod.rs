@@ -5,6 +5,7 @@
 //! all the same writes it itself.
 //! [`mpi`] says what the wrappers report.
 
+mod caps;
 mod clocks;
 mod file;
 mod folder;
@@ -19,7 +20,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::Thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format};
@@ -30,10 +31,12 @@ use caliper_data::trace::{Block, Process};
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
 use crate::os::job::Job;
+use crate::os::marks::Topic;
 use crate::os::reentry::lock;
 use crate::os::stderr;
-use crate::os::{clock, modules};
-use crate::recorder::{MakeObserver, Node, Observer, registry};
+use crate::os::{clock, fork_gate, modules};
+use crate::recorder::{MakeObserver, Node, Observer, notes};
+use caps::{Caps, Strike};
 use file::RankFile;
 use folder::Place;
 use tracer::Tracer;
@@ -49,12 +52,19 @@ static IS_ANY_OPEN: AtomicBool = AtomicBool::new(false);
 pub struct Trace {
     file: Mutex<RankFile>,
     process: Process,
+    /// A forked child has another, and leaves this trace to its parent.
+    generation: u32,
     main_thread_only: bool,
     /// Asks the next flush to list the loaded modules.
     has_new_addresses: AtomicBool,
     /// The background thread, which flushes when it is unparked.
     pub writer: OnceLock<Thread>,
+    start: Instant,
     end: OnceLock<u64>,
+    /// No other output shows the recorder's notes.
+    tells_notes: bool,
+    /// What this rank has left for rank 0 to tell.
+    posted: OnceLock<Caps>,
 }
 
 impl Trace {
@@ -66,9 +76,11 @@ impl Trace {
             return Ok(None);
         };
         let (job, options) = (Job::current(), &output.options);
-        let parent = std::env::current_dir().unwrap_or_default();
-        let parent = parent.join(options.text(table::OUTDIR).unwrap_or(""));
+        let parent = plan
+            .folder()
+            .join(options.text(table::OUTDIR).unwrap_or(""));
         let mut place = Place::first(&parent, options.text(table::OUTPUT), job.rank);
+        Topic::of(place.folder()).mark();
         let file = place.claim(&folder_owner(&job));
         let file = file.map_err(|cause| {
             error(format!(
@@ -85,10 +97,14 @@ impl Trace {
                 command: fact(key::COMMAND),
                 ..Process::default()
             },
+            generation: fork_gate::generation(),
             main_thread_only: plan.options.is_on(table::MAIN_THREAD_ONLY),
             has_new_addresses: AtomicBool::new(false),
             writer: OnceLock::new(),
+            start: Instant::now(),
             end: OnceLock::new(),
+            tells_notes: plan.outputs.iter().all(|it| it.recipe == Recipe::Trace),
+            posted: OnceLock::new(),
         });
         // Before the communicators are read, so that none is missed.
         Self::change_open(|open| open.push(trace.clone()));
@@ -100,6 +116,7 @@ impl Trace {
             }
         });
         trace.flush();
+        trace.await_caps();
         Ok(Some(trace))
     }
 
@@ -113,7 +130,7 @@ impl Trace {
 
     /// Writes out what all threads have recorded so far.
     pub fn flush(&self) {
-        if registry::is_abandoned() {
+        if !self.is_ours() {
             return;
         }
         let wants_modules = self.has_new_addresses.swap(false, Relaxed);
@@ -146,12 +163,25 @@ impl Trace {
         self.add_cores(data.header.cores.hosts.pop());
         self.flush();
         let close = |file: &mut RankFile| {
+            let was_deleted = file.was_deleted();
             let outcome = file.close(self.mark_end(), &profile);
-            (outcome, file.place.clone(), file.dropped)
+            (outcome, file.place.clone(), self.caps(file), was_deleted)
         };
-        let Some((outcome, place, dropped)) = self.with_file(close) else {
+        let Some((outcome, place, mut caps, was_deleted)) = self.with_file(close) else {
             return Ok(());
         };
+        if Job::current().rank == 0 {
+            caps.add_posted(&place.folder());
+        }
+        if self.posted.get() != Some(&caps) {
+            caps.tell();
+        }
+        if was_deleted {
+            return Err(error(format!(
+                "the trace {} was deleted during the run, and its events are lost",
+                place.file().display()
+            )));
+        }
         outcome.map_err(|cause| {
             let file = place.file();
             error(format!(
@@ -159,8 +189,38 @@ impl Trace {
                 file.display()
             ))
         })?;
-        tell_outcome(&place, dropped);
+        tell_place(&place);
         Ok(())
+    }
+
+    fn await_caps(&self) {
+        let job = Job::current();
+        if job.will_gather && job.rank == 0 {
+            self.with_file(|file| caps::open_mailbox(&file.place.folder()));
+        }
+    }
+
+    fn post_caps(&self) {
+        let job = Job::current();
+        self.with_file(|file| {
+            let caps = self.caps(file);
+            if job.rank > 0 && caps.post(&file.place.folder(), job.rank) {
+                file.is_count_final = file.dropped > 0;
+                self.posted.get_or_init(|| caps);
+            }
+        });
+    }
+
+    fn caps(&self, file: &RankFile) -> Caps {
+        let strike = |at: Instant| Strike {
+            rank: Job::current().rank,
+            seconds: (at - self.start).as_secs_f64(),
+            dropped: file.dropped,
+        };
+        Caps {
+            strikes: Vec::from_iter(file.capped_at.map(strike)),
+            notes: self.tells_notes.then(notes::all).unwrap_or_default(),
+        }
     }
 
     fn park(&self) {
@@ -189,9 +249,13 @@ impl Trace {
         })
     }
 
-    /// `None` in a forked child: the file is its parent's, and the lock may be held for good.
+    /// `None` in a forked child: the file is its parent's.
     fn with_file<R>(&self, work: impl FnOnce(&mut RankFile) -> R) -> Option<R> {
-        (!registry::is_abandoned()).then(|| work(&mut lock(&self.file)))
+        self.is_ours().then(|| work(&mut lock(&self.file)))
+    }
+
+    fn is_ours(&self) -> bool {
+        self.generation == fork_gate::generation()
     }
 
     #[inline]
@@ -223,8 +287,8 @@ fn folder_owner(job: &Job) -> String {
     format!("{} of {}\n", job.id, job.size)
 }
 
-/// Only rank 0 speaks. `cali` tells what the others dropped.
-fn tell_outcome(place: &Place, dropped: u64) {
+/// Only rank 0 speaks.
+fn tell_place(place: &Place) {
     if Job::current().rank > 0 {
         return;
     }
@@ -236,13 +300,6 @@ fn tell_outcome(place: &Place, dropped: u64) {
         ));
     } else if !place.is_as_chosen() {
         stderr::tell(format!("the trace is in {folder}"));
-    }
-    if dropped > 0 {
-        stderr::tell(format!(
-            "the trace reached its size cap, and {dropped} later events were dropped; raise {}, or \
-             leave hot regions out with exclude_regions",
-            table::TRACE_LIMIT.key
-        ));
     }
 }
 

@@ -219,6 +219,9 @@ pub fn learn_job(before: &Job) {
 
 /// At the end of `MPI_Init`.
 pub fn started() {
+    Trace::all_open()
+        .iter()
+        .for_each(|trace| trace.await_caps());
     Trace::add_to_all(|| Block::MpiStarted {
         ticks: clock::now(),
     });
@@ -229,7 +232,10 @@ pub fn ending() {
     Trace::add_to_all(|| Block::MpiEnding {
         ticks: clock::now(),
     });
-    Trace::all_open().iter().for_each(|trace| trace.flush());
+    for trace in Trace::all_open() {
+        trace.flush();
+        trace.post_caps();
+    }
 }
 
 /// Collective.

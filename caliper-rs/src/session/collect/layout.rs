@@ -47,7 +47,10 @@ impl Layout {
     }
 
     pub fn lane(&self, rank: u32, part: Part, totals: &Totals) -> Lane {
-        let mut lane = Lane::zeroed(rank, &self.header);
+        let mut lane = match part {
+            Part::Whole => Lane::zeroed(rank, &self.header),
+            _ => Lane::sparse(rank, &self.header),
+        };
         lane.part = part;
         let error = self.header.column(column::TIME_ERROR);
         for (path, at) in self.rows(totals) {
@@ -109,7 +112,7 @@ impl Layout {
     }
 
     fn fold_subtrees(&self, lane: &mut Lane, column: usize, merge: column::Merge) {
-        for path in (0..self.header.tree.len()).rev() {
+        for path in lane.paths().rev().collect::<Vec<_>>() {
             if let Some(parent) = self.header.tree.parent(path) {
                 lane.row_mut(parent)[column] =
                     merge.apply(lane.row(parent)[column], lane.row(path)[column]);

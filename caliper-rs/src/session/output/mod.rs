@@ -1,5 +1,6 @@
 //! Sends a profile to the places that the configuration names.
 
+mod naming;
 mod sink;
 mod target;
 

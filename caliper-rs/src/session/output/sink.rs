@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::rc::Rc;
 
 use caliper_data::format::{Columns, WholeFile, Writer, write_spot};
 use caliper_data::profile::{Header, Lane, Part, Summary, column, key};
 use caliper_data::report::{self, MpiReport};
 
-use super::target::{Place, Target, beside};
+use super::naming::beside;
+use super::target::{Place, Target};
 use crate::config::table::{self, Recipe};
-use crate::os::reentry::lock;
+use crate::os::marks::Turn;
 use crate::os::stderr;
 
 pub struct Sink<'a> {
@@ -19,6 +20,7 @@ pub struct Sink<'a> {
     header: &'a Header,
     path: Option<PathBuf>,
     work: io::Result<Work>,
+    turn: Rc<Option<Turn>>,
 }
 
 enum Work {
@@ -41,13 +43,15 @@ struct Rows {
 impl<'a> Sink<'a> {
     /// A target's main file, and those beside it.
     pub fn open(target: &'a Target, header: &'a Header) -> Vec<Self> {
-        let path = target.path(header);
-        path.iter().for_each(|path| warn_about_name(target, path));
+        let (path, turn) = target.take_path(header);
+        path.iter().for_each(|path| warn_about_name(path));
+        let turn = Rc::new(turn);
         let sink = |path, work| Self {
             target,
             header,
             path,
             work,
+            turn: turn.clone(),
         };
         let rows = |path: Option<PathBuf>, parts, columns| {
             let work = Rows::open(target, header, &path, parts, columns)
@@ -105,6 +109,7 @@ impl<'a> Sink<'a> {
             header,
             path,
             work,
+            turn: _turn,
         } = self;
         let style = target.options.report_style();
         let open = || Destination::open(target, &path);
@@ -135,22 +140,13 @@ impl<'a> Sink<'a> {
     }
 }
 
-fn warn_about_name(target: &Target, path: &Path) {
-    static LAST_OF_EACH: Mutex<Vec<(Recipe, PathBuf)>> = Mutex::new(Vec::new());
+fn warn_about_name(path: &Path) {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if let [_, key, _, ..] = name.split('%').collect::<Vec<_>>()[..] {
         stderr::tell(format!(
             "there is no metadata key {key:?}, so the output is named {name}"
         ));
     }
-    let mut written = lock(&LAST_OF_EACH);
-    if !target.appends() && path.is_file() && written.iter().any(|(_, earlier)| earlier == path) {
-        stderr::tell(format!(
-            "{name} from an earlier session of this process is replaced; put a %KEY% of your metadata in its name"
-        ));
-    }
-    written.retain(|(recipe, _)| *recipe != target.recipe);
-    written.push((target.recipe, path.to_owned()));
 }
 
 fn details(target: &Target, header: &Header) -> impl Iterator<Item = (&'static str, Vec<Part>)> {
@@ -223,9 +219,13 @@ impl Rows {
             match lanes.iter().find(|lane| lane.part == *part) {
                 Some(lane) if *part == Part::Whole => self.writer.lane(lane)?,
                 found => {
-                    let mut lane = Lane::zeroed(rank, &self.layout);
+                    let mut lane = match part {
+                        Part::Iterations { .. } => Lane::sparse(rank, &self.layout),
+                        _ => Lane::zeroed(rank, &self.layout),
+                    };
                     lane.part = part.clone();
-                    for (path, from) in (0..self.layout.tree.len()).zip(found.into_iter().cycle()) {
+                    let paths = found.into_iter().flat_map(|from| from.paths());
+                    for (path, from) in paths.zip(found.into_iter().cycle()) {
                         let values = self.columns.iter().map(|&column| from.row(path)[column]);
                         lane.row_mut(path)
                             .iter_mut()

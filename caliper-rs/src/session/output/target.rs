@@ -8,10 +8,14 @@ use caliper_data::format::{Columns, Format, WholeFile};
 use caliper_data::profile::{Header, key};
 use serde::{Deserialize, Serialize};
 
+use super::naming::{Claim, beside};
 use crate::config::table::{self, Recipe};
 use crate::config::{Options, Output, Plan};
+use crate::os::marks::Turn;
+use crate::os::stderr;
 
 const RANK_PLACEHOLDER: &str = "%mpi.rank%";
+const PROCESS_PLACEHOLDER: &str = "%pid%";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Target {
@@ -19,6 +23,8 @@ pub struct Target {
     pub(super) options: Options,
     pub(super) place: Place,
     pub(super) shows_every_block: bool,
+    /// On a file that is replaced, not added to.
+    claim: Option<Claim>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +41,7 @@ pub(super) enum Place {
 impl Target {
     /// `stamp` names files that must not replace an earlier run's.
     pub fn all(plan: &Plan, stamp: &str) -> Result<Vec<Target>, Error> {
-        let folder = std::env::current_dir().unwrap_or_default();
+        let folder = plan.folder();
         let targets: Vec<_> = plan
             .outputs
             .iter()
@@ -89,12 +95,17 @@ impl Target {
             }
         };
         let shows_every_block = plan.options.text(table::ITERATION_INTERVAL).is_some();
-        Self {
+        let mut target = Self {
             recipe: *recipe,
             options: options.clone(),
             place,
             shows_every_block,
+            claim: None,
+        };
+        if let (Place::File { folder, name }, false) = (&target.place, target.appends()) {
+            target.claim = Some(Claim::on(&Path::new(folder).join(name)));
         }
+        target
     }
 
     pub fn is_sampled(&self) -> bool {
@@ -157,8 +168,30 @@ impl Target {
         })
     }
 
+    /// The file to write, which no other process takes until the turn is dropped.
+    pub(super) fn take_path(&self, header: &Header) -> (Option<PathBuf>, Option<Turn>) {
+        let wanted = self.wanted_path(header);
+        let (Some(claim), Some(wanted), Place::File { name, .. }) =
+            (&self.claim, &wanted, &self.place)
+        else {
+            return (wanted, None);
+        };
+        let writer = header.metadata.get(key::PID).map(ToString::to_string);
+        let writer = writer.filter(|_| !name.contains(PROCESS_PLACEHOLDER));
+        let (path, turn) = claim.name_for(wanted, writer.as_deref());
+        // `cali record` uses that placeholder, and tells the final names itself.
+        if path != *wanted && writer.is_some() {
+            stderr::tell(format!(
+                "{} is for another process or session of this run, so this output is in {}",
+                wanted.file_name().unwrap_or_default().display(),
+                path.display()
+            ));
+        }
+        (Some(path), turn)
+    }
+
     /// With placeholders filled in. Ranks that write their own never share a name.
-    pub(super) fn path(&self, header: &Header) -> Option<PathBuf> {
+    fn wanted_path(&self, header: &Header) -> Option<PathBuf> {
         let Place::File { folder, name } = &self.place else {
             return None;
         };
@@ -195,15 +228,6 @@ impl Target {
             _ => Columns::Ours,
         }
     }
-}
-
-/// `run.threads.json` for `run.json` and `threads`. A device or a pipe stays what it is.
-pub(super) fn beside(path: &Path, kind: &str) -> PathBuf {
-    if path.metadata().is_ok_and(|found| !found.is_file()) {
-        return path.to_owned();
-    }
-    path.with_extension(kind)
-        .with_added_extension(path.extension().unwrap_or_default())
 }
 
 /// No shell expands a `~` inside a variable, and a folder of that name is dangerous to remove.

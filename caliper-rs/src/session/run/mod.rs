@@ -2,6 +2,7 @@
 
 mod start;
 
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::Trace;
 use crate::config::Plan;
 use crate::os::clock::Moment;
+use crate::os::fork_gate;
 use crate::os::job::Job;
 use crate::os::reentry::lock;
 use crate::os::stderr;
@@ -33,6 +35,8 @@ static UNWRITTEN: Mutex<Vec<Arc<Run>>> = Mutex::new(Vec::new());
 
 pub struct Run {
     pub plan: Plan,
+    /// Tells a forked child that the run is its parent's.
+    generation: u32,
     start: Moment,
     facts: Metadata,
     cores: Arc<CoreWatch>,
@@ -63,12 +67,26 @@ impl Run {
         lock(&UNWRITTEN).clone()
     }
 
+    /// For the child of a `fork`, which must neither write nor drop them. Returns the newest.
+    pub(super) fn disown_all() -> Option<Arc<Run>> {
+        let mut runs = ManuallyDrop::new(std::mem::take(&mut *lock(&UNWRITTEN)));
+        runs.pop()
+    }
+
+    pub(super) fn is_inherited(&self) -> bool {
+        self.generation != fork_gate::generation()
+    }
+
     /// Stops recording, and writes the outputs unless the gather has done or will do so.
     pub fn finish(&self, ending: Ending) -> Result<(), Error> {
         self.stop_recording(ending);
         let job = Job::current();
         if job.will_gather && matches!(ending, Ending::Normal | Ending::Panic) {
             return Ok(());
+        }
+        if ending.is_sudden() {
+            // A thread frees memory as it ends, so joining it could take for ever.
+            std::mem::forget(std::mem::take(&mut *lock(&self.threads)));
         }
         self.conclude(|progress| {
             let traced = self.close_trace(progress);
@@ -108,6 +126,10 @@ impl Run {
             delivery.hand_in(|| self.data_of(progress.frozen.as_ref(), subject))
         };
         progress.deliveries.iter_mut().filter_map(hand_in).collect()
+    }
+
+    pub(super) fn are_other_ranks_running(&self) -> bool {
+        (lock(&self.progress).deliveries.iter()).any(Delivery::are_others_running)
     }
 
     pub fn snapshot_after_panic(&self) {
@@ -202,6 +224,9 @@ impl Run {
     }
 
     fn save(&self, progress: &mut Progress) {
+        if progress.outcome.is_some() {
+            return;
+        }
         for delivery in &mut progress.deliveries {
             delivery.save(self.data_of(progress.frozen.as_ref(), delivery.subject));
         }
@@ -222,6 +247,11 @@ impl Run {
         facts::add_users_keys(header, &self.plan.metadata);
         self.cores.describe(header, job.rank);
         note_ending(header, frozen.map(|frozen| frozen.ending), &job);
+        if self.generation > 0 {
+            header.note(
+                "this process was forked, and its profile starts at its first region after that",
+            );
+        }
         if job.size > 1 {
             header.set(key::RANK, job.rank);
         }

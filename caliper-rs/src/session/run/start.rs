@@ -1,9 +1,12 @@
 //! Sets the recorder, the trace and our own threads going, as a plan asks.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use caliper_data::error::{Error, error};
+use caliper_data::profile::key;
 
 use super::{Progress, Run, UNWRITTEN};
 use crate::annotate::iteration::{self, Detail};
@@ -16,6 +19,7 @@ use crate::collectors::traffic;
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
 use crate::os::clock::{self, Moment};
+use crate::os::fork_gate;
 use crate::os::job::{self, Job};
 use crate::os::reentry::lock;
 use crate::os::stderr;
@@ -24,12 +28,26 @@ use crate::session::background::Background;
 use crate::session::delivery::Delivery;
 use crate::session::facts;
 use crate::session::output::Target;
+use crate::session::pace::Pace;
 
-const DEFAULT_SNAPSHOT_SECONDS: f64 = 60.0;
+/// A forked child has its parent's job until its own first run.
+static GENERATION_OF_JOB: AtomicU32 = AtomicU32::new(0);
 
 impl Run {
-    pub fn start(plan: Plan, config: String) -> Result<Arc<Self>, Error> {
+    /// For the child of a `fork`.
+    pub fn start_again(&self) -> Result<Arc<Self>, Error> {
+        let config = self.facts.get(key::CONFIG).map(ToString::to_string);
+        Self::start(self.plan.clone(), config.unwrap_or_default())
+    }
+
+    pub fn start(mut plan: Plan, config: String) -> Result<Arc<Self>, Error> {
+        plan.folder = Some(plan.folder());
+        let generation = fork_gate::generation();
+        if GENERATION_OF_JOB.swap(generation, Relaxed) != generation {
+            Job::of_its_own().make_current();
+        }
         let job = Job::current();
+        job.mark_place();
         let targets = Target::all(&plan, &job::stamp())?;
         // Only rank 0 writes a gathered profile, and other hosts may lack its folder.
         targets
@@ -37,7 +55,7 @@ impl Run {
             .filter(|target| job.rank == 0 || target.is_per_rank())
             .try_for_each(Target::check)?;
         clock::choose();
-        let has_outputs = !targets.is_empty();
+        let pace = Pace::new(&plan, &targets, &job);
         let samples = targets.iter().any(Target::is_sampled);
         let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
         let progress = Progress {
@@ -51,6 +69,7 @@ impl Run {
         let (start, facts) = (Moment::now(), facts::at_start(config));
         let run = Arc::new(Self {
             plan,
+            generation,
             start,
             facts,
             cores,
@@ -68,13 +87,13 @@ impl Run {
             .iter()
             .filter(|_| job.rank == 0)
             .for_each(stderr::tell);
-        run.start_threads(has_outputs);
+        run.start_threads(pace);
         Ok(run)
     }
 
     fn begin_recording(self: &Arc<Self>) -> Result<(), Error> {
         let mut unwritten = lock(&UNWRITTEN);
-        if is_recording() {
+        if is_recording() && !registry::awaits_start() {
             return Err(error(
                 "a session is recording already; finish it before starting another",
             ));
@@ -106,23 +125,19 @@ impl Run {
         Ok(())
     }
 
-    fn start_threads(self: &Arc<Self>, has_outputs: bool) {
+    fn start_threads(self: &Arc<Self>, pace: Option<Pace>) {
         let options = &self.plan.options;
         let mut threads = lock(&self.threads);
-        let seconds = options
-            .number(table::SNAPSHOT_INTERVAL)
-            .unwrap_or(DEFAULT_SNAPSHOT_SECONDS);
-        if seconds > 0.0 && has_outputs {
+        if let Some(pace) = pace {
             let run = Arc::downgrade(self);
             let save = move || {
+                let began = Instant::now();
                 run.upgrade()
-                    .map_or((), |run| run.save(&mut lock(&run.progress)))
+                    .inspect(|run| run.save(&mut lock(&run.progress)));
+                pace.pause_after(began.elapsed())
             };
-            threads.extend(Background::start(
-                "cali-snapshots",
-                Duration::from_secs_f64(seconds),
-                save,
-            ));
+            let first_pause = pace.pause_after(Duration::ZERO);
+            threads.extend(Background::paced("cali-snapshots", first_pause, save));
         }
         if let Some(trace) = self.trace.get() {
             let (flushed, cores) = (trace.clone(), self.cores.clone());

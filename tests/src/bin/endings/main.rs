@@ -1,6 +1,9 @@
 //! Programs that end in every way there is. The argument names one.
 #![allow(unsafe_code)]
 
+mod processes;
+mod signals;
+
 use std::time::{Duration, Instant};
 
 use caliper::{Config, Session, region, scope};
@@ -25,7 +28,10 @@ fn hang() {
 }
 
 fn main() {
-    match std::env::args().nth(1).unwrap().as_str() {
+    let scenario = std::env::args().nth(1).unwrap();
+    signals::before_session(&scenario);
+    match scenario.as_str() {
+        "sessions-in-a-row" => processes::sessions_in_a_row(),
         "session-first" => {
             let _universe = mpi::initialize().unwrap();
             profiled("return");
@@ -66,7 +72,11 @@ fn profiled(scenario: &str) {
             });
             is_held.recv().unwrap();
         }
-        _ => with_mpi(scenario),
+        _ => match scenario.split_once('-') {
+            Some(("signal", scenario)) => signals::run(scenario),
+            Some(("process", scenario)) => processes::run(scenario),
+            _ => with_mpi(scenario),
+        },
     }
 }
 
@@ -94,6 +104,15 @@ fn with_mpi(scenario: &str) {
             scope!(format!("rank {rank}"));
             scope!("io");
             sleep(200);
+        }
+        ("mpi-wait" | "mpi-crash", _) => {
+            scope!("stuck");
+            world.barrier();
+            if (scenario, rank) == ("mpi-crash", 1) {
+                signals::write_to(std::ptr::null_mut());
+            }
+            signals::say_ready();
+            hang();
         }
         ("mpi-panic", 2) => panic!("planted"),
         ("mpi-abort", 1) => world.abort(7),

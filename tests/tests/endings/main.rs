@@ -1,11 +1,19 @@
 //! However a program or a job ends, what it recorded is written and nothing hangs.
 
+mod limits;
+mod processes;
+mod record;
+mod running;
+mod signals;
+
 use std::process::{Command, Stdio};
 
 use caliper_tests::{Rows, Scratch, binary, cali, mpirun, program, wait_until};
 
 const PROFILE: &str = "hatchet-region-profile";
 const FILE: &str = "region_profile.json";
+/// Open MPI otherwise gives the ranks one second to save, however busy the machine is.
+const KILL_DELAY: &str = "OMPI_MCA_odls_base_sigkill_timeout";
 
 fn alone(config: &str, scenario: &str) -> Command {
     let mut command = program(binary("endings"));
@@ -161,18 +169,6 @@ fn a_full_disk_gives_a_message_and_the_report() {
         run.stderr.contains("No space left") && run.stderr.contains("  work"),
         "{run:?}"
     );
-}
-
-#[test]
-fn a_forked_child_leaves_its_parents_file_alone() {
-    let scratch = Scratch::default();
-    // The child holds the pipes, so this returns only when it has ended too.
-    let run = scratch.run(&mut alone("runtime-profile,runtime-report", "fork"));
-    assert_eq!(
-        rows(&scratch, FILE).paths(),
-        ["main", "main/open", "main/work"]
-    );
-    assert_eq!(run.stderr.matches("Path").count(), 1);
 }
 
 #[test]
@@ -333,7 +329,7 @@ fn ranks_that_cannot_be_gathered_leave_files_to_merge() {
     );
 
     let scratch = Scratch::default();
-    let run = scratch.fail(&mut job(4, PROFILE, "mpi-exit"));
+    let run = scratch.fail(job(4, PROFILE, "mpi-exit").env(KILL_DELAY, "5"));
     assert!(
         run.stderr.contains("rank 2 ended without finalizing"),
         "{run:?}"
@@ -342,7 +338,10 @@ fn ranks_that_cannot_be_gathered_leave_files_to_merge() {
         "merge {} -o all.json",
         snapshot_folder(&scratch).unwrap()
     )));
-    assert_eq!(rows(&scratch, "all.json").file["missing.ranks"], "0-1,3");
+    assert_eq!(
+        rows(&scratch, "all.json").values("main/open", "count"),
+        [1.0; 4]
+    );
 }
 
 #[test]
@@ -435,7 +434,7 @@ fn a_long_loop_is_kept_in_blocks_on_which_the_ranks_agree() {
     ));
     let counts =
         rows(&scratch, "region_profile.iterations.json").values("main/open/advance", "count");
-    let (short, long) = counts.split_at(625);
+    let (short, long) = counts.split_at(13);
     assert_eq!(
         (short[0], short.iter().sum::<f64>(), long),
         (8.0, 100.0, &[8.0; 625][..])
