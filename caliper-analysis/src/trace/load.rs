@@ -135,6 +135,7 @@ impl Loader {
         self.remarks.dropped = self.remarks.dropped.saturating_add(file.dropped);
         let remarks = [
             (file.end.is_none() && file.unread == 0, notes::UNENDED),
+            (file.is_partial, notes::PARTIAL),
             (file.unread > 0, notes::DAMAGED),
             (file.dropped > 0, notes::CAPPED),
             (file.skipped > 0 || decoded.skipped > 0, notes::SKIPPED),

@@ -21,6 +21,8 @@ pub const NO_EVENTS: &str = "the trace is cut short before its first event; make
      disk if it is full, and record again";
 pub const UNENDED: &str = "the run was killed or had not ended, or a full disk cut the file \
      short; open regions count up to the last whole block";
+pub const PARTIAL: &str = "the run was stopped or crashed, so the trace is partial; `cali summary` \
+     names the cause";
 pub const DAMAGED: &str = "the file is cut short, as by a full disk, or damaged, and was read \
      up to its last whole block";
 pub const CAPPED: &str =

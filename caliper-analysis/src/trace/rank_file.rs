@@ -34,6 +34,7 @@ pub struct RankFile<'a> {
     pub mpi_started: Option<u64>,
     pub mpi_ending: Option<u64>,
     pub dropped: u64,
+    pub is_partial: bool,
     cores: Option<Host>,
     /// The ticks at which recording ended, and the profile.
     pub end: Option<(u64, &'a [u8])>,
@@ -103,6 +104,7 @@ impl<'a> RankFile<'a> {
                 Block::MpiStarted { ticks } => file.mpi_started = Some(ticks),
                 Block::MpiEnding { ticks } => file.mpi_ending = Some(ticks),
                 Block::Dropped { events } => file.dropped = events,
+                Block::Partial => file.is_partial = true,
                 Block::Cores(host) => file.cores = Some(host),
                 Block::End { ticks } => file.end = Some((ticks, tail)),
             }

@@ -59,6 +59,8 @@ pub enum Block {
     Cores(Host),
     /// The paths, by number, whose names are those of functions.
     Functions(Vec<(u32, Function)>),
+    /// The end that follows is that of a run that was stopped, crashed or panicked.
+    Partial,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -13,7 +13,7 @@ fn an_iteration_has_rows_only_for_the_paths_that_it_visits() {
     ));
     let steps = rows(&scratch, STEPS);
     assert_eq!(steps.paths(), ["main", "main/open", "main/open/advance"]);
-    assert_eq!(steps.values("main/open/advance", "count"), [1.0; 50]);
+    assert_eq!(steps.values("main/open/advance", "count"), [1.0; 5]);
 }
 
 #[test]

@@ -74,6 +74,8 @@ fn traces_and_samples_are_closed_too() {
         let run = scratch.run(&mut cali(&format!("tree {result}")));
         assert!(run.stderr.contains("SIGTERM in main/open"), "{run:?}");
     }
+    let waits = scratch.run(&mut cali("waits t"));
+    assert!((waits.stdout + &waits.stderr).contains("the trace is partial"));
     assert!(
         cali_json(&scratch, "tree t")
             .to_string()

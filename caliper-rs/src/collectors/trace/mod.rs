@@ -163,6 +163,9 @@ impl Trace {
         self.add_cores(data.header.cores.hosts.pop());
         self.flush();
         let close = |file: &mut RankFile| {
+            if data.header.is_partial() {
+                file.add(&Block::Partial);
+            }
             let was_deleted = file.was_deleted();
             let outcome = file.close(self.mark_end(), &profile);
             (outcome, file.place.clone(), self.caps(file), was_deleted)

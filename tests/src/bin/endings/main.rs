@@ -125,7 +125,6 @@ fn with_mpi(scenario: &str) {
             }
             std::process::exit(3);
         }
-        ("mpi-run-long", _) => hang(),
         ("mpi-steps", _) => slow_last_step(&world, start),
         ("mpi-many-steps", _) => steps(rank, if rank == 1 { 5_000 } else { 100 }, || ()),
         ("mpi-late-regions", _) => {

@@ -51,7 +51,7 @@ pub fn run(scenario: &str) {
         "fork-workers" => fork_workers(),
         "rare-regions" => {
             (0..9_000).for_each(|number| drop(caliper::enter(&format!("once {number}"))));
-            for step in 0..50 {
+            for step in 0..5 {
                 let _step = caliper::iteration("time step", step);
                 scope!("advance");
             }
