@@ -15,6 +15,8 @@ const NOTABLE: f64 = 0.1;
 const SHORTEST_SECONDS: f64 = 0.02;
 /// Other programs are named if they take this share of the job's cores.
 const NOTABLE_OTHERS: f64 = 0.1;
+/// A wait for another thread's turn to end takes milliseconds. One below this is a wake-up.
+const WAKING_SECONDS: f64 = 200e-6;
 
 /// The field names are public interface.
 #[derive(Clone, Debug, Serialize)]
@@ -119,10 +121,22 @@ pub fn warning<'a>(runs: impl IntoIterator<Item = &'a SharedCores>, figures: &st
 fn is_short(host: &Host) -> bool {
     match host.worst.queued_share.zip(host.queued) {
         Some((share, seconds)) => {
-            share >= NOTABLE && seconds >= SHORTEST_SECONDS * f64::from(host.ranks)
+            let is_notable =
+                share >= NOTABLE && seconds >= SHORTEST_SECONDS * f64::from(host.ranks);
+            is_notable && !only_wakes(host, seconds)
         }
         None => host.ranks > host.allowed.count(),
     }
+}
+
+/// With cores to spare, many short waits are what it costs the program to wake its own threads.
+fn only_wakes(host: &Host, queued: f64) -> bool {
+    let has_room = match Cause::on(host) {
+        Cause::Placement => true,
+        Cause::OtherPrograms => others(host) < Some(f64::from(host.allowed.count()) / 4.0),
+        _ => false,
+    };
+    has_room && queued < WAKING_SECONDS * host.turns as f64
 }
 
 /// Seconds of the mean rank.

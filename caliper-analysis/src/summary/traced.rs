@@ -64,8 +64,7 @@ impl TraceFacts {
         Self {
             factors: (report.efficiency.as_ref())
                 .map(|pop| [pop.load_balance, pop.serialisation, pop.transfer]),
-            waiting_share: ratio(report.waiting, report.elapsed * report.ranks as f64)
-                .unwrap_or(0.0),
+            waiting_share: report.waiting_share,
             main_kind: most.map_or(Kind::Collective, |(kind, _)| *kind),
             main_cause: report.main_cause.as_ref().map(|cause| Culprit {
                 region: cause.region.clone(),

@@ -13,6 +13,7 @@ pub struct Cores {
 
 /// The job's ranks on one host. Counts and seconds are sums over them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Host {
     pub name: String,
     pub ranks: u32,
@@ -28,6 +29,8 @@ pub struct Host {
     pub running: f64,
     /// Thread seconds ready to run, but without a core. `None` if the system does not tell.
     pub queued: Option<f64>,
+    /// How often a thread was given a core.
+    pub turns: u64,
     /// The share of the time in which a rank's cores ran any program, as the mean over ranks.
     pub busy: Option<f64>,
     /// The rank that waited most.
@@ -127,6 +130,7 @@ impl Host {
         self.queued = self.queued.zip(other.queued).map(|(a, b)| a + b);
         self.ranks = self.ranks.saturating_add(other.ranks);
         self.threads = self.threads.saturating_add(other.threads);
+        self.turns = self.turns.saturating_add(other.turns);
         self.online = self.online.max(other.online);
         self.allowed.add(&other.allowed);
         self.elapsed += other.elapsed;
@@ -171,6 +175,7 @@ mod tests {
             elapsed: 4.0,
             running: 3.0,
             queued: Some(1.0),
+            turns: 5,
             busy: Some(f64::from(rank % 2)),
             worst: RankCores {
                 rank,

@@ -9,7 +9,7 @@ use caliper_data::unit::ratio;
 
 use crate::os::host::{self, Ticks};
 use crate::os::reentry::{Inside, lock};
-use crate::os::scheduler::{self, Threads};
+use crate::os::scheduler::{self, Queue, Threads};
 
 /// Between two looks of a background thread.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
@@ -19,7 +19,7 @@ const PAUSE_PER_COST: u32 = 500;
 pub struct CoreWatch {
     start: Instant,
     running: f64,
-    queued: f64,
+    queued: Queue,
     ticks: Ticks,
     next_look: Mutex<Instant>,
     at_end: OnceLock<Host>,
@@ -29,7 +29,7 @@ impl CoreWatch {
     pub fn start() -> Self {
         let _inside = Inside::new();
         Self {
-            queued: Threads::now().queued.unwrap_or(0.0),
+            queued: Threads::now().queued.unwrap_or_default(),
             ticks: Ticks::now(),
             running: scheduler::running_seconds(),
             start: Instant::now(),
@@ -73,7 +73,8 @@ impl CoreWatch {
         let elapsed = self.start.elapsed().as_secs_f64();
         let running = (scheduler::running_seconds() - self.running).max(0.0);
         let (threads, ticks) = (Threads::now(), Ticks::now());
-        let queued = (threads.queued).map(|seconds| (seconds - self.queued).max(0.0));
+        let queue = threads.queued.map(|queue| queue.since(self.queued));
+        let queued = queue.map(|queue| queue.seconds);
         let mut allowed = threads.allowed;
         if allowed.count() == 0 {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -92,6 +93,7 @@ impl CoreWatch {
             elapsed,
             running,
             queued,
+            turns: queue.map_or(0, |queue| queue.turns),
             busy: ticks.busy_since(&self.ticks, &allowed),
             worst: RankCores {
                 rank: 0,

@@ -24,25 +24,52 @@ const WORKING_SHARE: f64 = 0.25;
 
 static LEDGER: Mutex<Ledger> = Mutex::new(Ledger {
     latest: BTreeMap::new(),
-    queued_by_ended: 0.0,
+    of_ended: Queue {
+        seconds: 0.0,
+        turns: 0,
+    },
 });
 
 struct Ledger {
     latest: BTreeMap<u32, Times>,
-    queued_by_ended: f64,
+    of_ended: Queue,
 }
 
-/// Seconds since a thread started.
+/// Since a thread started.
 #[derive(Clone, Copy)]
 struct Times {
     running: f64,
-    queued: f64,
+    queued: Queue,
+}
+
+/// The wait for a core.
+#[derive(Clone, Copy, Default)]
+pub struct Queue {
+    pub seconds: f64,
+    /// How often it ended.
+    pub turns: u64,
+}
+
+impl Queue {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            seconds: self.seconds + other.seconds,
+            turns: self.turns.saturating_add(other.turns),
+        }
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            seconds: (self.seconds - earlier.seconds).max(0.0),
+            turns: self.turns.saturating_sub(earlier.turns),
+        }
+    }
 }
 
 /// The program's threads at one moment, without the library's.
 pub struct Threads {
-    /// Seconds without a core since the process started, summed over threads that live or ended.
-    pub queued: Option<f64>,
+    /// Since the process started, summed over threads that live or ended.
+    pub queued: Option<Queue>,
     /// How many living threads have done a fair part of the work.
     pub working: u32,
     /// Where any of those may run.
@@ -71,7 +98,7 @@ impl Threads {
                 ledger.latest.insert(thread, times);
             }
             let open = ledger.latest.values().map(|times| times.queued);
-            ledger.queued_by_ended + open.sum::<f64>()
+            open.fold(ledger.of_ended, Queue::plus)
         });
         let wanted = programs.iter().map(|(_, times, _)| times.wanted());
         let most = wanted.fold(0.0, f64::max);
@@ -122,16 +149,19 @@ impl Times {
     fn of(thread: u32) -> Option<Self> {
         let text = fs::read_to_string(format!("{THREADS}/{thread}/schedstat")).ok()?;
         let mut fields = text.split_ascii_whitespace();
-        // Nanoseconds on a core, and then in the queue for one.
-        let mut seconds = || Some(fields.next()?.parse::<u64>().ok()? as f64 / 1e9);
+        // Nanoseconds on a core, nanoseconds in the queue for one, and turns on one.
+        let mut number = || fields.next()?.parse::<u64>().ok();
         Some(Self {
-            running: seconds()?,
-            queued: seconds()?,
+            running: number()? as f64 / 1e9,
+            queued: Queue {
+                seconds: number()? as f64 / 1e9,
+                turns: number()?,
+            },
         })
     }
 
     fn wanted(&self) -> f64 {
-        self.running + self.queued
+        self.running + self.queued.seconds
     }
 }
 
@@ -143,7 +173,7 @@ impl Ledger {
             let is_same = |now: &Times| now.running >= latest.running / 2.0;
             let lives = living.get(thread).is_some_and(is_same);
             if !lives {
-                self.queued_by_ended += latest.queued;
+                self.of_ended = self.of_ended.plus(latest.queued);
             }
             lives
         });
@@ -187,16 +217,20 @@ mod tests {
 
     #[test]
     fn a_thread_counts_once_whether_it_lives_has_ended_or_has_passed_on_its_number() {
-        let times = |running, queued| Times { running, queued };
+        let times = |running, seconds| Times {
+            running,
+            queued: Queue { seconds, turns: 1 },
+        };
         let mut ledger = Ledger {
             latest: BTreeMap::new(),
-            queued_by_ended: 0.0,
+            of_ended: Queue::default(),
         };
         for (thread, queued) in [(1, 1.0), (2, 2.0), (3, 4.0), (1, 8.0)] {
             ledger.latest.insert(thread, times(5.0, queued));
         }
         ledger.close_all_but(&[(1, times(6.0, 9.0)), (3, times(0.1, 0.0))].into());
-        assert_eq!((ledger.queued_by_ended, ledger.latest.len()), (6.0, 1));
-        assert_eq!(ledger.latest[&1].queued, 8.0);
+        assert_eq!((ledger.of_ended.seconds, ledger.of_ended.turns), (6.0, 2));
+        assert_eq!(ledger.latest.len(), 1);
+        assert_eq!(ledger.latest[&1].queued.seconds, 8.0);
     }
 }

@@ -90,6 +90,16 @@ fn threads_that_share_a_core_and_never_wait_for_it_are_no_problem() {
 }
 
 #[test]
+fn short_waits_on_free_cores_are_the_cost_of_waking_threads() {
+    for (turns, limit) in [(1_000_000, "load_imbalance"), (1000, "shared_cores")] {
+        let mut host = host(2, 8, 16, 8.0, 0.3);
+        host["turns"] = json!(turns);
+        let summary = cali_json(&uneven_run(json!([host])), "summary run.json");
+        assert_eq!(summary["limit"], limit);
+    }
+}
+
+#[test]
 fn one_crowded_host_among_several_is_named() {
     let crowded = with(host(1, 16, 16, 8.0, 0.5), "/busy", json!(1.0));
     let crowded = with(with(crowded, "/name", json!("b")), "/worst/rank", json!(1));

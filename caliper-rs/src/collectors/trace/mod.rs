@@ -141,9 +141,10 @@ impl Trace {
         });
     }
 
-    /// They go out with the next flush.
+    /// For a run that may be killed. They go out with the next flush, unless the cap is reached.
     pub fn add_cores(&self, cores: Option<Host>) {
-        self.with_file(|file| cores.map(|cores| file.add(&Block::Cores(cores))));
+        let Some(cores) = cores else { return };
+        self.with_file(|file| (file.dropped == 0).then(|| file.add(&Block::Cores(cores))));
     }
 
     /// The profile is fixed now. Readers ignore later events, so that the two agree.
@@ -160,7 +161,9 @@ impl Trace {
             let _ =
                 caliper_data::format::write(&mut profile, &data, Format::JsonSplit, Columns::Ours);
         }
-        self.add_cores(data.header.cores.hosts.pop());
+        if let Some(cores) = data.header.cores.hosts.pop() {
+            self.with_file(|file| file.add(&Block::Cores(cores)));
+        }
         self.flush();
         let close = |file: &mut RankFile| {
             if data.header.is_partial() {
