@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { launch, openTab, withReport } from "../tests/browser/chromium.js";
+import { launch, withReport } from "../tests/browser/browsers.js";
 
 /** The run with the least makespan is the one that other processes disturbed least. */
 const TRIES = 8;
@@ -49,12 +49,11 @@ for (const { name, command, runs, panels, highlight = "Highlight nothing" } of P
   for (const [label, flags] of Object.entries(runs)) recordFastest(label, `${command} ${flags}`);
   const picture = join(import.meta.dirname, `../docs/images/tasks-${name}.png`);
   run(cali, ["report", ...Object.keys(runs)]);
-  await withReport(browser, join(cwd, "report.html"), async (page) => {
-    await openTab(page, "Tasks");
-    await page.getByLabel("Highlight").selectOption(highlight);
-    await page.locator(".tasks > *").evaluateAll((all, kept) => all.forEach((it) => kept.includes(it.ariaLabel) || it.remove()), panels);
-    await page.locator(".tasks").screenshot({ path: picture });
-  }, { viewport: { width: 1100, height: 900 } });
+  await withReport(browser, join(cwd, "report.html"), async (reader) => {
+    await reader.choose({ Highlight: highlight });
+    await reader.all(".tasks > *", (all, kept) => all.forEach((it) => kept.includes(it.ariaLabel) || it.remove()), panels);
+    await (await reader.page.$(".tasks")).screenshot({ path: picture });
+  }, 1100);
   run(PYTHON, ["-c", SHRINK, picture]);
 }
 await browser.close();

@@ -1,57 +1,17 @@
-// Panels and the inputs in their headings.
+// Buttons and inputs. What the reader chooses with them is in the address.
 
-/** @import { Child } from "viewer/dom.js" */
-import { saveSvg } from "viewer/chart/save.js";
+/** @import { Changes } from "viewer/address.js" */
+import { change, get, note } from "viewer/address.js";
 import { html } from "viewer/dom.js";
 
 /**
- * @param {string} title
- * @param {Child} caption Says how to read it.
- * @param {Child[]} controls
- * @param {Child | Child[]} body
- */
-export function panel(title, caption, controls, body) {
-  return html("section", { class: "panel", "aria-label": title }, [
-    html("div", { class: "top" }, [
-      html("div", { class: "heading" }, [html("h2", {}, title), caption && html("p", {}, caption)]),
-      html("div", { class: "controls" }, controls),
-    ]),
-    html("div", { class: "body" }, body),
-  ]);
-}
-
-/**
- * A panel around one chart, which is drawn again when a control changes and can be saved.
- * @param {string} title
- * @param {Child} caption
- * @param {(redraw: () => void) => Child[]} controls
- * @param {(redraw: () => void) => SVGSVGElement} draw
- */
-export function chartPanel(title, caption, controls, draw) {
-  let chart = draw(redraw);
-  function redraw() {
-    const next = draw(redraw);
-    chart.replaceWith(next);
-    chart = next;
-  }
-  return panel(title, caption, [...controls(redraw), button("Save SVG", () => saveSvg(chart, title))], chart);
-}
-
-/** @param {(string[] | false | null)[]} figures Each has a name, a value and a remark. */
-export function tileRow(figures) {
-  /** @param {string[]} figure */
-  const tile = ([name, value, remark]) =>
-    html("div", { class: "tile" }, [html("span", {}, name), html("b", {}, value), html("small", {}, remark)]);
-  return html("div", { class: "tiles" }, figures.map((figure) => figure && tile(figure)));
-}
-
-/**
+ * Switch it off with `ariaDisabled`: `disabled` would drop the keyboard's focus.
  * @param {string} label
  * @param {() => void} onClick
  */
 export function button(label, onClick) {
   const element = html("button", { type: "button" }, label);
-  element.addEventListener("click", onClick);
+  element.addEventListener("click", () => element.ariaDisabled === "true" || onClick());
   return element;
 }
 
@@ -60,20 +20,42 @@ export function button(label, onClick) {
  * @param {string} label
  * @param {readonly T[]} choices
  * @param {(choice: T) => string} name
- * @param {(choice: T) => void} onChange
+ * @param {(choice: T) => Changes} effect
  * @param {T} chosen
  */
-export function select(label, choices, name, onChange, chosen = choices[0]) {
+export function select(label, choices, name, effect, chosen = choices[0]) {
   const options = choices.map((choice) => html("option", { selected: choice === chosen }, name(choice)));
   const element = html("select", { "aria-label": label }, options);
-  element.addEventListener("change", () => onChange(choices[element.selectedIndex]));
+  element.addEventListener("change", () => change(effect(choices[element.selectedIndex])));
   return element;
 }
 
-/** @param {(query: string) => void} onInput Gets the text in lower case. */
-export function search(onInput) {
-  const element = html("input", { type: "search", placeholder: "Search regions", "aria-label": "Search regions" });
-  element.addEventListener("input", () => onInput(element.value.trim().toLowerCase()));
+/**
+ * The choice that the address names under `key`, and the menu that changes it.
+ * @template T
+ * @param {string} label
+ * @param {string} key
+ * @param {readonly T[]} choices
+ * @param {(choice: T) => string} name
+ * @param {T} usual
+ * @returns {[T, HTMLSelectElement | false]}
+ */
+export function menu(label, key, choices, name = String, usual = choices[0]) {
+  const chosen = choices.find((choice) => name(choice) === get(key)) ?? usual;
+  return [chosen, choices.length > 1 && select(label, choices, name, (picked) => ({ [key]: name(picked) }), chosen)];
+}
+
+/**
+ * @param {string} label
+ * @param {string} key
+ * @param {() => void} onInput Must leave the input in place.
+ */
+export function search(label, key, onInput) {
+  const element = html("input", { type: "search", placeholder: "Search", "aria-label": label, value: get(key) });
+  element.addEventListener("input", () => {
+    note({ [key]: element.value.trim() || null });
+    onInput();
+  });
   return element;
 }
 
@@ -93,8 +75,19 @@ export function slider(label, onInput) {
  * @param {boolean} checked
  * @param {(checked: boolean) => void} onChange
  */
-export function checkbox(label, checked, onChange) {
-  const input = html("input", { type: "checkbox", checked });
+export function tick(label, checked, onChange) {
+  const input = html("input", { type: "checkbox", checked, "aria-label": label });
   input.addEventListener("change", () => onChange(input.checked));
-  return html("label", {}, [input, label]);
+  return input;
+}
+
+/**
+ * Whether the address has `key`, and the box that changes it.
+ * @param {string} label
+ * @param {string} key
+ * @returns {[boolean, HTMLElement]}
+ */
+export function checkbox(label, key) {
+  const isOn = get(key) !== null;
+  return [isOn, html("label", {}, [tick(label, isOn, (checked) => change({ [key]: checked || null })), label])];
 }

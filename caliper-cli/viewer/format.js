@@ -43,14 +43,6 @@ export function show(value, unit) {
 }
 
 /**
- * @param {number | null} value
- * @param {Unit} unit
- */
-export function showSigned(value, unit) {
-  return (value !== null && value > 0 ? "+" : "") + show(value, unit).replace("-", "−");
-}
-
-/**
  * Without the trailing zeros, for an axis.
  * @param {number} value
  * @param {Unit} unit
@@ -64,7 +56,7 @@ export function showTick(value, unit) {
  * @param {string} noun
  */
 export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /**
@@ -76,3 +68,6 @@ export function counted(count, noun) {
 export function span(noun, first, last) {
   return first === last ? `${noun} ${first}` : `${noun}s ${first}–${last}`;
 }
+
+/** @param {string} title */
+export const slug = (title) => title.toLowerCase().replaceAll(" ", "-");

@@ -1,5 +1,6 @@
 // A source file as a table, with figures before each line.
 
+import { redraw } from "viewer/address.js";
 import { button } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 
@@ -28,9 +29,8 @@ async function supply(files, chosen) {
  * The controls that find `file`, if it lacks text.
  * @param {Source[]} files
  * @param {Source} file
- * @param {() => void} redraw
  */
-export function folderChoice(files, file, redraw) {
+export function folderChoice(files, file) {
   if (file.text !== null && !file.excerpt) return [];
   const input = html("input", { type: "file", webkitdirectory: true, hidden: true, "aria-label": "Source folder" });
   input.addEventListener("change", async () => {
@@ -39,6 +39,18 @@ export function folderChoice(files, file, redraw) {
     redraw();
   });
   return [button("Search a folder…", () => input.click()), input];
+}
+
+/**
+ * The position of the file, and the line. Regions name a file by the end of its path.
+ * @param {Source[]} files
+ * @param {string | null} place "FILE:LINE".
+ * @returns {[file: number, line: number] | null}
+ */
+export function placeIn(files, place) {
+  const [, name, line] = /^(.+):(\d+)$/.exec(place ?? "") ?? [];
+  const file = files.findIndex(({ path }) => path === name || path.endsWith(`/${name}`));
+  return name && file >= 0 ? [file, Number(line)] : null;
 }
 
 /** @param {Source} file */
@@ -68,7 +80,7 @@ export function listing(file, marked, measured, titles, figures) {
     html("tr", { class: at > 0 && lines[at - 1] < line - 1 && "after-gap", "aria-current": line === marked && "location" }, [...figures(line), html("td", { class: "number" }, String(line)), html("td", { class: "code" }, texts?.[line - 1])]),
   );
   const headings = [...titles, "Line", ""].map((title) => html("th", {}, title));
-  const view = html("div", { class: "listing", tabindex: 0 }, html("table", {}, [html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)]));
+  const view = html("div", { class: "listing destination", tabindex: 0, "aria-label": "Listing" }, html("table", {}, [html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)]));
   // It has no layout until it is on the page.
   queueMicrotask(() => (view.scrollTop = rows[lines.indexOf(marked)].offsetTop - view.clientHeight / 2));
   const excerpted = file.excerpt && html("p", { class: "excerpted" }, "This report holds only the lines around those that it ranks or links to. For whole files, write it with --whole-source.");

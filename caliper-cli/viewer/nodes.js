@@ -1,6 +1,21 @@
 // Walks the call tree.
 
-/** @import { TreeNode } from "viewer/types.js" */
+import { joinPath } from "viewer/names.js";
+import { remembered } from "viewer/remembered.js";
+
+/** @typedef {{name: string, parent: number | null}} TreeNode */
+
+/** Each node's call path, as in CSV and JSON. */
+export const pathsOf = remembered((/** @type {TreeNode[]} */ nodes) => {
+  /** @type {string[]} */
+  const paths = [];
+  for (const { name, parent } of nodes) paths.push((parent === null ? "" : `${paths[parent]}/`) + joinPath([name]));
+  return paths;
+});
+
+/** The nodes by call path, and by name alone. */
+export const byPath = remembered((/** @type {TreeNode[]} */ nodes) =>
+  new Map([nodes.map(({ name }) => joinPath([name])), pathsOf(nodes)].flatMap((keys) => keys.map((key, id) => [key, id]))));
 
 /**
  * The children of each node; the roots are under null.
@@ -27,12 +42,18 @@ export function lineage(nodes, id) {
 }
 
 /**
+ * @param {TreeNode[]} nodes
+ * @param {number} id
+ */
+export const namesOf = (nodes, id) => lineage(nodes, id).map((at) => nodes[at].name);
+
+/**
  * The nearest callers, for a tooltip.
  * @param {TreeNode[]} nodes
  * @param {number} id
  */
 export function callers(nodes, id) {
   const NEAREST = 4;
-  const names = lineage(nodes, nodes[id].parent).map((at) => nodes[at].name);
+  const names = namesOf(nodes, id).slice(0, -1);
   return (names.length > NEAREST ? ["…", ...names.slice(-NEAREST)] : names).join(" › ");
 }

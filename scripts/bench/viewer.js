@@ -5,7 +5,7 @@
 // The CPU time of the page's own thread stands beside it, since a busy machine distorts that less.
 
 import { statSync } from "node:fs";
-import { launch, openTab, withReport } from "../../tests/browser/chromium.js";
+import { launch, withReport } from "../../tests/browser/browsers.js";
 
 const [TARGET_OPEN, TARGET_REDRAW] = [5000, 100];
 const [OPENINGS, REDRAWS] = [3, 5];
@@ -13,7 +13,7 @@ const [file] = process.argv.slice(2);
 
 /** Gives a function that reads the milliseconds of CPU time that the page has used. */
 async function cpuClock(page) {
-  const session = await page.context().newCDPSession(page);
+  const session = await page.createCDPSession();
   await session.send("Performance.enable", { timeDomain: "threadTicks" });
   return async () => 1000 * (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value;
 }
@@ -51,14 +51,15 @@ const browser = await launch();
 try {
   const openings = [];
   for (let round = 0; round < OPENINGS; round += 1) {
-    await withReport(browser, file, async (page) => {
-      await page.locator("canvas").waitFor();
+    await withReport(browser, file, async ({ page }) => {
+      await page.waitForSelector("canvas");
       const wall = await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now())))));
       openings.push({ wall });
     });
   }
-  await withReport(browser, file, async (page) => {
-    console.log(`${await page.locator("output").innerText()}, ${(statSync(file).size / 1e6).toFixed(1)} MB`);
+  await withReport(browser, file, async (reader) => {
+    const { page } = reader;
+    console.log(`${await reader.text("output")}, ${(statSync(file).size / 1e6).toFixed(1)} MB`);
     report("open", openings, TARGET_OPEN);
     const cpuTime = await cpuClock(page);
     const redraw = async (title, name, values) => report(title, await redraws(page, cpuTime, name, values), TARGET_REDRAW);
@@ -66,12 +67,12 @@ try {
     await redraw("timeline, whole", "Time zoom", ["30", "0"]);
     for (const colour of ["Regions", "Waiting"]) await redraw(`timeline, whole, by ${colour.toLowerCase()}`, "Colour", [colour]);
     await redraw("timeline, whole, every message", "Messages", ["100"]);
-    await openTab(page, "Charts");
-    const [, ...charts] = await page.getByLabel("Ready charts").locator("option").allTextContents();
+    await reader.tab("Charts");
+    const [, ...charts] = await reader.options("Ready charts");
     // Coming from a chart of the other data leaves nothing cached.
     for (const chart of charts) {
-      await page.getByLabel("Ready charts").selectOption(chart);
-      const other = (await page.getByRole("combobox", { name: "Data" }).inputValue()) === "Functions" ? charts.at(-1) : charts[0];
+      await reader.choose({ "Ready charts": chart });
+      const other = (await reader.chosen("Data")) === "Functions" ? charts.at(-1) : charts[0];
       await redraw(`chart: ${chart.toLowerCase()}`, "Ready charts", [other, chart]);
     }
   });

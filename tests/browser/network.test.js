@@ -1,38 +1,33 @@
 // Run by tests/tests/network/files.rs, in the folder where it wrote the reports.
 
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
-import { launch, openTab, tooltipOf, withReport } from "./chromium.js";
+import { inBrowsers } from "./browsers.js";
+import { assertKept, assertReadable } from "./checks.js";
+import { panel } from "./reader.js";
 
-const browser = await launch();
-after(() => browser.close());
+const check = inBrowsers();
 
-const markup = (page) => page.locator("main").evaluate((main) => new XMLSerializer().serializeToString(main));
+check("a network file alone gives its plots and fits", "alone.html", async (reader) => {
+  assert.deepEqual(await reader.texts("nav a"), ["Network"]);
+  await assertReadable(reader);
+  assert.match(await reader.text(".findings"), /MPI_Wtick is .* A floating-point multiply takes/);
+  assert.match(await reader.text(`${panel("Fits")} tbody tr`), /^ping-pong 2 0 .*\d+ ns/);
+  assert.equal(await reader.count(".series"), 4);
 
-test("a network file alone gives its plots and fits", () =>
-  withReport(browser, "alone.html", async (page) => {
-    assert.deepEqual(await page.locator("nav a").allTextContents(), ["Network"]);
-    assert.doesNotMatch(await markup(page), /NaN|Infinity|undefined/);
-    assert.match(await page.locator(".tiles").innerText(), /Fitted latency\s+\d+ ns[^]*Zero-byte time\s+\d+ ns/);
-    assert.equal(await page.locator(".series").count(), 4);
+  await reader.choose({ Operation: "ping-pong" });
+  const plots = await reader.all(".series", (all) => all.map((plot) => ({
+    pieces: plot.querySelectorAll("polyline").length,
+    heights: [...plot.querySelectorAll("circle")].map((dot) => dot.cy.baseVal.value),
+  })));
+  assert.equal(plots[0].pieces, (await reader.names(panel("Fits"))).indexOf("memcpy"));
+  assert.deepEqual(plots.map(({ heights }) => heights.at(-1) < heights[0]), [true, true], "both grow with the size");
+  assert.match(await reader.tooltip(".series circle", plots[0].heights.length - 1), /ping-pong, 2 ranks 16384 bytes Median [\d.]+ µs/);
+});
 
-    await page.getByLabel("Operation").selectOption("ping-pong");
-    const [time, rate] = await page.locator(".series").all();
-    assert.equal(await time.locator("polyline").count(), await page.locator("tbody tr").evaluateAll((rows) => rows.findIndex((row) => row.textContent.startsWith("memcpy"))));
-    const heights = (plot) => plot.locator("circle").evaluateAll((dots) => dots.map((dot) => dot.cy.baseVal.value));
-    for (const plot of [time, rate]) {
-      const all = await heights(plot);
-      assert.ok(all.at(-1) < all[0], "both grow with the size");
-    }
-    assert.match(await tooltipOf(page, time.locator("circle").last()), /ping-pong, 2 ranks 16,384 bytes Median [\d.]+ µs/);
-  }));
-
-test("beside a profile it is one more page, and its text stays text", () =>
-  withReport(browser, "both.html", async (page) => {
-    await openTab(page, "Call tree");
-    await openTab(page, "Network");
-    assert.doesNotMatch(await markup(page), /NaN|Infinity|undefined/);
-    assert.match(await page.getByRole("note").innerText(), /^<img src=x/);
-    assert.match(await page.locator("tbody").innerText(), /^<\/script>.*0 to 4,096\s+1.00 µs\s+1.00 GB\/s\s+1.0%\s+2.00 µs/);
-    assert.equal(await page.evaluate(() => globalThis.ran), undefined);
-  }));
+check("beside a profile it is one more page, and its text stays text", "both.html#network", async (reader) => {
+  assert.match(await reader.text(".findings"), /^Note <img src=x/);
+  assert.match(await reader.text(`${panel("Fits")} tbody tr`), /^<\/script>.* 0 4096 1.00 µs 1.00 GB\/s 1.0% 2.00 µs/);
+  assert.equal(await reader.page.evaluate(() => globalThis.ran), undefined);
+  await reader.choose({ Operation: (await reader.options("Operation"))[1] });
+  await assertKept(reader);
+});

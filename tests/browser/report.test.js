@@ -1,124 +1,206 @@
 // Run by tests/tests/cali_report.rs, in the folder where it wrote the reports.
 
 import assert from "node:assert/strict";
-import { readFile } from "node:fs/promises";
-import { after, test } from "node:test";
-import { launch, openTab, tooltipOf, withReport } from "./chromium.js";
+import { inBrowsers } from "./browsers.js";
+import { assertKept, assertReadable, assertShows } from "./checks.js";
+import { labelled, panel } from "./reader.js";
 
-const browser = await launch();
-after(() => browser.close());
+const check = inBrowsers();
+const TREE = panel("Call tree");
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
-const frames = (page, selector = ".frame") => page.locator(selector).evaluateAll((all) => all.map((each) => each.ariaLabel));
+const frames = (reader, selector = ".frame") => reader.all(selector, (all) => all.map((each) => each.ariaLabel));
+const assertDiffer = (texts) => assert.deepEqual([...new Set(texts)], texts);
 
-async function visitEveryTab(page, check = async () => {}) {
-  for (const title of await texts(page, "nav a")) {
-    await openTab(page, title);
-    assert.doesNotMatch(await page.locator("main").evaluate((main) => new XMLSerializer().serializeToString(main)), /NaN|Infinity|undefined/, title);
-    await check(title);
-  }
-}
+check("each page shows what its command prints", "report.html", async (reader) => {
+  await assertShows(reader, "summary four.json");
+  await reader.tab("Call tree");
+  await reader.choose({ Folds: "Unfold all" });
+  await assertShows(reader, "tree four.json", { last: "Region" });
+  await reader.tab("Ranks");
+  await assertShows(reader, "imbalance four.json -n 0");
+  await reader.tab("Difference");
+  await assertShows(reader, "diff one.json four.json -n 0");
+  await reader.tab("Scaling");
+  await assertShows(reader, "scaling one.json four.json");
+  await reader.choose({ "Kind of scaling": "Weak scaling" });
+  await assertShows(reader, "scaling one.json four.json --weak");
+});
 
-test("the overview has the summary and a flame graph that zooms", () =>
-  withReport(browser, "report.html", async (page) => {
-    assert.match(await page.locator(".findings").innerText(), /Load imbalance[^]*Rank 2 computes longest/);
-    assert.deepEqual(await frames(page), ["main", "solve", "kernel", "MPI_Allreduce", "io"]);
-    const frame = (name) => page.getByRole("button", { name, exact: true });
-    const width = async (name) => Number(await frame(name).locator("rect").getAttribute("width"));
-    assert.ok(Math.abs((await width("kernel")) / (await width("io")) - 3) < 0.05);
-    assert.match(await tooltipOf(page, frame("kernel")), /main › solve Inclusive 3.00 s \(38.7%\)/);
+check("the summary's verdict leads to its region", "report.html", async (reader) => {
+  await reader.press("Call tree", ".findings dd:first-of-type");
+  assert.match(await reader.text("tr.destination"), /^kernel/);
+});
 
-    await frame("kernel").click();
-    assert.deepEqual(await frames(page), ["main", "solve", "kernel"]);
-    assert.equal(await width("kernel"), await width("main"));
-    await frame("Reset zoom").click();
-    await page.getByRole("searchbox").fill("mpi");
-    assert.deepEqual(await frames(page, ".frame:not(.faded)"), ["MPI_Allreduce"]);
-    await page.getByLabel("Metric").selectOption("count");
-    assert.equal((await frames(page))[1], "io");
+check("the flame graph zooms, and counts what a search finds", "report.html", async (reader) => {
+  assert.deepEqual(await frames(reader), ["main", "solve", "kernel", "MPI_Allreduce", "io"]);
+  const width = (name) => reader.all(`.frame${labelled(name)} rect`, ([box]) => box.width.baseVal.value);
+  assert.ok(Math.abs((await width("kernel")) / (await width("io")) - 3) < 0.05);
+  assert.match(await reader.tooltip(`.frame${labelled("kernel")}`), /main › solve Inclusive 3.00 s \(38.7%\)/);
 
-    await page.getByLabel("Run", { exact: true }).selectOption("one.json");
-    assert.equal(await page.locator(".tile b").first().innerText(), "13.0 s");
-    assert.ok(!(await texts(page, "nav a")).includes("Ranks"));
+  await reader.key("Enter", "kernel");
+  assert.deepEqual(await frames(reader), ["main", "solve", "kernel"]);
+  assert.equal(await width("kernel"), await width("main"));
+  assert.equal(await reader.focused(), "kernel");
+  await reader.press("Reset zoom");
+  await reader.choose({ "Search regions": "mpi" });
+  assert.deepEqual(await frames(reader, ".frame:not(.faded)"), ["MPI_Allreduce"]);
+  assert.equal(await reader.text(`${panel("Flame graph")} [role=status]`), "1 region found, 38.7% with callees");
+  await reader.choose({ Metric: "count" });
+  assert.equal((await frames(reader))[1], "io");
+});
+
+check("the address holds the run, the metric, the zoom, the order and the kind of scaling", "report.html", async (reader) => {
+  await reader.choose({ Metric: "count", "Search regions": "ker" });
+  await reader.press("solve", ".chart");
+  await reader.press("Light / dark");
+  await reader.press("Share");
+  await assertKept(reader);
+
+  await reader.choose({ Run: "one.json" });
+  assert.match(await reader.text(panel("Summary")), /13.0 s on 1 rank/);
+  assert.ok(!(await reader.texts("nav a")).includes("Ranks"));
+  await reader.tab("Scaling");
+  await reader.choose({ "Kind of scaling": "Weak scaling" });
+  await reader.press("Plot solve");
+  await assertKept(reader);
+  await reader.tab("Overview");
+  assert.equal(await reader.chosen("Run"), "one.json");
+});
+
+check("a damaged address opens the usual view", "report.html#tree?run=gone&call-tree.sort=99,x&call-tree.rows=-3&flame.zoom=77&a=7&scaling.plot=50", assertReadable);
+
+check("the tree folds, searches with callees, and sorts into a flat ranking", "report.html#tree", async (reader) => {
+  await reader.key("Enter", "Callees of solve");
+  assert.deepEqual(await reader.names(TREE), ["main", "solve", "io"]);
+  assert.equal(await reader.focused(), "Callees of solve");
+  await reader.key("ArrowUp");
+  assert.equal(await reader.focused(), "Callees of main");
+
+  await reader.choose({ "Search Call tree": "SOLV" });
+  assert.deepEqual(await reader.names(TREE), ["main", "solve", "kernel", "MPI_Allreduce"]);
+  assert.equal(await reader.text(`${TREE} [role=status]`), "1 found; 4 of 5 rows");
+  await reader.choose({ "Search Call tree": "" });
+  await reader.key("Enter", "Own");
+  assert.deepEqual(await reader.names(TREE), ["kernel", "MPI_Allreduce", "io", "solve", "main"]);
+  await reader.key("Enter");
+  assert.equal((await reader.names(TREE))[0], "main");
+  assert.equal(await reader.focused(), "Own");
+  assert.match(await reader.text(`${TREE} p`), /With callees: Mean, Share, Min, Max\. Without: Own/);
+});
+
+check("the tree of a summary over ranks has its spread", "spot.html#tree", async (reader) => {
+  const titles = await reader.texts(`${TREE} th`);
+  const [main] = await reader.rows(TREE);
+  const [least, most] = ["Min time/rank", "Max time/rank"].map((title) => parseFloat(main[titles.indexOf(title)]));
+  assert.ok(least < parseFloat(main[1]) && parseFloat(main[1]) < most, main.join());
+});
+
+check("the planted rank, ring and iteration stand out, also in the tables behind the charts", "report.html#ranks", async (reader) => {
+  assert.match(await reader.tooltip(".cells rect", 2), /kernel, rank 2 .* 6.00 s .* 2.00/);
+  const fills = await reader.all(".cells rect", (all) => all.slice(0, 4).map((cell) => getComputedStyle(cell).fill));
+  assert.deepEqual(fills.map((fill) => fill === fills[0]), [true, true, false, true]);
+  assert.match(await reader.tooltip("g.bar"), /Rank 0 Compute 3.75 s MPI 4.00 s/);
+  await reader.key("Enter", "Table: Heat");
+  assert.deepEqual((await reader.rows(panel("Heat map")))[0], ["kernel", "2", "6.00 s", "2.00"]);
+  await reader.choose({ Colour: "Against the mean" });
+  assert.equal(await reader.focused(), "Colour");
+  await reader.key("Enter", "Call tree", panel("Imbalance"), "kernel");
+  assert.match(await reader.text("tr.destination"), /^kernel/);
+
+  await reader.tab("Messages");
+  assert.equal(await reader.count(".cells rect"), 4);
+  await reader.all(".cells rect", (cells) => ["pointerdown", "pointerleave"].forEach((type) => cells.at(-1).dispatchEvent(new PointerEvent(type, { pointerType: "touch" }))));
+  assert.match(await reader.text(".tooltip:not([hidden])"), /Rank 3 to rank 0 Messages 10 Bytes 4.00 kB/);
+  await reader.key("Enter", "Table: Pairs");
+  assert.deepEqual((await reader.rows("main")).at(-1), ["3", "0", "10", "4.00 kB"]);
+
+  await reader.tab("Iterations");
+  assert.match(await reader.text(".findings"), /^Slowest iteration 37: 500 ms on rank 2, 4.00 times the median/);
+  assert.match(await reader.tooltip(".target", 37), /Iteration 37 .* 500 ms on rank 2/);
+  await reader.press("Ranks", ".findings");
+  assert.equal(await reader.openTab(), "Ranks");
+});
+
+check("a difference shows both directions, says what it leaves out, and names its runs", "tuned.html#difference", async (reader) => {
+  assert.equal(await reader.text("h1"), "From before.json (A) to after.json (B)");
+  const rows = await reader.rows("main");
+  assert.deepEqual([rows[0].slice(0, 3), rows.at(-1).slice(1, 3)], [["part 20 in main", "+350 ms", "+350.0%"], ["-1.00 s", "-50.0%"]]);
+  assert.equal(await reader.text("[role=status]"), "16 of 125 rows");
+  await reader.key("Enter", "Show all");
+  assert.equal((await reader.rows("main")).length, 125);
+  assert.equal(await reader.focused(), "Show fewer");
+
+  await reader.choose({ "Run A": "after.json", "Run B": "one.json" });
+  assert.equal(await reader.text("h1"), "From after.json (A) to one.json (B)");
+  await assertShows(reader, "diff after.json one.json -n 0");
+  await assertKept(reader);
+});
+
+check("scaling draws a region that the smallest run lacks, and its losses lead on", "report.html#scaling?scaling.plot=0", async (reader) => {
+  await reader.press("Plot MPI_Allreduce");
+  const heights = await reader.all(`.series${labelled("MPI_Allreduce")} circle`, (dots) => dots.map((dot) => dot.cy.baseVal.value));
+  assert.ok(heights.length >= 2 && heights[1] < heights[0], heights.join());
+  assert.equal(await reader.focused(), "Plot MPI_Allreduce");
+  await reader.press("Call tree", panel("Losses"), "kernel");
+  assert.match(await reader.text("tr.destination"), /^kernel/);
+});
+
+check("shortened names still differ", "alike.html", async (reader) => {
+  await assertReadable(reader, async (title) => {
+    if (title === "Overview") assertDiffer(await reader.names(panel("Largest regions")));
+    if (title === "Ranks") assertDiffer(await reader.names(panel("Imbalance")));
+    if (title === "Difference") assertDiffer(await reader.names("main"));
+    if (title === "Scaling") assertDiffer(await reader.texts(".legend text"));
+  });
+  await reader.tab("Ranks");
+  const labels = await reader.texts(`${panel("Heat map")} .cells + text`);
+  assert.deepEqual(labels.map((text) => /north|south/.exec(text)?.[0]).sort(), ["north", "north", "south", "south"]);
+});
+
+check("a saved chart is light in the dark theme, and says what it shows", "report.html#ranks?theme=dark", async (reader) => {
+  const background = () => reader.all(".chart", ([chart]) => getComputedStyle(chart).backgroundColor);
+  assert.equal(await background(), "rgb(23, 28, 36)");
+  const saved = await reader.all("section button", (buttons) => new Promise((done) => {
+    URL.createObjectURL = (blob) => done(blob.text());
+    HTMLAnchorElement.prototype.click = () => {};
+    buttons.find(({ textContent }) => textContent === "Save SVG").click();
+  }));
+  assert.match(saved, /^<svg xmlns=[^>]*><rect x="0" y="0"[^>]*fill:rgb\(255, 255, 255\)/);
+  assert.match(saved, /fill:rgb\(27, 35, 48\)[^>]*>Heat map: four.json<.*by time: seconds.*fill:rgb\(27, 35, 48\)[^>]*>kernel</);
+  assert.doesNotMatch(saved, /var\(|color\(|color-mix/);
+  await reader.press("Light / dark");
+  assert.equal(await background(), "rgb(255, 255, 255)");
+});
+
+check("every page is drawn again for another width", "report.html", async (reader) => {
+  await reader.resize(2000 - reader.page.viewport().width);
+  const [drawn, room] = await reader.all(".chart", ([chart]) => [chart.viewBox.baseVal.width, chart.closest(".panel").clientWidth - 40]);
+  assert.equal(drawn, room);
+  await assertReadable(reader);
+});
+
+check("a lack of cores comes first on each page of times", "crowded.html", (reader) =>
+  assertReadable(reader, async (title) => {
+    if (title !== "Metadata") assert.match(await reader.text("main > :first-child dd"), /4 ranks share 2 cores/, title);
   }));
 
-test("the tree sorts, folds and searches", () =>
-  withReport(browser, "report.html", async (page) => {
-    await openTab(page, "Call tree");
-    await page.getByRole("button", { name: "Visits" }).click();
-    assert.deepEqual((await texts(page, ".name")).slice(0, 3), ["main", "io", "solve"]);
-    await page.getByLabel("Callees of solve").click();
-    await page.getByRole("button", { name: "Visits" }).click();
-    assert.deepEqual(await texts(page, ".name"), ["main", "solve", "io"]);
-    await page.getByRole("searchbox").fill("KERN");
-    assert.deepEqual(await texts(page, ".name"), ["main", "solve", "kernel"]);
-  }));
+check("odd names stay text, and notes stay in sight", "odd.html", async (reader) => {
+  const script = "</script><script>window.ran = true</script>";
+  assert.equal(await reader.page.title(), script);
+  assert.equal((await frames(reader))[0], script);
+  await reader.tooltip(".frame", 1);
+  await assertReadable(reader, async (title) => {
+    assert.match(await reader.text("[role=note]"), /<b>.json: partial profile.*<\/script>/, title);
+    assert.equal(await reader.count("img, main script, header script"), 0, title);
+  });
+  assert.equal(await reader.page.evaluate(() => window.ran), undefined);
+});
 
-test("the planted rank, ring and iteration stand out", () =>
-  withReport(browser, "report.html", async (page) => {
-    await openTab(page, "Ranks");
-    const cells = page.locator(".cells rect");
-    assert.match(await tooltipOf(page, cells.nth(2)), /kernel, rank 2 .* 6.00 s .* 2.00×/);
-    const fills = await cells.evaluateAll((all) => all.slice(0, 4).map((cell) => getComputedStyle(cell).fill));
-    assert.deepEqual(fills.map((fill) => fill === fills[0]), [true, true, false, true]);
-    assert.match(await tooltipOf(page, page.locator(".bar").first()), /Rank 0 Compute 3.75 s MPI 4.00 s/);
+check("many ranks are binned without hiding the slow one", "many.html", async (reader) => {
+  await assertReadable(reader, async (title) => assert.ok((await reader.count("main *")) < 4000, title));
+  await reader.tab("Ranks");
+  const first = await reader.all(".cells rect", ([cell]) => cell.dispatchEvent(new PointerEvent("pointermove")) && document.querySelector(".tooltip").textContent);
+  assert.match(first, /ranks 0–3.*6.00 s/);
+});
 
-    await openTab(page, "Messages");
-    assert.equal(await cells.count(), 4);
-    assert.match(await tooltipOf(page, cells.last()), /Rank 3 to rank 0 Messages 10 Bytes 4.00 kB/);
-
-    await openTab(page, "Iterations");
-    assert.match(await tooltipOf(page, page.locator(".target").nth(37)), /Iteration 37 .* 500 ms on rank 2/);
-  }));
-
-test("several runs are compared", () =>
-  withReport(browser, "report.html", async (page) => {
-    await openTab(page, "Difference");
-    const changes = await texts(page, ".change");
-    assert.match(changes[0], /^MPI_Allreduce\+3.00 s.*new$/);
-    assert.match(changes.at(-1), /^kernel−9.00 s.*−75.0%$/);
-
-    await openTab(page, "Scaling");
-    const whole = async () => (await texts(page, "tbody tr:first-child td")).slice(1, 5);
-    assert.deepEqual(await whole(), ["13.0 s", "7.75 s", "1.68×", "41.9%"]);
-    const lines = await page.locator(".series").count();
-    await page.getByRole("checkbox", { name: "solve" }).click();
-    assert.equal(Math.abs((await page.locator(".series").count()) - lines), 2);
-    await page.getByLabel("Kind of scaling").selectOption("Weak scaling");
-    assert.equal((await whole())[3], "167.7%");
-  }));
-
-test("the theme follows the system and the button, and a saved chart keeps it", () =>
-  withReport(browser, "report.html", async (page) => {
-    const background = () => page.locator(".chart").evaluate((chart) => getComputedStyle(chart).backgroundColor);
-    assert.equal(await background(), "rgb(23, 28, 36)");
-    await page.getByRole("button", { name: "Light / dark" }).click();
-    assert.equal(await background(), "rgb(255, 255, 255)");
-
-    const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save SVG").click()]);
-    const saved = await readFile(await download.path(), "utf8");
-    assert.match(saved, /^<svg xmlns=.*fill:rgb\(.*kernel/);
-    assert.doesNotMatch(saved, /var\(|color\(|color-mix/);
-  }, { colorScheme: "dark" }));
-
-test("odd names stay text, and notes stay in sight", () =>
-  withReport(browser, "odd.html", async (page) => {
-    const script = "</script><script>window.ran = true</script>";
-    assert.equal(await page.title(), script);
-    assert.equal((await frames(page))[0], script);
-    await page.locator(".frame").nth(1).hover();
-    await visitEveryTab(page, async (title) => {
-      assert.match(await page.getByRole("note").innerText(), /<b>.json: partial profile[^]*<\/script>/, title);
-      assert.equal(await page.locator("img, main script, header script").count(), 0, title);
-    });
-    assert.equal(await page.evaluate(() => window.ran), undefined);
-  }));
-
-test("many ranks are binned without hiding the slow one", () =>
-  withReport(browser, "many.html", async (page) => {
-    await visitEveryTab(page, async (title) => assert.ok((await page.locator("main *").count()) < 3000, title));
-    await openTab(page, "Ranks");
-    assert.match(await tooltipOf(page, page.locator(".cells rect").first()), /ranks 0–3 .* 6.00 s/);
-  }));
-
-test("a profile of zeros draws", () => withReport(browser, "zero.html", visitEveryTab));
+check("a profile of zeros draws", "zero.html", assertReadable);

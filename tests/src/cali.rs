@@ -34,6 +34,14 @@ pub fn cali_json(scratch: &Scratch, arguments: &str) -> Value {
     serde_json::from_str(&run.stdout).unwrap()
 }
 
+/// Runs a file of `tests/browser` on the reports in `scratch`.
+#[track_caller]
+pub fn browse(scratch: &Scratch, test: &str) {
+    let mut node = program("node");
+    node.arg(crate::repository("tests/browser").join(test));
+    scratch.run(node.env("CALI", binary("cali")));
+}
+
 /// A json-split file, put together without the library's writer.
 pub struct Planted {
     columns: Vec<String>,

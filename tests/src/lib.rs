@@ -9,7 +9,7 @@ mod rows;
 mod scratch;
 mod waiting;
 
-pub use cali::{ODD_NAMES, Planted, cali, cali_json};
+pub use cali::{ODD_NAMES, Planted, browse, cali, cali_json};
 pub use hosts::Hosts;
 pub use listing::{assert_listed, flags_in_help, json_fields};
 pub use programs::{binary, mpich_program, mpirun, program, python, repository};

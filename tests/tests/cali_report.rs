@@ -1,6 +1,6 @@
 //! Writes reports of planted profiles, and has `tests/browser/report.test.js` drive them.
 
-use caliper_tests::{ODD_NAMES, Planted, Scratch, cali, program, repository};
+use caliper_tests::{ODD_NAMES, Planted, Scratch, browse, cali, repository};
 use serde_json::json;
 
 /// A ring in which rank 2 computes longest and iteration 37 is slow.
@@ -34,8 +34,40 @@ fn ring(ranks: usize) -> Planted {
     }))
 }
 
+/// Of 124 regions, 20 get faster, and a small one gets slower by 350%.
+fn tuned(is_tuned: bool) -> Planted {
+    let mut planted = Planted::new(&["time"]);
+    for region in 0..124 {
+        let time = match (region, is_tuned) {
+            (0..20, false) => 2.0,
+            (20, false) => 0.1,
+            (20, true) => 0.45,
+            _ => 1.0,
+        };
+        planted = planted.row(0, &["main", &format!("part {region}")], &[time]);
+    }
+    planted
+}
+
+/// Long names that differ only in their middle, and one call on two paths that differ at the top.
+fn namesakes(ranks: usize) -> Planted {
+    let around = "solver::assembly::boundary::".repeat(4);
+    let mut planted = Planted::new(&["time"]);
+    for rank in 0..ranks {
+        for axis in ["north", "south"] {
+            let (long, time) = (format!("{around}{axis}::{around}run"), 1.0 + rank as f64);
+            planted = planted.row(rank, &["main", &long], &[time]).row(
+                rank,
+                &["main", axis, &around, "MPI_Waitall"],
+                &[time],
+            );
+        }
+    }
+    planted
+}
+
 #[test]
-fn the_report_works_in_chromium() {
+fn the_report_works_in_browsers() {
     let scratch = Scratch::default();
     Planted::times(&[("main/io", &[1.0]), ("main/solve/kernel", &[12.0])])
         .save(&scratch, "one.json");
@@ -49,9 +81,29 @@ fn the_report_works_in_chromium() {
         .save(&scratch, "<b>.json");
     Planted::times(&[("main", &[0.0, 0.0])]).save(&scratch, "zero.json");
 
+    tuned(false).save(&scratch, "before.json");
+    tuned(true).save(&scratch, "after.json");
+    namesakes(1).save(&scratch, "alike-1.json");
+    namesakes(2).save(&scratch, "alike-2.json");
+    let host = json!({
+        "name": "a", "ranks": 4, "threads": 4, "online": 2, "allowed": [[0, 1]], "quotas": [],
+        "elapsed": 31, "running": 15.5, "queued": 15.5, "busy": 1,
+        "worst": {"rank": 0, "threads": 1, "cores": 2, "queued_share": 0.5},
+    });
+    ring(4)
+        .with_details(json!({"cores": [host]}))
+        .save(&scratch, "crowded.json");
+    let spot = repository("tests/data/caliper/spot-4ranks.cali");
+
     scratch.run(&mut cali("report one.json four.json"));
+    scratch.run(&mut cali(
+        "report before.json one.json after.json -o tuned.html",
+    ));
+    scratch.run(&mut cali("report alike-1.json alike-2.json -o alike.html"));
+    scratch.run(&mut cali("report crowded.json -o crowded.html"));
+    scratch.run(cali("report -o spot.html").arg(spot));
     scratch.run(&mut cali("report many.json -o many.html"));
     scratch.run(&mut cali("report zero.json zero.json -o zero.html"));
     scratch.run(cali("report odd.json <b>.json -o odd.html --title").arg(ODD_NAMES[0]));
-    scratch.run(program("node").arg(repository("tests/browser/report.test.js")));
+    browse(&scratch, "report.test.js");
 }

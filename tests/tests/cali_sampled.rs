@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::{Duration, UNIX_EPOCH};
 
-use caliper_tests::{ODD_NAMES, Planted, Scratch, cali, cali_json, program, repository};
+use caliper_tests::{ODD_NAMES, Planted, Scratch, browse, cali, cali_json};
 use serde_json::{Value, json};
 
 const SOURCE: &str = "\u{feff}fn main() {\r
@@ -264,12 +264,18 @@ fn a_report_holds_whole_source_files_only_by_request() {
 }
 
 #[test]
-fn the_activity_page_works_in_chromium() {
+fn the_activity_page_works_in_browsers() {
     let scratch = planted();
     scratch.run(&mut cali("report a.json"));
     scratch.run(&mut cali("report a.json b.json -o both.html --no-source"));
     assert!(!scratch.read("both.html").contains("weights = cos"));
+    let few = scratch
+        .read("a.json")
+        .replace("\"ticks\":2000", "\"ticks\":8");
+    fs::write(scratch.path("few.json"), few).unwrap();
+    scratch.run(&mut cali("report few.json -o few.html"));
     write_dated(&scratch, "solver", "", BUILT + 60);
     scratch.run(&mut cali("report a.json -o rebuilt.html"));
-    scratch.run(program("node").arg(repository("tests/browser/sampled.test.js")));
+    write_dated(&scratch, "solver", "", BUILT);
+    browse(&scratch, "sampled.test.js");
 }

@@ -7,11 +7,9 @@ mod fixture;
 use std::fs;
 
 use caliper_data::trace::{Envelope, Operation};
-use caliper_tests::{
-    ODD_NAMES, Planted, Scratch, binary, cali, mpirun, program, repository, retime_slow_ring,
-};
+use caliper_tests::{ODD_NAMES, Planted, Scratch, binary, browse, cali, mpirun, retime_slow_ring};
 
-use fixture::{Script, WORLD};
+use fixture::{Script, WORLD, complete, envelope, post, receive, send};
 
 fn save(scratch: &Scratch, name: &str, mut scripts: Vec<Script>) {
     Planted::times(&[("main", &vec![1.0; scripts.len()])]).save(scratch, "profile.json");
@@ -21,10 +19,6 @@ fn save(scratch: &Scratch, name: &str, mut scripts: Vec<Script>) {
         let file = scratch.path(&format!("{name}/rank-{rank}.trace"));
         fs::write(file, script.file()).unwrap();
     }
-}
-
-fn drive(scratch: &Scratch, test: &str) {
-    scratch.run(program("node").arg(repository("tests/browser").join(test)));
 }
 
 /// Each even rank sends to the next once a millisecond. Every tenth message is late, large and
@@ -71,6 +65,58 @@ fn threads() -> Vec<Script> {
     scripts
 }
 
+/// For 10 ms of each round, rank 0 reads and then packs, while the others wait for it. They all
+/// answer, and it completes the three answers with one call.
+fn fan() -> Vec<Script> {
+    let mut scripts = Script::job(4);
+    for round in 0..5 {
+        let at = |time| round * 20_000 + time;
+        scripts[0].work("read", at(2_000)).work("pack", at(10_000));
+        for rank in 1..4 {
+            let sent = at(10_000 + 100 * u64::from(rank));
+            scripts[0].call("MPI_Send", sent, &[send(rank, 8, None)]);
+            scripts[rank as usize]
+                .call("MPI_Recv", sent, &[receive(0, 8)])
+                .work("answer", at(15_000))
+                .call("MPI_Send", at(15_100), &[send(0, 100, None)])
+                .until(at(20_000));
+        }
+        for request in 1..4 {
+            scripts[0].call("MPI_Irecv", at(11_000 + request), &[post(request)]);
+        }
+        let answers = [1, 2, 3].map(|rank| complete(rank.into(), Some(envelope(rank, 100))));
+        scripts[0]
+            .work("rest", at(19_000))
+            .call("MPI_Waitall", at(20_000), &answers);
+    }
+    for script in &mut scripts {
+        script.leave();
+    }
+    scripts
+}
+
+/// The main threads only ask for the time, more often than the second ones send and receive.
+fn helpers() -> Vec<Script> {
+    let mut scripts = Script::job(2);
+    for (rank, script) in scripts.iter_mut().enumerate() {
+        for time in 1..=10 {
+            script.call("MPI_Wtime", time, &[]);
+        }
+        script.until(1000).leave().thread = 1;
+        for start in [100, 400, 700] {
+            match rank {
+                0 => script
+                    .until(start)
+                    .call("MPI_Send", start + 50, &[send(1, 8, None)]),
+                _ => script
+                    .until(start)
+                    .call("MPI_Recv", start + 200, &[receive(0, 8)]),
+            };
+        }
+    }
+    scripts
+}
+
 fn too_large() -> Vec<Script> {
     let mut scripts = Script::job(1);
     for time in 1..=1_000_000 {
@@ -85,16 +131,21 @@ fn planted_traces_show_their_figures() {
     let scratch = Scratch::default();
     save(&scratch, "pairs", pairs());
     save(&scratch, "threads", threads());
+    save(&scratch, "fan", fan());
+    save(&scratch, "helpers", helpers());
     save(&scratch, "large", too_large());
     scratch.run(&mut cali("report pairs -o pairs.html"));
     scratch.run(&mut cali("report pairs --to 10ms --ranks 0-1 -o part.html"));
     scratch.run(&mut cali("report pairs threads -o two.html"));
+    scratch.run(&mut cali("report fan -o fan.html"));
+    scratch.run(&mut cali("report fan --from 22ms --to 28ms -o window.html"));
+    scratch.run(&mut cali("report helpers -o helpers.html"));
     let told = scratch.run(&mut cali("report large -o large.html")).stderr;
     assert!(
         told.contains("--from, --to and --ranks, such as --from 50% --to 99%"),
         "{told}"
     );
-    drive(&scratch, "timeline.test.js");
+    browse(&scratch, "timeline.test.js");
 }
 
 #[test]
@@ -126,5 +177,5 @@ fn the_walk_through_works_on_the_ring() {
     scratch.run(&mut cali("report ring --no-source -o bare.html"));
     assert!(!scratch.read("bare.html").contains("FIRST_TOKEN"));
     assert!(!scratch.read("ring.html").contains("const FIRST_TOKEN"));
-    drive(&scratch, "ring.test.js");
+    browse(&scratch, "ring.test.js");
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use caliper::task::{self, Task, Ticket};
 use caliper::{Profile, Session};
 use caliper_data::trace::{Event, Record, TaskRecord};
-use caliper_tests::{ODD_NAMES, Scratch, binary, cali, cali_json, program, repository, retime};
+use caliper_tests::{ODD_NAMES, Scratch, binary, browse, cali, cali_json, program, retime};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -355,23 +355,56 @@ fn retime_chain(scratch: &Scratch) {
     );
 }
 
+/// Half a second into the trace, tasks of 100 ms take turns with tasks of 10 µs, of which the
+/// thirteenth takes 200 µs.
+fn trace_thin_outlier(scratch: &Scratch) {
+    trace_here(scratch, "thin", 1, || {
+        for name in ["big", "tiny"].repeat(24) {
+            Task::new(name).submit(None).run(|| ());
+        }
+    });
+    let mut lengths =
+        (0..).flat_map(|turn| [100_000_000, if turn == 12 { 200_000 } else { 10_000 }]);
+    retime(&scratch.path("thin/rank-0.trace"), |now, event, _| {
+        let Event::Record(bytes) = event else {
+            return now;
+        };
+        match Record::decode(bytes) {
+            Some(Record::Task(TaskRecord::End)) => now + lengths.next().unwrap(),
+            _ => now.max(500_000_000),
+        }
+    });
+}
+
+fn a_task_on_each_of_48_threads() {
+    let all = Barrier::new(48);
+    std::thread::scope(|scope| {
+        for _ in 0..48 {
+            scope.spawn(|| Task::new("meet").submit(None).run(|| all.wait()));
+        }
+    });
+}
+
 #[test]
-fn the_views_work_in_chromium() {
+fn the_views_work_in_browsers() {
     let scratch = Scratch::default();
     trace_here(&scratch, "chain", 1, chain_on_two_threads);
     retime_chain(&scratch);
+    trace_thin_outlier(&scratch);
+    trace_here(&scratch, "crowd", 1, a_task_on_each_of_48_threads);
     trace_here(&scratch, "odd", 1, odd_chain);
     for sync in ["depend", "taskwait"] {
         trace_example(&scratch, sync, 2, &format!("cholesky --sync {sync}"));
     }
-    for name in ["chain", "depend", "taskwait"] {
+    for name in ["chain", "thin", "depend", "taskwait"] {
         let report = analyse(&scratch, name).to_string();
         std::fs::write(scratch.path(&format!("{name}.json")), report).unwrap();
     }
-    scratch.run(&mut cali("report chain -o chain.html"));
-    scratch.run(&mut cali("report odd -o odd.html"));
+    for name in ["chain", "thin", "crowd", "odd"] {
+        scratch.run(&mut cali(&format!("report {name} -o {name}.html")));
+    }
     scratch.run(&mut cali("report depend taskwait -o both.html"));
-    scratch.run(program("node").arg(repository("tests/browser/tasks.test.js")));
+    browse(&scratch, "tasks.test.js");
 }
 
 #[test]

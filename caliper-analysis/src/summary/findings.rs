@@ -1,11 +1,11 @@
 //! The summary in words, which the terminal and the report share.
 
 use caliper_data::profile::key;
+use caliper_data::text::join_path;
 use caliper_data::unit::Unit::{Count, Factor, Seconds, Share};
 use caliper_data::unit::ratio;
 
-use super::finding::{Finding, finding};
-use super::loss::Limit;
+use super::finding::{About, Finding, finding};
 use super::{RunSummary, sampled};
 use crate::efficiency::ACCEPTABLE;
 use crate::network::NetworkUse;
@@ -20,8 +20,8 @@ const MENTIONED: f64 = 0.02;
 /// ...and below this it needs no attention.
 const NOTABLE_SAVING: f64 = 0.05;
 
-/// `limit` has the lines of the first.
-pub fn of(summary: &RunSummary, profile: &Profile, limit: Vec<String>) -> Vec<Finding> {
+/// `limit` comes first.
+pub fn of(summary: &RunSummary, profile: &Profile, limit: Finding) -> Vec<Finding> {
     let findings = [
         time(summary, profile),
         efficiency(summary),
@@ -30,7 +30,7 @@ pub fn of(summary: &RunSummary, profile: &Profile, limit: Vec<String>) -> Vec<Fi
         overhead(summary),
         build(profile),
     ];
-    let mut all = vec![finding("Limit", summary.limit != Limit::Computation, limit)];
+    let mut all = vec![limit];
     if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
         all.extend(sampled::findings(split, &run));
     }
@@ -139,7 +139,10 @@ fn imbalance(summary: &RunSummary, profile: &Profile) -> Option<Finding> {
             profile.ranks()
         );
     }
-    Some(finding("Imbalance", share > Some(NOTABLE_SAVING), lines))
+    Some(
+        finding("Imbalance", share > Some(NOTABLE_SAVING), lines)
+            .about(About::region(region, &worst.ranks[..1])),
+    )
 }
 
 fn threads(summary: &RunSummary) -> Option<Finding> {
@@ -173,7 +176,11 @@ fn threads(summary: &RunSummary) -> Option<Finding> {
         lines.push(format!("Each idles for {idle} while one thread is in MPI."));
     }
     let is_poor = usage.utilisation < ACCEPTABLE && is_mentioned(usage.idle);
-    Some(finding("Threads", is_poor, lines))
+    let named = usage.causes.iter().find(|it| is_mentioned(it.idle));
+    Some(
+        finding("Threads", is_poor, lines)
+            .about(named.map(|cause| About::region(&cause.region, &[]))),
+    )
 }
 
 fn overhead(summary: &RunSummary) -> Option<Finding> {
@@ -203,7 +210,9 @@ fn overhead(summary: &RunSummary) -> Option<Finding> {
         lines.push(format!("Add to CALI_CONFIG: {config}"));
         lines.push("Or add overhead=1% to estimate such regions by sampling.".to_owned());
     }
-    Some(finding("Overhead", overhead.config.is_some(), lines))
+    let smallest = (overhead.too_small.first())
+        .map(|region| About::Region(join_path(&[&region.name]), Vec::new()));
+    Some(finding("Overhead", overhead.config.is_some(), lines).about(smallest))
 }
 
 pub fn network(usage: &NetworkUse) -> Finding {

@@ -2,6 +2,7 @@
 
 use caliper_data::unit::ratio;
 
+use super::finding::{About, Finding, finding};
 use super::loss::{Limit, Loss};
 use super::traced::TraceFacts;
 use super::{RunSummary, ranks, sampled};
@@ -11,12 +12,9 @@ use crate::profile::Profile;
 use crate::sampled::Sampled;
 use crate::threads::Idleness;
 
-/// The limit, and the lines that state it.
-pub fn of(
-    summary: &RunSummary,
-    profile: &Profile,
-    trace: Option<&TraceFacts>,
-) -> (Limit, Vec<String>) {
+/// The limit, and the finding that states it.
+pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -> (Limit, Finding) {
+    let stated = |limit, lines| (limit, finding("Limit", limit != Limit::Computation, lines));
     let samples = summary.activity.as_ref().zip(Sampled::of(profile));
     let doubt = (samples.as_ref()).and_then(|(split, run)| sampled::doubt(split, run));
     let mut losses = Vec::new();
@@ -43,13 +41,16 @@ pub fn of(
             lines.push("This loss is too large to come from that:".to_owned());
             lines.extend(loss.lines);
         }
-        return (Limit::SharedCores, lines);
+        return stated(Limit::SharedCores, lines);
     }
     if let Some(loss) = worst {
-        return (loss.limit, loss.lines);
+        return (
+            loss.limit,
+            finding("Limit", true, loss.lines).about(loss.about),
+        );
     }
     if let Some(doubt) = doubt {
-        return (Limit::Unknown, doubt);
+        return stated(Limit::Unknown, doubt);
     }
     let text = if samples.is_some() {
         "Computation: to go faster, start with the hottest lines."
@@ -58,7 +59,7 @@ pub fn of(
     } else {
         "Computation: to go faster, start with the largest regions."
     };
-    (Limit::Computation, vec![text.to_owned()])
+    stated(Limit::Computation, vec![text.to_owned()])
 }
 
 fn start_up(summary: &RunSummary) -> Option<Loss> {
@@ -97,5 +98,6 @@ fn idle_threads(summary: &RunSummary) -> Option<Loss> {
     let place = worst.region.phrase();
     let effect = format!("of the threads' time is idle{reason}, above all in {place}");
     let loss = Loss::new(limit, share(*seconds)?, &effect).and(advice.to_owned());
+    let loss = loss.about(About::region(&worst.region, &[]));
     Some(loss.part_of(share(usage.idle - usage.idle_in_mpi)?))
 }

@@ -3,6 +3,8 @@
 use caliper_data::unit::Unit::Share;
 use serde::Serialize;
 
+use super::finding::About;
+
 /// The names are public interface.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -62,6 +64,7 @@ pub struct Loss {
     /// Of all parts together, by which losses are compared.
     pub share: f64,
     pub lines: Vec<String>,
+    pub about: Option<About>,
 }
 
 impl Loss {
@@ -73,6 +76,7 @@ impl Loss {
             limit,
             share,
             lines: vec![line],
+            about: None,
         }
     }
 
@@ -80,6 +84,11 @@ impl Loss {
     pub fn part_of(mut self, share: f64) -> Self {
         self.share = share.clamp(self.share, 1.0);
         self
+    }
+
+    pub fn about(self, about: impl Into<Option<About>>) -> Self {
+        let about = about.into();
+        Self { about, ..self }
     }
 
     pub fn and(mut self, line: impl Into<Option<String>>) -> Self {

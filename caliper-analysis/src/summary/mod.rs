@@ -26,7 +26,7 @@ use crate::sampled::shares::Shares;
 use crate::threads::ThreadUse;
 use crate::{imbalance, top};
 
-pub use finding::Finding;
+pub use finding::{About, Finding};
 pub use loss::Limit;
 pub use traced::TraceFacts;
 
@@ -144,9 +144,9 @@ impl RunSummary {
             network: None,
             findings: Vec::new(),
         };
-        let (limit, lines) = limit::of(&summary, profile, trace);
+        let (limit, first) = limit::of(&summary, profile, trace);
         summary.limit = limit;
-        summary.findings = findings::of(&summary, profile, lines);
+        summary.findings = findings::of(&summary, profile, first);
         Ok(summary)
     }
 

@@ -7,6 +7,7 @@ use caliper_data::unit::Unit::{Seconds, Share};
 use caliper_data::unit::ratio;
 
 use super::RunSummary;
+use super::finding::About;
 use super::loss::{Limit, Loss};
 use super::traced::{LARGE_BYTES, MainCalls, Moved, TraceFacts};
 use crate::efficiency::Efficiency;
@@ -58,7 +59,15 @@ fn uneven_subtree(summary: &RunSummary, profile: &Profile) -> Option<Loss> {
     let share = ratio(worst.saving(), summary.elapsed)?;
     let doubt =
         "Without MPI calls, a profile cannot tell whether it works there or waits for others.";
-    Some(Loss::new(Limit::LoadImbalance, share, &effect).and(doubt.to_owned()))
+    let about = About::Region(
+        profile.tree().path_text(worst.path),
+        vec![worst.spread.max_rank],
+    );
+    Some(
+        Loss::new(Limit::LoadImbalance, share, &effect)
+            .and(doubt.to_owned())
+            .about(about),
+    )
 }
 
 /// One rank computes longer than the others over the whole run.
@@ -109,7 +118,9 @@ fn uneven_totals(
         false => "those with more work".to_owned(),
     };
     let effect = &format!("of the ranks' time goes into waiting for {whom}");
-    Loss::new(limit, share, effect).and(detail)
+    Loss::new(limit, share, effect)
+        .and(detail)
+        .about(region.map(|region| About::region(region, &[rank])))
 }
 
 fn runs_on_one_rank(profile: &Profile, region: &Region) -> bool {
@@ -138,7 +149,8 @@ fn waiting_in_turn(share: f64, trace: &TraceFacts) -> Loss {
         let ranks = shortened(&ranges(&culprit.ranks), 24);
         format!("{part} of the waiting is for {place}, on {noun} {ranks}.")
     });
-    Loss::new(limit, share, &effect).and(detail)
+    let about = (trace.main_region.as_ref()).map(|it| About::region(&it.region, &it.ranks));
+    Loss::new(limit, share, &effect).and(detail).about(about)
 }
 
 /// The time in MPI that is no known wait for another rank.
@@ -173,4 +185,5 @@ fn in_calls(share: f64, calls: &MainCalls) -> Loss {
     Loss::new(limit, share, effect)
         .and(detail)
         .and(advice.to_owned())
+        .about(About::Region(function.clone(), Vec::new()))
 }

@@ -5,7 +5,7 @@ use caliper_data::profile::code::{Code, Row};
 use caliper_data::text::shortened;
 use caliper_data::unit::Unit::Share;
 
-use super::finding::{Finding, finding};
+use super::finding::{About, Finding, finding};
 use super::loss::{Limit, Loss};
 use crate::sampled::Sampled;
 use crate::sampled::shares::Shares;
@@ -60,10 +60,16 @@ pub fn findings(split: &Shares, run: &Sampled) -> Vec<Finding> {
     let mut rows = code.lines.rows(&run.slices);
     rows.retain(|row| row.place.line.is_some() && row.own.total() > 0.0);
     let lines = rows.iter().filter_map(describe).take(NAMED_LINES);
+    let hottest = (rows.first()).and_then(|row| {
+        Some(About::Line(format!(
+            "{}:{}",
+            row.place.file?, row.place.line?
+        )))
+    });
     let mut findings = vec![
         finding("Activity", false, vec![split.seconds.phrase(whole)]),
         finding("Threads", false, split.thread_verdict(run)),
-        finding("Lines", false, lines.collect()),
+        finding("Lines", false, lines.collect()).about(hottest),
     ];
     findings.retain(|finding| finding.lines.iter().any(|line| !line.is_empty()));
     findings

@@ -2,7 +2,7 @@
 
 use caliper_data::mpi::Function;
 use caliper_data::profile::activity::Binary;
-use caliper_data::symbols::{ADD_LINE_TABLES, Owner, Symbols};
+use caliper_data::symbols::{ADD_LINE_TABLES, Owner, Symbols, package_folder};
 use caliper_data::trace::Module;
 use foldhash::HashMap;
 
@@ -72,9 +72,7 @@ impl Sites {
                     }
                 }
             }
-            if let Some(wrapper) = frames.iter().position(|frame| frame.function == function) {
-                frames.drain(..=wrapper);
-            }
+            drop_own_frames(&mut frames, &function);
             let meaning = self.meanings[number as usize];
             let site = Site {
                 function,
@@ -99,6 +97,24 @@ impl Sites {
     }
 }
 
+/// Leaves out the wrapper of `function` and what it calls. In a release build the wrapper's own frame
+/// is often gone, and those that were inlined are known only by their file.
+fn drop_own_frames(frames: &mut Vec<Frame>, function: &str) {
+    let is_own = |frame: &Frame| {
+        let package =
+            (frame.source.as_ref()).and_then(|it| package_folder(&it.file).rsplit('/').next());
+        frame.function.starts_with("caliper::")
+            || package.is_some_and(|it| it.starts_with("caliper-rs"))
+    };
+    if let Some(wrapper) = frames.iter().position(|frame| frame.function == function) {
+        frames.drain(..=wrapper);
+    }
+    let inner = frames.iter().take_while(|frame| frame.is_library).count();
+    if let Some(last) = frames[..inner].iter().rposition(is_own) {
+        frames.drain(..=last);
+    }
+}
+
 fn add_frames(symbols: &Symbols, module: &str, offset: u64, frames: &mut Vec<Frame>) {
     // A return address belongs to the instruction after the call, which may be on another line.
     let found = symbols.at(offset.saturating_sub(1));
@@ -109,4 +125,40 @@ fn add_frames(symbols: &Symbols, module: &str, offset: u64, frames: &mut Vec<Fra
         module: module.to_owned(),
         offset,
     }));
+}
+
+#[cfg(test)]
+mod tests {
+    use caliper_data::profile::Source;
+
+    use super::*;
+
+    #[test]
+    fn the_inlined_frames_of_a_release_build_are_left_out() {
+        let frame = |(function, file): (&str, &str)| Frame {
+            function: function.to_owned(),
+            source: Some(Source {
+                file: file.to_owned(),
+                line: 1,
+            }),
+            module: String::new(),
+            offset: 0,
+            is_library: !file.starts_with("/app"),
+        };
+        let mut frames = Vec::from(
+            [
+                ("site", "/r/caliper-rs-0.1.0/src/tracer.rs"),
+                ("map", "/rustc/1f/library/core/src/option.rs"),
+                ("recorded", "/r/caliper-rs-0.1.0/src/generate.rs"),
+                ("barrier", "/r/mpi-0.8.2/src/collective.rs"),
+                ("step", "/app/src/main.rs"),
+                ("caliper::rayon::join", "/r/caliper-rs-0.1.0/src/rayon.rs"),
+                ("main", "/app/src/main.rs"),
+            ]
+            .map(frame),
+        );
+        drop_own_frames(&mut frames, "MPI_Barrier");
+        let names: Vec<_> = frames.iter().map(|frame| &frame.function).collect();
+        assert_eq!(names, ["barrier", "step", "caliper::rayon::join", "main"]);
+    }
 }

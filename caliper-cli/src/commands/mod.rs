@@ -16,7 +16,7 @@ mod report;
 pub mod scaling;
 pub mod summary;
 pub mod tasks;
-pub mod top;
+mod top;
 pub mod tree;
 pub mod waits;
 mod whatif;

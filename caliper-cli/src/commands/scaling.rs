@@ -101,7 +101,7 @@ pub fn screen(scaling: &Scaling, kind: Kind) -> Screen {
         .right()
     });
     table.display("Region", |series| {
-        Cell::text(indentation(series.depth) + scaling.name(series))
+        Cell::text(scaling.name(series)).after(&indentation(series.depth))
     });
     table.link(|series| (series.path).map(|path| Link::region(scaling.tree.path_text(path))));
     table.depth(|series| series.depth);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use caliper_analysis::input;
 use caliper_analysis::network::NetworkUse;
 use caliper_analysis::profile::Profile;
-use caliper_analysis::summary::{RunSummary, TraceFacts};
+use caliper_analysis::summary::{About, Finding, RunSummary, TraceFacts};
 use caliper_analysis::trace;
 use caliper_data::text::counted;
 use caliper_data::unit::Unit;
@@ -92,11 +92,11 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
     // A lack of cores comes even before the notes.
     let (first, rest) = (summary.findings).split_at(summary.shared_cores.iter().len());
     for finding in first {
-        screen.lines(finding.topic, finding.needs_attention, &finding.lines);
+        add_finding(&mut screen, finding);
     }
     screen.notes(&summary.notes);
     for finding in rest {
-        screen.lines(finding.topic, finding.needs_attention, &finding.lines);
+        add_finding(&mut screen, finding);
     }
 
     let mut table = Table::of(&summary.top);
@@ -114,6 +114,17 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
     }
     let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
     screen.above([table.sheet("Largest regions")].into_iter().chain(network))
+}
+
+fn add_finding(screen: &mut Screen, finding: &Finding) {
+    let link = finding.about.as_ref().map(|about| match about {
+        About::Region(path, ranks) => Link::region(path).on(ranks),
+        About::Line(line) => Link {
+            source: Some(line.clone()),
+            ..Link::default()
+        },
+    });
+    screen.linked_lines(finding.topic, finding.needs_attention, &finding.lines, link);
 }
 
 fn network_table(usage: &NetworkUse, profile: &Profile) -> Sheet {

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use caliper_analysis::cores::SharedCores;
 use caliper_analysis::export::task_graph;
 use caliper_analysis::progress::Progress;
-use caliper_analysis::tasks::{TaskReport, counts};
+use caliper_analysis::tasks::{Listed, TaskReport, counts};
 use caliper_analysis::trace::tasks::TaskGraph;
 use caliper_analysis::trace::{self, Trace, seconds};
-use caliper_data::text::{counted, ranges};
+use caliper_data::text::{counted, join_path, ranges};
 use caliper_data::unit::{Unit, ratio};
 
 use crate::options::{Print, ScreenLimit};
@@ -115,7 +115,11 @@ pub fn screen(report: &TaskReport, trace: &Trace, limit: &ScreenLimit) -> Screen
     );
     screen.notes(&report.notes);
     for (topic, line) in findings(report) {
-        screen.line(topic, &line);
+        let last = report
+            .critical_path
+            .last()
+            .filter(|_| topic == "Critical path");
+        screen.linked_lines(topic, false, &[line], last.map(task_link));
     }
     let outliers = (!report.outliers.is_empty()).then(|| outliers(report, limit));
     let tables = [workers(report), types(report, limit)]
@@ -133,6 +137,7 @@ fn types(report: &TaskReport, limit: &ScreenLimit) -> Sheet {
     table.display("Outliers", |row| Cell::integer(row.outliers as u64));
     table.display("On path", |row| time(row.on_critical_path));
     table.display("Type", |row| Cell::text(&row.name));
+    table.link(|row| Link::region(join_path(&[&row.name])));
     table.sheet("Types")
 }
 
@@ -144,11 +149,17 @@ fn outliers(report: &TaskReport, limit: &ScreenLimit) -> Sheet {
     table.display("Outlier", |row| {
         Cell::text(&row.kind).then(FAINT, &format!("  task {}", row.task))
     });
-    table.link(|row| Link {
-        task: Some(row.task),
-        ..Link::default()
-    });
+    table.link(task_link);
     table.sheet("Outliers")
+}
+
+/// A task's region has the name of its type.
+fn task_link(task: &Listed) -> Link {
+    Link {
+        task: Some(task.task),
+        time: Some([task.start, task.start + task.time]),
+        ..Link::region(join_path(&[&task.kind]))
+    }
 }
 
 fn time(seconds: f64) -> Cell {

@@ -49,7 +49,7 @@ impl Args {
     }
 }
 
-pub fn table<'a>(
+fn table<'a>(
     profile: &'a Profile,
     metric: &'a Metric,
     all: &'a [Entry],

@@ -106,12 +106,9 @@ pub fn table<'a>(profile: &'a Profile, metric: &'a Metric, rows: &'a [Row]) -> T
         } else {
             (' ', Style::new())
         };
-        Cell::text(format!(
-            "{mark} {}{}",
-            indentation(row.depth),
-            tree.name(row.path)
-        ))
-        .styled(style)
+        Cell::text(tree.name(row.path))
+            .after(&format!("{mark} {}", indentation(row.depth)))
+            .styled(style)
     });
     table.depth(|row| row.depth);
     table

@@ -3,6 +3,7 @@
 use std::io::Write as _;
 
 use anstream::adapter::strip_str;
+use anstyle::Style;
 use anyhow::Result;
 use caliper_data::network::{Network, Piece, Point, Series};
 use caliper_data::text::{counted, printable};
@@ -84,6 +85,14 @@ pub fn screen(network: &Network) -> Screen {
     screen.above([table.sheet("Times"), fits(network)])
 }
 
+#[allow(dead_code, reason = "only the report shows it")]
+pub fn every_size(network: &Network) -> Sheet {
+    // Each row names its series, since the report can sort them.
+    let mut rows = points(network, |_, _| true);
+    rows.iter_mut().for_each(|row| row.1 = true);
+    points_table(&rows).sheet("Every size")
+}
+
 /// A row of a series, and whether it is the first.
 type Row<'a, T> = (&'a Series, bool, &'a T);
 
@@ -147,19 +156,17 @@ fn fits(network: &Network) -> Sheet {
         let pieces = series.pieces.iter().enumerate();
         rows.extend(pieces.map(|(index, piece)| (series, index == 0, piece)));
     }
-    let or_dash = |text: Option<String>| Cell::text(text.as_deref().unwrap_or("-")).right();
+    let or_dash = |value: Option<f64>, unit, suffix| {
+        Cell::number(value, unit).then(Style::new(), value.map_or("-", |_| suffix))
+    };
     let mut table = series_table(&rows);
     table.display("From bytes", |row| Cell::integer(row.2.from_bytes));
     table.display("To bytes", |row| Cell::integer(row.2.to_bytes));
     table.display("Fitted latency", move |row| {
-        or_dash(row.2.latency.map(|latency| Seconds.show(latency)))
+        or_dash(row.2.latency, Seconds, "")
     });
     table.display("Bandwidth", move |row| {
-        or_dash(
-            row.2
-                .bandwidth
-                .map(|rate| format!("{}/s", Bytes.show(rate))),
-        )
+        or_dash(row.2.bandwidth, Bytes, "/s")
     });
     table.display("Fit error", |row| Cell::number(row.2.error, Share));
     table.display("Measured at 0 bytes", |&(series, is_first, _)| {

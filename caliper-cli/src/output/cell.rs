@@ -15,6 +15,8 @@ pub struct Cell {
     pub(super) value: Value,
     /// Printable pieces.
     pub(super) shown: Vec<(Style, String)>,
+    /// How many of them only lay out a tree in the terminal.
+    pub(super) margin: usize,
     pub(super) aligns_right: bool,
 }
 
@@ -81,6 +83,13 @@ impl Cell {
         self
     }
 
+    /// Puts the marks and the indentation of a tree in front. The report draws its own.
+    pub fn after(mut self, margin: &str) -> Self {
+        self.shown.insert(0, (Style::new(), margin.to_owned()));
+        self.margin += 1;
+        self
+    }
+
     pub fn styled(mut self, style: Style) -> Self {
         self.shown.iter_mut().for_each(|piece| piece.0 = style);
         self
@@ -96,7 +105,7 @@ impl Cell {
         Self {
             shown: vec![(Style::new(), text::printable(&value.to_string()))],
             value,
-            aligns_right: false,
+            ..Self::default()
         }
     }
 
@@ -105,6 +114,7 @@ impl Cell {
             value: json!(value),
             shown: vec![(Style::new(), value.map(show).unwrap_or_default())],
             aligns_right: true,
+            ..Self::default()
         }
     }
 
@@ -134,8 +144,9 @@ impl Serialize for Cell {
             (FAINT, "faint"),
             (BAR, "bar"),
         ];
-        let last_plain = self.shown.iter().rposition(|piece| piece.0 != FAINT);
-        let (text, aside) = (self.shown).split_at(last_plain.map_or(self.shown.len(), |at| at + 1));
+        let shown = &self.shown[self.margin..];
+        let last_plain = shown.iter().rposition(|piece| piece.0 != FAINT);
+        let (text, aside) = shown.split_at(last_plain.map_or(shown.len(), |at| at + 1));
         let joined = |pieces: &[(Style, String)]| -> String {
             pieces.iter().map(|piece| piece.1.as_str()).collect()
         };

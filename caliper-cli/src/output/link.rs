@@ -3,7 +3,7 @@ use serde::Serialize;
 /// What a row or a finding is about. The report leads from it to the timeline and the source.
 #[derive(Clone, Default, Serialize)]
 pub struct Link {
-    /// A call path, as in CSV and JSON.
+    /// A call path as in CSV and JSON, or the end of one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     /// The MPI function that is called there.

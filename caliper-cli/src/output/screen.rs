@@ -84,6 +84,14 @@ impl Screen {
         self
     }
 
+    /// Leaves out the middle of each table that has more than `rows`.
+    pub fn keep_ends(mut self, rows: usize) -> Self {
+        for sheet in self.sheets.iter_mut().filter(|it| it.rows.len() > rows) {
+            sheet.rows.drain(rows / 2..sheet.rows.len() - rows / 2);
+        }
+        self
+    }
+
     pub fn print(&self) -> anyhow::Result<()> {
         Ok(super::print(&self.to_string())?)
     }

@@ -2,7 +2,11 @@
 
 mod columns;
 mod comparison;
+mod iterations;
 mod listing;
+#[allow(dead_code, reason = "only cali-mpibench prints it")]
+#[path = "../mpibench/print.rs"]
+mod network;
 mod run;
 mod sampled;
 mod screens;
@@ -22,6 +26,8 @@ use caliper_analysis::summary::RunSummary;
 use caliper_data::text::inert_json;
 use serde::Serialize;
 
+use crate::output::{Screen, Sheet};
+
 pub use timeline::Traced;
 
 /// Each module's import name and source.
@@ -35,10 +41,12 @@ pub struct Report {
     title: Option<String>,
     version: &'static str,
     runs: Vec<run::Run>,
-    /// Each later run against the first.
-    differences: Vec<comparison::Difference>,
+    /// The run that the report opens with.
+    largest: Option<usize>,
+    differences: Vec<Vec<Option<Screen>>>,
     scaling: Option<comparison::Study>,
     network: Option<NetworkFile>,
+    network_screen: Option<(Screen, Sheet)>,
 }
 
 impl Report {
@@ -51,17 +59,32 @@ impl Report {
         title: Option<String>,
         kind: Kind,
     ) -> Result<Self> {
-        let difference = |later| comparison::Difference::new(&profiles[0], later);
+        let mut runs: Vec<_> = (profiles.iter().zip(traces))
+            .map(|(profile, traced)| run::Run::new(profile, traced, sources))
+            .collect::<Result<_>>()?;
+        let mut namesakes = BTreeMap::new();
+        for run in &mut runs {
+            let count = namesakes.entry(run.name.clone()).or_insert(0);
+            *count += 1;
+            if *count > 1 {
+                run.name += &format!(" ({count})");
+            }
+        }
+        let workers =
+            |&run: &usize| u64::from(profiles[run].ranks()) * u64::from(profiles[run].threads());
         Ok(Self {
             title,
             version: env!("CARGO_PKG_VERSION"),
-            runs: (profiles.iter().zip(traces))
-                .map(|(profile, traced)| run::Run::new(profile, traced, sources))
-                .collect::<Result<_>>()?,
-            differences: (profiles.iter().skip(1))
-                .map(difference)
-                .collect::<Result<_>>()?,
+            largest: (0..runs.len()).max_by_key(workers),
+            runs,
+            differences: screens::differences(profiles)?,
             scaling: comparison::Study::new(profiles, kind)?,
+            network_screen: network.as_ref().map(|file| {
+                (
+                    network::screen(&file.network),
+                    network::every_size(&file.network),
+                )
+            }),
             network,
         })
     }

@@ -1,19 +1,16 @@
 //! What the viewer is given of one profile. Large arrays are `f32`, which halves the file.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use caliper_analysis::efficiency::{self, Activity, Split};
 use caliper_analysis::imbalance::Imbalance;
 use caliper_analysis::input::source::SourceOptions;
-use caliper_analysis::paths::{hot_path, largest_first};
+use caliper_analysis::paths::largest_first;
 use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::summary::RunSummary;
-use caliper_analysis::threads;
-use caliper_data::profile::column::Column;
 use caliper_data::profile::{Lane, Loop, column};
 use caliper_data::text::printable;
+use caliper_data::unit::Unit;
 use serde::Serialize;
 
 use super::sampled::Samples;
@@ -28,16 +25,15 @@ const COLDEST_ROW: f64 = 0.01;
 
 #[derive(Serialize)]
 pub struct Run {
+    /// What the address calls it.
+    pub name: String,
     pub summary: RunSummary,
     screens: Screens,
     coverage: String,
-    metadata: BTreeMap<String, String>,
     /// Parents first.
     nodes: Vec<TreeNode>,
-    /// The nodes of the summary's `top`.
-    largest: Vec<usize>,
     /// `time` first.
-    columns: Vec<ColumnValues>,
+    weights: Vec<Weights>,
     ranks: Vec<Rank>,
     /// For `time` and for `time (inc)`.
     heat: Vec<Heat>,
@@ -47,7 +43,6 @@ pub struct Run {
     samples: Option<Samples>,
 }
 
-/// Times are means over ranks, except for `min` and `max` of the inclusive time.
 #[derive(Serialize)]
 struct TreeNode {
     name: String,
@@ -56,28 +51,17 @@ struct TreeNode {
     activity: Activity,
     entered: u32,
     estimated: bool,
-    hot: bool,
-    exclusive: f64,
-    inclusive: f64,
-    min: f64,
-    max: f64,
-    imbalance: Option<f64>,
-    wall: Option<f64>,
     visits: Option<f64>,
-    utilisation: Option<f64>,
 }
 
-/// A row of the table of columns, with each node's mean over ranks.
+/// A column that can give a flame graph its widths, with each node's mean over ranks.
 #[derive(Serialize)]
-struct ColumnValues {
+struct Weights {
     name: String,
-    #[serde(flatten)]
-    definition: Column,
-    /// Every profile has it, and the nodes hold what the pages show of it.
-    is_standard: bool,
+    unit: Unit,
     values: Vec<f64>,
-    /// Sums over subtrees, if the column can give a flame graph its widths.
-    subtree: Option<Vec<f64>>,
+    /// Sums over subtrees.
+    subtree: Vec<f64>,
 }
 
 #[derive(Serialize)]
@@ -129,17 +113,12 @@ impl Run {
             .notes
             .extend(traced.notes.iter().map(|note| printable(note)));
         Ok(Self {
+            name: printable(&profile.label),
             screens: Screens::new(profile, &summary)?,
-            largest: summary.top.iter().map(|region| region.node).collect(),
             summary,
             coverage: profile.coverage(),
-            metadata: header
-                .metadata
-                .iter()
-                .map(|(key, value)| (key.clone(), value.to_string()))
-                .collect(),
-            nodes: nodes(profile, &time, &inclusive),
-            columns: columns(profile),
+            nodes: nodes(profile),
+            weights: weights(profile),
             ranks: profile
                 .data
                 .ranks()
@@ -155,13 +134,9 @@ impl Run {
     }
 }
 
-fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<TreeNode> {
+fn nodes(profile: &Profile) -> Vec<TreeNode> {
     let tree = profile.tree();
     let activities = efficiency::activities(tree);
-    let utilisation = threads::utilisation(profile);
-    let wall = profile
-        .column(column::WALL)
-        .filter(|_| profile.threads() > 1);
     let visits = profile.column(column::COUNT);
     let node = |path| TreeNode {
         name: printable(tree.name(path)),
@@ -172,44 +147,29 @@ fn nodes(profile: &Profile, time: &Metric, inclusive: &Metric) -> Vec<TreeNode> 
         activity: activities[path],
         entered: profile.entered(path),
         estimated: profile.is_estimated(path),
-        hot: false,
-        exclusive: profile.mean(path, time),
-        inclusive: profile.mean(path, inclusive),
-        min: profile.spread(path, inclusive).min,
-        max: profile.spread(path, inclusive).max,
-        imbalance: Imbalance::at(profile, path, inclusive).map(|row| row.factor),
-        wall: wall.as_ref().map(|wall| profile.mean(path, wall)),
         visits: visits.as_ref().map(|visits| profile.mean(path, visits)),
-        utilisation: utilisation[path],
     };
-    let mut nodes: Vec<TreeNode> = profile.paths().map(node).collect();
-    for path in hot_path(tree, &profile.means(inclusive)) {
-        nodes[path].hot = true;
-    }
-    nodes
+    profile.paths().map(node).collect()
 }
 
-fn columns(profile: &Profile) -> Vec<ColumnValues> {
+fn weights(profile: &Profile) -> Vec<Weights> {
     let describe = |metric: Metric| {
         let values = profile.means(&metric);
         let can_be_widths = metric.is_additive()
             && !metric.is_inclusive()
             && values.iter().all(|&own| own >= 0.0)
             && values.iter().any(|&own| own > 0.0);
-        ColumnValues {
-            subtree: (can_be_widths || metric.name == column::TIME)
-                .then(|| profile.subtree_means(&metric)),
-            values,
-            is_standard: column::ALWAYS.contains(&metric.name.as_str()),
-            definition: metric.definition,
+        (can_be_widths || metric.name == column::TIME).then(|| Weights {
             name: printable(&metric.name),
-        }
+            unit: metric.unit,
+            values,
+            subtree: profile.subtree_means(&metric),
+        })
     };
     let names = profile.header().columns.iter();
     let mut columns: Vec<_> = (names.filter_map(|name| profile.column(name)))
         .filter(|metric| !metric.is_over_ranks() && !metric.name.contains('#'))
-        .map(describe)
-        .filter(|column| column.subtree.is_some() || !column.is_standard)
+        .filter_map(describe)
         .collect();
     columns.sort_by_key(|column| column.name != column::TIME);
     columns

@@ -3,40 +3,48 @@
 
 use anyhow::Result;
 use caliper_analysis::diff::Diff;
+use caliper_analysis::imbalance::{self, Imbalance};
 use caliper_analysis::paths::largest_first;
 use caliper_analysis::profile::Profile;
-use caliper_analysis::range::Amount;
-use caliper_analysis::sampled::Sampled;
+use caliper_analysis::range::{Amount, TimeRange};
+use caliper_analysis::sampled::{Sampled, phases};
 use caliper_analysis::summary::RunSummary;
-use caliper_analysis::{imbalance, threads, top, tree};
+use caliper_analysis::{efficiency, threads, tree};
 use caliper_data::profile::code::Code;
 use caliper_data::profile::column;
+use caliper_data::unit::Unit;
 use serde::Serialize;
 
+use super::iterations;
 use crate::commands;
 use crate::commands::diff::{By, Comparison};
 use crate::options::{Limit, ScreenLimit};
-use crate::output::{Screen, Sheet};
+use crate::output::{Cell, Screen, Sheet, Table};
 
 /// The rows of a list that a report holds.
 const ROWS: usize = 1000;
-pub const LIMIT: Limit = Limit { rows: ROWS };
+const LIMIT: Limit = Limit { rows: ROWS };
 pub const SCREEN_LIMIT: ScreenLimit = ScreenLimit { rows: ROWS };
 
-/// By the name of the command.
 #[derive(Serialize)]
 pub struct Screens {
+    /// For the pages of times that no command prints.
+    cores: Screen,
     summary: Screen,
     tree: Sheet,
-    top: Sheet,
     imbalance: Option<Screen>,
-    activity: Option<Screen>,
+    /// Of the whole run, and then of each phase if there are several.
+    activity: Vec<Screen>,
+    /// Of each marked loop.
+    iterations: Vec<Screen>,
+    metadata: Screen,
+    /// The figures behind the chart of compute and MPI time.
+    ranks: Sheet,
 }
 
 impl Screens {
     pub fn new(profile: &Profile, summary: &RunSummary) -> Result<Self> {
         let time = profile.metric(column::TIME)?;
-        let largest = top::by_path(profile, &time);
         let mut threads = threads::imbalance(profile);
         largest_first(&mut threads, |row| row.factor);
         let has_several = profile.ranks() > 1 || !threads.is_empty();
@@ -46,17 +54,57 @@ impl Screens {
             let ranks = (profile.ranks() > 1).then_some(&rows[..]);
             commands::imbalance::screen(profile, &time, ranks, &threads, &LIMIT)
         });
+        let mut metadata = Screen::untitled();
+        for (key, value) in &profile.header().metadata {
+            metadata.line(key, &value.to_string());
+        }
+        let mut cores = Screen::untitled();
+        cores.cores(&profile.shared_cores(), "The times");
         Ok(Self {
+            cores,
             summary: commands::summary::screen(summary, profile),
             tree: call_tree(profile)?,
-            top: commands::top::table(profile, &time, &largest, &LIMIT).sheet("Regions"),
             imbalance,
-            activity: Sampled::of(profile)
-                .map(|run| commands::activity::screen(&run, &Code::new(run.activity))),
+            metadata,
+            ranks: ranks(profile)?,
+            activity: activity(profile)?,
+            iterations: profile
+                .header()
+                .loops
+                .iter()
+                .map(iterations::screen)
+                .collect(),
         })
     }
 }
 
+fn ranks(profile: &Profile) -> Result<Sheet> {
+    let splits = Vec::from_iter(efficiency::splits(profile)?);
+    let time = |seconds: f64| Cell::number(seconds, Unit::Seconds);
+    let mut table = Table::of(&splits);
+    table.display("Rank", |(rank, _)| Cell::integer(*rank));
+    table.display("Compute", |(_, split)| time(split.compute));
+    table.display("MPI", |(_, split)| time(split.mpi));
+    table.display("MPI start-up", |(_, split)| time(split.startup));
+    Ok(table.sheet("Ranks"))
+}
+
+fn activity(profile: &Profile) -> Result<Vec<Screen>> {
+    let Some(whole) = Sampled::of(profile) else {
+        return Ok(Vec::new());
+    };
+    let code = Code::new(whole.activity);
+    let phases = phases::of(&whole, &code);
+    let mut screens = vec![commands::activity::screen(&whole, &code)];
+    for phase in phases.iter().filter(|_| phases.len() > 1) {
+        let [from, to] = [phase.from, phase.to].map(|time| Some(Amount::Absolute(time)));
+        let part = Sampled::required(profile)?.between(TimeRange { from, to })?;
+        screens.push(commands::activity::screen(&part, &code));
+    }
+    Ok(screens)
+}
+
+/// With further columns, for which a terminal has no room.
 fn call_tree(profile: &Profile) -> Result<Sheet> {
     let inclusive = profile.metric(column::INCLUSIVE)?;
     let everything = tree::Filter {
@@ -67,19 +115,60 @@ fn call_tree(profile: &Profile) -> Result<Sheet> {
         only_entered: false,
     };
     let rows = everything.rows(profile, &inclusive);
-    Ok(commands::tree::table(profile, &inclusive, &rows).sheet("Call tree"))
+    let mut table = commands::tree::table(profile, &inclusive, &rows);
+    if profile.ranks() > 1 && !profile.is_summary() {
+        table.display("Max/mean (inc)", |row| {
+            let imbalance = Imbalance::at(profile, row.path, &inclusive);
+            Cell::number(imbalance.map(|it| it.factor), Unit::Factor)
+        });
+    }
+    let utilisation = threads::utilisation(profile);
+    if utilisation.iter().any(Option::is_some) {
+        table.display("Thread use", move |row| {
+            Cell::number(utilisation[row.path], Unit::Share)
+        });
+    }
+    let names = profile.header().columns.iter();
+    for metric in names.filter_map(|name| profile.column(name)) {
+        let name = metric.name.clone();
+        // Of a summary's many columns, the others repeat the mean.
+        let is_news = match metric.is_over_ranks() {
+            true => name.starts_with("Min ") || name.starts_with("Max "),
+            false => !column::ALWAYS.contains(&name.as_str()) && !name.contains('#'),
+        };
+        let values = profile.means(&metric);
+        if is_news && values.iter().any(|&value| value != 0.0) {
+            table.display(&name, move |row| {
+                Cell::number(Some(values[row.path]).filter(|&it| it != 0.0), metric.unit)
+            });
+        }
+    }
+    Ok(table.sheet("Call tree"))
 }
 
-/// As `cali diff --abs`, whose first rows are the largest changes in both directions.
-pub fn difference(before: &Profile, after: &Profile, limit: &Limit) -> Result<Screen> {
-    let mut diff = Diff::new(before, after, column::TIME)?;
-    diff.sort_by_size();
+/// `cali diff A B`, by A and then by B. The pairs grow as the square of the runs, so among many
+/// runs only the first ones can be A, and long tables lose their smallest changes.
+pub fn differences(profiles: &[Profile]) -> Result<Vec<Vec<Option<Screen>>>> {
+    const PAIRS: usize = 144;
+    const ROWS_OF_ALL_PAIRS: usize = 10_000;
+    let runs = profiles.len().max(1);
+    let baselines = (PAIRS / runs).clamp(1, runs);
+    let rows = (ROWS_OF_ALL_PAIRS / (baselines * runs)).max(32);
+    let pair = |a: usize, b: usize| {
+        let screen = (a != b).then(|| difference(&profiles[a], &profiles[b]));
+        Ok(screen.transpose()?.map(|screen| screen.keep_ends(rows)))
+    };
+    let against = |a| (0..profiles.len()).map(|b| pair(a, b)).collect();
+    (0..baselines.min(profiles.len())).map(against).collect()
+}
+
+fn difference(before: &Profile, after: &Profile) -> Result<Screen> {
     let comparison = Comparison {
         before,
         after,
-        diff: &diff,
-        by_size: true,
-        limit,
+        diff: &Diff::new(before, after, column::TIME)?,
+        by_size: false,
+        limit: &Limit { rows: 0 },
     };
     Ok(match before.is_sampled() && after.is_sampled() {
         true => comparison.screen(&[By::Activity, By::Function, By::Region]),

@@ -24,7 +24,10 @@ const PREDICTED_WORKERS: [u32; 6] = [1, 2, 4, 8, 16, 32];
 pub struct Tasks {
     /// Without its lists of tasks, which are flags in `tasks`.
     analysis: TaskReport,
+    /// What `cali tasks` prints.
     screen: Screen,
+    /// Of the first task, since the start of the trace. The viewer adds it to each time that it shows.
+    origin: Time,
     types: Vec<String>,
     /// Ascending by tag, each from its first start to its last end.
     iterations: Vec<(String, Time, Time)>,
@@ -98,6 +101,7 @@ impl Tasks {
         Self {
             analysis,
             screen,
+            origin: zero,
             types: graph.types.iter().map(|name| printable(name)).collect(),
             iterations: iterations.iter().map(shifted).collect(),
             tasks,

@@ -1,7 +1,7 @@
 // Scales, ticks and the frame of a plot.
 
 /** @import { Box } from "viewer/chart/marks.js" */
-import { label } from "viewer/chart/marks.js";
+import { label, largest } from "viewer/chart/marks.js";
 import { svg } from "viewer/dom.js";
 
 /**
@@ -60,6 +60,26 @@ export function valueAxis(title, box, most, text) {
 }
 
 /**
+ * Whole powers of `base` around `values`.
+ * @param {string} title
+ * @param {number} base
+ * @param {number[]} values
+ * @param {[number, number]} range
+ * @param {(value: number) => string} text
+ * @returns {Axis}
+ */
+export function powersAxis(title, base, values, range, text) {
+  const exponents = values.map((value) => Math.log2(value) / Math.log2(base));
+  const low = exponents.length ? Math.floor(exponents.reduce((a, b) => Math.min(a, b))) : 0;
+  const high = low + Math.max(Math.ceil(largest(exponents.map((each) => each - low))), 1);
+  return {
+    title,
+    place: logarithmic([base ** low, base ** high], range),
+    ticks: wholeTicks(low, high, 8).map((exponent) => [base ** exponent, text(base ** exponent)]),
+  };
+}
+
+/**
  * Round whole numbers from `first` to `last`, about `count` of them.
  * @param {number} first
  * @param {number} last
@@ -105,4 +125,23 @@ export function rankAxis(box, ranks) {
     place: linear([-0.5, ranks.length - 0.5], [box.x, box.x + box.width]),
     ticks: wholeTicks(0, ranks.length - 1, box.width / 40).map((at) => [at, String(ranks[at])]),
   };
+}
+
+/**
+ * Room for several framed plots: side by side if they fit, or else one below the other.
+ * @param {number} count
+ * @param {number} width
+ * @param {number} top
+ * @param {number} height Of each.
+ */
+export function plotBoxes(count, width, top, height) {
+  const [LEFT, RIGHT, BELOW, NARROWEST] = [70, 24, 54, 330];
+  const across = width >= count * NARROWEST ? count : 1;
+  const boxes = Array.from({ length: count }, (_, at) => ({
+    x: LEFT + ((at % across) * width) / across,
+    y: top + Math.floor(at / across) * (height + BELOW),
+    width: width / across - LEFT - RIGHT,
+    height,
+  }));
+  return { boxes, bottom: boxes[count - 1].y + height + BELOW - 10 };
 }

@@ -3,8 +3,6 @@
 /** @import { Box } from "viewer/chart/marks.js" */
 import { html, svg } from "viewer/dom.js";
 
-/** @typedef {(colour: string) => string} Resolve From a CSS colour, which may use variables, to one for a canvas. */
-
 /** @type {Map<string, string>} */
 const resolved = new Map();
 /** @type {WeakMap<Element, () => void>} */
@@ -17,7 +15,7 @@ function repaintAll() {
 new MutationObserver(repaintAll).observe(document.documentElement, { attributeFilter: ["data-theme"] });
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaintAll);
 
-/** @type {Resolve} */
+/** From a CSS colour, which may use variables, to one for a canvas. @param {string} colour */
 export function resolve(colour) {
   if (!resolved.has(colour)) {
     const probe = document.body.appendChild(html("i", { style: `color: ${colour}`, hidden: true }));

@@ -23,6 +23,8 @@ import { hideTooltip, showTooltip } from "viewer/tooltip.js";
 
 /** Pixels. A shorter drag is a click, and a thinner box leaves that direction as it is. */
 const SLACK = 6;
+/** A box round what lies at the edge starts this far outside the plot. */
+const MARGIN = 40;
 
 /**
  * A clear sheet to lay over the plot in `box`. It must outlive the redraws that it causes.
@@ -31,16 +33,20 @@ const SLACK = 6;
  * @param {Gestures} gestures
  */
 export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) => area, onSelect = (area) => zoom.show(area), upwards, only }) {
-  const sheet = rect(box, "transparent", { class: "surface" });
+  const plot = rect(box, "transparent", { class: "surface" });
+  const around = { x: box.x - MARGIN, y: box.y - MARGIN, width: box.width + 2 * MARGIN, height: box.height + 2 * MARGIN };
+  const sheet = svg("g", { class: "sheet" }, [rect(around, "transparent"), plot]);
   const band = svg("rect", { class: "band", visibility: "hidden" });
   /** @type {{from: Point, view: Area, isPan: boolean, hasMoved: boolean} | null} */
   let drag = null;
 
   /** From the top left corner, as shares of the box. @param {MouseEvent} event */
   function shares({ clientX, clientY }) {
-    const { left, top, width, height } = sheet.getBoundingClientRect();
+    const { left, top, width, height } = plot.getBoundingClientRect();
     return { x: (clientX - left) / width, y: (clientY - top) / height };
   }
+  /** @param {Point} at */
+  const isInside = ({ x, y }) => Math.min(x, y) >= 0 && Math.max(x, y) < 1;
   /** @param {Point} at @param {Area} view */
   const values = ({ x, y }, view = zoom.view) => ({
     x: view.x[0] + x * extent(view.x),
@@ -50,8 +56,8 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
   function corners(from, to) {
     /** @param {Direction} direction @param {number} pixels */
     function side(direction, pixels) {
-      const ends = [from[direction], Math.min(Math.max(to[direction], 0), 1)].sort((a, b) => a - b);
-      return (ends[1] - ends[0]) * pixels < SLACK || (only && only !== direction) ? [0, 1] : ends;
+      if (Math.abs(to[direction] - from[direction]) * pixels < SLACK || (only && only !== direction)) return [0, 1];
+      return [from[direction], to[direction]].map((end) => Math.min(Math.max(end, 0), 1)).sort((a, b) => a - b);
     }
     const [x, y] = [side("x", box.width), side("y", box.height)];
     return [0, 1].map((end) => ({ x: x[end], y: y[end] }));
@@ -66,7 +72,7 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
   sheet.addEventListener("pointermove", (event) => {
     const at = shares(event);
     if (!drag) {
-      const tip = describe(values(at));
+      const tip = isInside(at) && describe(values(at));
       return tip ? showTooltip(tip, event) : hideTooltip();
     }
     const { from, view } = drag;
@@ -87,10 +93,10 @@ export function zoomSurface(box, zoom, { onClick, describe, pans, snap = (area) 
   });
   sheet.addEventListener("pointerup", (event) => {
     if (!drag) return;
-    if (!drag.hasMoved) onClick(values(drag.from));
-    else if (!drag.isPan) {
+    if (!drag.hasMoved && isInside(drag.from)) onClick(values(drag.from));
+    else if (drag.hasMoved && !drag.isPan) {
       const [near, far] = corners(drag.from, shares(event)).map((corner) => values(corner));
-      onSelect(snap({ x: [near.x, far.x], y: upwards ? [far.y, near.y] : [near.y, far.y] }));
+      if (near.x !== far.x && near.y !== far.y) onSelect(snap({ x: [near.x, far.x], y: upwards ? [far.y, near.y] : [near.y, far.y] }));
     }
   });
   sheet.addEventListener("lostpointercapture", () => {

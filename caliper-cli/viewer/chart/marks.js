@@ -1,16 +1,10 @@
 // The pieces that charts are made of. Colours are CSS variables, so a new theme needs no redraw.
 
 /** @import { Attributes, Child } from "viewer/dom.js" */
-/** @import { Activity } from "viewer/types.js" */
-import { svg } from "viewer/dom.js";
+import { html, svg } from "viewer/dom.js";
+import { shortened, textWidth } from "viewer/names.js";
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
-
-/** @type {[Activity, string][]} */
-export const ACTIVITIES = [["compute", "Compute"], ["mpi", "MPI"], ["startup", "MPI start-up"]];
-
-const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-ruler.font = `12px ${getComputedStyle(document.body).fontFamily}`;
 
 /**
  * @param {string} label What a screen reader calls it.
@@ -43,26 +37,6 @@ export function label(x, y, text, anchor = "start", tone = "") {
   return svg("text", { x, y: y + 4, "text-anchor": anchor, class: tone }, text);
 }
 
-/** @param {string} text */
-export function textWidth(text) {
-  return ruler.measureText(text).width;
-}
-
-/**
- * As much of `text` as fits in `width` pixels.
- * @param {string} text
- * @param {number} width
- */
-export function fit(text, width) {
-  const whole = textWidth(text);
-  if (whole <= width) return text;
-  const characters = [...text];
-  let kept = Math.floor((characters.length * width) / whole);
-  const cut = () => `${characters.slice(0, kept).join("")}…`;
-  while (kept > 0 && textWidth(cut()) > width) kept -= 1;
-  return kept < 3 ? "" : cut();
-}
-
 /**
  * Swatches with their names, in lines that wrap at `width`.
  * @param {number} left
@@ -73,8 +47,9 @@ export function fit(text, width) {
 export function legend(left, top, width, entries) {
   const LINE = 20;
   let [x, y] = [0, top];
-  const marks = entries.flatMap(([name, colour]) => {
-    const text = fit(name, width / 2);
+  const texts = shortened(entries.map(([name]) => name), width / 2);
+  const marks = entries.flatMap(([, colour], entry) => {
+    const text = texts[entry];
     const needed = textWidth(text) + 34;
     if (x + needed > width) [x, y] = [0, y + LINE];
     const at = left + x;
@@ -82,6 +57,16 @@ export function legend(left, top, width, entries) {
     return [rect({ x: at, y: y - 5, width: 10, height: 10 }, colour, { rx: 2 }), label(at + 15, y, text)];
   });
   return { marks: svg("g", { class: "legend" }, marks), bottom: y + LINE / 2 };
+}
+
+/**
+ * The legend below a canvas.
+ * @param {[name: string, colour: string][]} entries
+ */
+export function keyList(entries) {
+  const texts = shortened(entries.map(([name]) => name), 300);
+  const items = entries.map(([name, colour], at) => html("li", { title: name }, [html("i", { style: `background: ${colour}` }), texts[at]]));
+  return html("ul", { class: "key", "aria-label": "Legend" }, items);
 }
 
 /**

@@ -18,8 +18,8 @@ const KEYS = { ArrowLeft: -0.1, ArrowUp: -0.1, ArrowRight: 0.1, ArrowDown: 0.1, 
 export function zoomButtons(zoom) {
   const [undo, reset] = [button("Undo zoom", () => zoom.undo()), button("Reset zoom", () => zoom.reset())];
   return [
-    { element: undo, update: () => (undo.disabled = !zoom.canUndo) },
-    { element: reset, update: () => (reset.disabled = zoom.isWhole) },
+    { element: undo, update: () => (undo.ariaDisabled = String(!zoom.canUndo)) },
+    { element: reset, update: () => (reset.ariaDisabled = String(zoom.isWhole)) },
   ];
 }
 
@@ -37,7 +37,12 @@ export function zoomSlider(name, zoom, direction) {
   const { element, input } = slider(name, (percent) => zoom.resize(direction, whole / Math.exp((depth * percent) / 100), 0.5, gesture));
   input.addEventListener("change", () => (gesture = {}));
   input.disabled = depth === 0;
-  return { element, update: () => (input.valueAsNumber = (100 * Math.log(whole / extent(zoom.view[direction]))) / depth || 0) };
+  function update() {
+    // Rounding to whole rows would pull the thumb back from each step of an arrow key.
+    if (document.activeElement !== input) input.valueAsNumber = (100 * Math.log(whole / extent(zoom.view[direction]))) / depth || 0;
+  }
+  input.addEventListener("blur", update);
+  return { element, update };
 }
 
 /**
@@ -76,7 +81,8 @@ export function scrollBar(name, zoom, direction) {
   element.addEventListener("keydown", (event) => {
     if (!(event.key in KEYS)) return;
     event.preventDefault();
-    moveTo(zoom.view[direction][0] + KEYS[event.key] * size(), element);
+    const step = Math.max(Math.abs(KEYS[event.key]) * size(), zoom.least[direction]);
+    moveTo(zoom.view[direction][0] + Math.sign(KEYS[event.key]) * step, element);
   });
   function update() {
     const place = room() > 0 ? (zoom.view[direction][0] - first) / room() : 0;

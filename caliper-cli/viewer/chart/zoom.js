@@ -1,5 +1,7 @@
 // The part of a plot that is in view, and the way back.
 
+import { get, note, numbers } from "viewer/address.js";
+
 /**
  * @typedef {[low: number, high: number]} Range
  * @typedef {"x" | "y"} Direction
@@ -17,11 +19,23 @@ export class Zoom {
   /**
    * @param {Area} whole
    * @param {Record<Direction, number>} least The smallest extents in view.
+   * @param {string} key Its name in the address.
+   * @param {Direction[]} inRows Directions in which only whole rows are shown, so that none is in view as a sliver.
    */
-  constructor(whole, least) {
+  constructor(whole, least, key, inRows = []) {
+    this.key = key;
+    this.inRows = inRows;
     this.whole = whole;
     this.least = least;
     this.view = whole;
+  }
+
+  /** Goes to the view that the address names. */
+  restore() {
+    if (get(this.key) === this.#text()) return;
+    const [left, right, top, bottom] = numbers(this.key);
+    this.view = { x: this.#fit("x", right > left ? [left, right] : this.whole.x), y: this.#fit("y", bottom > top ? [top, bottom] : this.whole.y) };
+    this.#earlier = [];
   }
 
   get canUndo() {
@@ -41,8 +55,7 @@ export class Zoom {
     if (isSame(view, this.view)) return;
     if (gesture === null || gesture !== this.#gesture) this.#earlier.push(this.view);
     this.#gesture = gesture;
-    this.view = view;
-    this.onChange();
+    this.#moveTo(view);
   }
 
   /**
@@ -59,13 +72,23 @@ export class Zoom {
   }
 
   undo() {
-    this.view = this.#earlier.pop() ?? this.view;
     this.#gesture = null;
-    this.onChange();
+    this.#moveTo(this.#earlier.pop() ?? this.view);
   }
 
   reset() {
     this.show(this.whole);
+  }
+
+  #text() {
+    return this.isWhole ? null : String([...this.view.x, ...this.view.y]);
+  }
+
+  /** @param {Area} view */
+  #moveTo(view) {
+    this.view = view;
+    note({ [this.key]: this.#text() });
+    this.onChange();
   }
 
   /**
@@ -75,9 +98,12 @@ export class Zoom {
    */
   #fit(direction, [low, high]) {
     const [first, last] = this.whole[direction];
-    const size = Math.max(high - low, this.least[direction]);
+    // Eighths are exact in the address.
+    const parts = this.inRows.includes(direction) ? 1 : 8;
+    const round = (/** @type {number} */ value) => Math.round(value * parts) / parts;
+    const size = round(Math.max(high - low, this.least[direction]));
     if (size >= (last - first) * (1 - 1e-12)) return [first, last];
-    const start = Math.min(Math.max(low - (size - (high - low)) / 2, first), last - size);
+    const start = round(Math.min(Math.max(low - (size - (high - low)) / 2, first), last - size));
     return [start, start + size];
   }
 }

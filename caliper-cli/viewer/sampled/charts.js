@@ -3,6 +3,7 @@
 /** @import { Box } from "viewer/chart/marks.js" */
 /** @import { Selection } from "viewer/sampled/selection.js" */
 /** @import { Mix } from "viewer/sampled/types.js" */
+import { change } from "viewer/address.js";
 import { frame, linear } from "viewer/chart/axes.js";
 import { zoomSurface } from "viewer/chart/gestures.js";
 import { bins, chart, largest, legend, rect } from "viewer/chart/marks.js";
@@ -11,6 +12,7 @@ import { Zoom } from "viewer/chart/zoom.js";
 import { html, svg } from "viewer/dom.js";
 import { show, showTick } from "viewer/format.js";
 import { KINDS, sum, total } from "viewer/sampled/selection.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
 
 /** A column of fewer samples would show chance more than shares. */
 const TICKS_IN_A_COLUMN = 4;
@@ -66,9 +68,8 @@ function stacked(selection, box, spans, part) {
  * The whole run, pale outside the selected range.
  * @param {Selection} selection
  * @param {number} width
- * @param {() => void} onSelect
  */
-export function activityChart(selection, width, onSelect) {
+export function activityChart(selection, width) {
   const { length, slices } = selection.samples;
   const box = { x: 70, y: 28, width: width - 94, height: 130 };
   const spans = columns(selection, [0, slices], box.width / 4);
@@ -82,15 +83,10 @@ export function activityChart(selection, width, onSelect) {
   const outside = [[box.x, left], [right, box.x + box.width]];
   const veils = outside.map(([from, to]) => rect({ ...box, x: from, width: Math.max(to - from, 0) }, "var(--panel)", { opacity: 0.72 }));
 
-  /** @param {number[]} times */
-  function select([from, to]) {
-    selection.select(from, to);
-    onSelect();
-  }
-  const surface = zoomSurface(box, new Zoom({ x: [0, length], y: [0, 1] }, { x: 0, y: 1 }), {
+  const surface = zoomSurface(box, new Zoom({ x: [0, length], y: [0, 1] }, { x: 0, y: 1 }, ""), {
     only: "x",
-    onSelect: (area) => select(area.x),
-    onClick: () => select([0, length]),
+    onSelect: (area) => change({ range: area.x.map((time) => Number(time.toPrecision(6))) }),
+    onClick: () => change({ range: null }),
     describe(at) {
       const span = spans.findLast(([first]) => selection.timeOf(first) <= at.x) ?? spans[0];
       const seconds = mix(span[0], span[1]);
@@ -102,6 +98,21 @@ export function activityChart(selection, width, onSelect) {
   });
   const key = legend(box.x, 8, box.width, KINDS.map(([field, name]) => [name, `var(--${field})`]));
   return chart("Activity over time", width, box.y + box.height + 44, [frame(box, x, y), ...stacked(selection, box, spans, mix), ...veils, key.marks, surface]);
+}
+
+/**
+ * The share of each activity in some runs of slices.
+ * @param {string} title
+ * @param {Selection} selection
+ * @param {number[][]} spans
+ */
+export function shareSheet(title, selection, spans = columns(selection, [0, selection.samples.slices], 100)) {
+  const rows = spans.map((span) => ({ times: span.map((slice) => selection.timeOf(slice)), mix: sum(selection.bySlice.slice(...span)) }));
+  return sheetOf(title, rows, {
+    From: ({ times }) => figure(times[0], "seconds"),
+    To: ({ times }) => figure(times[1], "seconds"),
+    ...Object.fromEntries(KINDS.map(([, name], kind) => [name, (/** @type {{mix: Mix}} */ { mix }) => figure(mix[kind] / total(mix) || 0, "share")])),
+  });
 }
 
 /**

@@ -2,49 +2,49 @@
 
 /** @import { Selection } from "viewer/sampled/selection.js" */
 /** @import { Row } from "viewer/sampled/types.js" */
+/** @import { Cell } from "viewer/table/types.js" */
+/** @import { Run } from "viewer/types.js" */
+import { change, get, note } from "viewer/address.js";
 import { largest } from "viewer/chart/marks.js";
-import { button, checkbox, panel, select } from "viewer/controls.js";
+import { button, select, tick } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { counted, show } from "viewer/format.js";
-import { folderChoice, listing } from "viewer/listing.js";
+import { folderChoice, listing, placeIn } from "viewer/listing.js";
+import { linkedTable, panel } from "viewer/panels.js";
 import { lineChart, mixBar } from "viewer/sampled/charts.js";
 import { KINDS, total } from "viewer/sampled/selection.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
 
 /** A line gets a chart from this share of the range, as long as there are not too many. */
 const HOT = 0.001;
 const MOST_CHARTS = 100;
-const MOST_RANKED = 200;
 
 /**
+ * The tables of `cali lines`, for the selected range.
+ * @param {Run} run
  * @param {Selection} selection
  * @param {"Line" | "Function"} noun
  * @param {Row[]} rows
- * @param {(row: Row) => void} open
+ * @param {Row[]} lines Largest first: a function leads to its hottest.
  */
-export function ranking(selection, noun, rows, open) {
-  const { measure, samples } = selection;
+export function ranking(run, selection, noun, rows, lines) {
+  const { measure, samples: { files } } = selection;
   const whole = total(selection.seconds);
   const timed = rows.filter((row) => total(row[measure]) > 0);
-  /** @param {Row} row */
-  function label(row) {
-    const { name, file, line } = row.place;
+  const hottest = new Map(lines.toReversed().map(({ place }) => [`${place.file} ${place.name}`, place.line]));
+  /** @param {Row} row @returns {Cell} */
+  function name({ place: { name, file, line } }) {
     if (file === null) return [name];
-    const where = samples.files[file].name;
-    const [first, second] = line === null ? [name, where] : [`${where}:${line}`, name];
-    return [button(first, () => open(row)), html("small", {}, second)];
+    return line === null ? [name, null, null, `  in ${files[file].name}`] : [`${files[file].name}:${line}`, null, null, `  in ${name}`];
   }
-  const body = timed.slice(0, MOST_RANKED).map((row) =>
-    html("tr", {}, [
-      html("td", { class: "function", title: row.place.name }, label(row)),
-      html("td", {}, show(total(row[measure]), "seconds")),
-      html("td", {}, show(total(row[measure]) / whole, "share")),
-      html("td", {}, mixBar(row[measure], whole, total(timed[0][measure]))),
-    ]),
-  );
-  const headings = [noun, measure === "own" ? "Own" : "Inclusive", "Share", "Activity"].map((title) => html("th", {}, title));
-  const table = html("table", {}, [html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body)]);
-  const caption = timed.length > MOST_RANKED && `The largest ${MOST_RANKED} of ${timed.length}.`;
-  return panel(`${noun}s`, caption, [], html("div", { class: "ranked", tabindex: 0 }, table));
+  const kinds = [...KINDS.keys()].filter((kind) => timed.some((row) => row[measure][kind] > 0));
+  const sheet = sheetOf(`${noun}s`, timed, {
+    [noun]: name,
+    [measure === "own" ? "Own" : "Inclusive"]: (row) => figure(total(row[measure]), "seconds"),
+    Share: (row) => figure(total(row[measure]) / whole, "share"),
+    ...Object.fromEntries(kinds.map((kind) => [KINDS[kind][1], (/** @type {Row} */ row) => figure(row[measure][kind] / whole || null, "share")])),
+  }, ({ place: { name, file, line } }) => (file === null ? {} : { source: `${files[file].path}:${line ?? hottest.get(`${file} ${name}`) ?? 1}` }));
+  return panel(sheet.name, null, [], linkedTable(run, sheet));
 }
 
 /** @param {Selection} selection */
@@ -64,16 +64,15 @@ function describeChosen(selection) {
 /**
  * @param {Selection} selection
  * @param {Row[]} lines Largest first.
- * @param {() => void} redraw
  */
-export function sourcePanel(selection, lines, redraw) {
+export function sourcePanel(selection, lines) {
   const { measure, chosen, samples: { files } } = selection;
   /** @param {number} [file] */
   function hottest(file) {
     const { place } = lines.find(({ place }) => place.line !== null && (file ?? place.file) === place.file) ?? {};
-    return { file: place?.file ?? file ?? 0, line: place?.line ?? 1 };
+    return [place?.file ?? file ?? 0, place?.line ?? 1];
   }
-  const { file, line: marked } = selection.marked ?? hottest();
+  const [file, marked] = placeIn(files, get("line")) ?? hottest();
   const here = lines.filter(({ place }) => place.file === file && place.line !== null);
   const byLine = new Map(here.map((row) => [Number(row.place.line), row]));
   const [whole, widest] = [total(selection.seconds), largest(here.map((row) => total(row[measure])))];
@@ -84,19 +83,19 @@ export function sourcePanel(selection, lines, redraw) {
   function figures(line) {
     const row = byLine.get(line);
     if (!row) return [html("td", { colspan: 5 })];
-    const tick = checkbox("", chosen.has(row.id), (isChosen) => {
+    const box = tick(`Add line ${line}`, chosen.has(row.id), (isChosen) => {
       if (isChosen) chosen.add(row.id);
       else chosen.delete(row.id);
+      note({ ticked: [...chosen] });
       sum.textContent = describeChosen(selection);
     });
-    tick.ariaLabel = `Add line ${line}`;
     const shares = [row.own, row.inclusive].map((mix) => total(mix) > 0 && show(total(mix) / whole, "share"));
-    return [tick, ...shares, mixBar(row[measure], whole, widest), charted.has(row) && lineChart(selection, row.id)].map((cell) => html("td", {}, cell));
+    return [box, ...shares, mixBar(row[measure], whole, widest), charted.has(row) && lineChart(selection, row.id)].map((cell) => html("td", {}, cell));
   }
   const controls = [
-    ...folderChoice(files, files[file], redraw),
-    button("Untick all", () => { chosen.clear(); redraw(); }),
-    select("File", [...files.keys()], (at) => files[at].name, (at) => { selection.marked = hottest(at); redraw(); }, file),
+    ...folderChoice(files, files[file]),
+    button("Untick all", () => change({ ticked: null })),
+    select("File", [...files.keys()], (at) => files[at].name, (at) => ({ line: `${files[at].path}:${hottest(at)[1]}` }), file),
   ];
   return panel("Source", sum, controls, listing(files[file], marked, byLine.keys(), ["", "Own", "Inclusive", "Activity", "Over time"], figures));
 }

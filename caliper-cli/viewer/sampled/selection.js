@@ -1,6 +1,7 @@
 // What the reader has selected of a sampled run, and the sums over it.
 
 /** @import { Mix, Places, Row, Samples, Times } from "viewer/sampled/types.js" */
+import { numbers } from "viewer/address.js";
 import { unpack } from "viewer/columns.js";
 
 /** Each activity's field, which is also its colour, and its name. */
@@ -29,8 +30,6 @@ export class Selection {
   measure = "own";
   /** @type {Set<number>} The lines whose shares are added. */
   chosen = new Set();
-  /** @type {{file: number, line: number} | null} The line that the source marks. */
-  marked = null;
 
   /** @param {Samples} samples */
   constructor(samples) {
@@ -43,7 +42,8 @@ export class Selection {
     /** The first slice, and the one after the last. */
     this.range = [0, samples.slices];
     this.bySlice = this.#sums(samples.slices, (slice) => slice);
-    this.byStack = this.#sums(this.callers.length, (_, stack) => stack);
+    /** @type {Mix[]} */
+    this.byStack = [];
   }
 
   get seconds() {
@@ -55,15 +55,13 @@ export class Selection {
     return Math.min(slice * this.samples.slice_seconds, this.samples.length);
   }
 
-  /**
-   * Takes whole slices, as --from and --to do.
-   * @param {number} from
-   * @param {number} to
-   */
-  select(from, to) {
+  /** Reads the address. The range takes whole slices, as --from and --to do. */
+  restore() {
     const { slices, slice_seconds: step, length } = this.samples;
+    const [from = 0, to = length] = numbers("range");
+    this.chosen = new Set(numbers("ticked"));
     const [start, end] = [from, to].map((time) => (time < length ? Math.round(time / step) : slices));
-    const first = Math.min(start, slices - 1);
+    const first = Math.max(Math.min(start, slices - 1), 0);
     this.range = [first, Math.max(end, first + 1)];
     this.byStack = this.#sums(this.callers.length, (_, stack) => stack);
   }

@@ -9,7 +9,7 @@
  * @property {number} slices
  * @property {number} slice_seconds
  * @property {number} ticks_per_second
- * @property {{from: number, to: number, shares: Record<string, number>, function: string | null}[]} phases
+ * @property {{from: number, to: number, function: string | null}[]} phases
  * @property {Packed<"slice" | "stack" | "activity" | "nanoseconds">} cells
  * @property {Packed<"caller">} callers
  * @property {Places} lines

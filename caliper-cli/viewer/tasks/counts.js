@@ -8,6 +8,7 @@ import { showTime } from "viewer/chart/time-axis.js";
 import { extent } from "viewer/chart/zoom.js";
 import { firstAbove } from "viewer/columns.js";
 import { show } from "viewer/format.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
 import { timePlot } from "viewer/tasks/plot.js";
 
 const [BAND, GAP, STRIP] = [44, 8, 10];
@@ -45,7 +46,7 @@ export function counts(stage, graph) {
     describe({ x }) {
       const at = firstAbove(time, x, [0, time.length]) - 1;
       if (at < 0) return null;
-      const title = showTime(x, extent(stage.zoom.view.x) / stage.width);
+      const title = showTime(graph.origin + x, extent(stage.zoom.view.x) / stage.width);
       const detail = starved[at] ? "A worker has no task to take" : null;
       return { title, detail, facts: bands.map(({ name, values }) => [name, show(values[at], "count")]) };
     },
@@ -69,5 +70,22 @@ export function counts(stage, graph) {
       ]);
       return [...names, label(box.x - 8, box.y + stripTop + STRIP / 2, "Too few", "end")];
     },
+  });
+}
+
+/**
+ * The mean counts in equal parts of the time in view.
+ * @param {string} name
+ * @param {Graph} graph
+ * @param {[number, number]} range
+ */
+export function countSheet(name, { counts, origin }, range) {
+  const PARTS = 50;
+  const [submitted, ready, starved] = [counts.submitted, counts.ready, counts.starved].map((values) => means(counts.time, values, range, PARTS));
+  return sheetOf(name, [...ready.keys()], {
+    From: (part) => figure((origin + range[0] + (part * extent(range)) / PARTS) / 1e9, "seconds"),
+    Submitted: (part) => figure(submitted[part], "count"),
+    Ready: (part) => figure(ready[part], "count"),
+    "Fewer ready than idle workers": (part) => figure(starved[part], "share"),
   });
 }

@@ -6,12 +6,14 @@
 /** @import { Child } from "viewer/dom.js" */
 /** @import { Graph } from "viewer/tasks/graph.js" */
 /** @import { Tip } from "viewer/tooltip.js" */
+import { note } from "viewer/address.js";
 import { canvasLayer, resolve } from "viewer/chart/canvas.js";
 import { zoomSurface } from "viewer/chart/gestures.js";
-import { chart, fit, label } from "viewer/chart/marks.js";
+import { chart, label } from "viewer/chart/marks.js";
 import { timeAxis } from "viewer/chart/time-axis.js";
 import { extent } from "viewer/chart/zoom.js";
 import { svg } from "viewer/dom.js";
+import { fit } from "viewer/names.js";
 import { describeTask, taskAt } from "viewer/tasks/graph.js";
 
 /**
@@ -49,7 +51,7 @@ export function timePlot(stage, graph, { name, height, above = 6, draw, describe
   const box = { x: LEFT, y: (stage.compares ? TITLE : 0) + above, width: stage.width - LEFT - RIGHT, height };
   const [marks, bottom] = [svg("g"), box.y + height];
   const layer = canvasLayer(box, (pen) => {
-    const { place, ticks } = timeAxis("Time", stage.zoom.view.x, [0, box.width]);
+    const { place, ticks } = timeAxis("Time", stage.zoom.view.x, [0, box.width], -graph.origin);
     const ruler = ticks.flatMap(([time, text]) => {
       const x = box.x + place(time);
       return [svg("line", { x1: x, x2: x, y1: bottom, y2: bottom + 4, class: "axis" }), label(x, bottom + 13, text, "middle", "faint")];
@@ -76,8 +78,8 @@ export function timePlot(stage, graph, { name, height, above = 6, draw, describe
 export function pointing(stage, graph, rows, rowOf) {
   /** @param {Point} at */
   function find({ x, y }) {
-    const slack = (SLACK * extent(stage.zoom.view.x)) / stage.width;
-    return taskAt(graph, (segment) => rowOf(segment) === Math.floor(y * rows), x, slack);
+    const slack = (SLACK * extent(stage.zoom.view.x)) / (stage.width - LEFT - RIGHT);
+    return taskAt(graph, (segment) => rowOf(segment) === Math.floor(y * rows), x, slack, stage.emphasis(graph));
   }
   return {
     /** @param {Point} at */
@@ -87,7 +89,7 @@ export function pointing(stage, graph, rows, rowOf) {
     },
     /** @param {Point} at */
     onClick(at) {
-      graph.picked = find(at);
+      note({ [graph.key]: find(at) });
       stage.repaint();
     },
   };

@@ -4,9 +4,10 @@
 /** @import { Graph } from "viewer/tasks/graph.js" */
 /** @import { Place, Stage } from "viewer/tasks/plot.js" */
 import { resolve } from "viewer/chart/canvas.js";
-import { label, textWidth } from "viewer/chart/marks.js";
+import { label } from "viewer/chart/marks.js";
 import { svg } from "viewer/dom.js";
 import { show } from "viewer/format.js";
+import { textWidth } from "viewer/names.js";
 import { chainOf } from "viewer/tasks/graph.js";
 import { drawLine, drawTasks, labelStep, pointing, timePlot } from "viewer/tasks/plot.js";
 

@@ -1,8 +1,9 @@
 // Draws what lies over the rows of the timeline: messages, the critical path and the pick.
 
 /** @import { Scene } from "viewer/trace/scene.js" */
-/** @import { Pick } from "viewer/trace/session.js" */
+/** @import { Pick } from "viewer/trace/model.js" */
 import { drawPixels, pixelsOf, resolve } from "viewer/chart/canvas.js";
+import { extentOf } from "viewer/trace/model.js";
 
 /** @typedef {[x1: number, y1: number, x2: number, y2: number]} Line */
 
@@ -46,7 +47,7 @@ export function messagesInView({ trace: { states, messages }, filter, view, rowO
     if (!filter.messages[message] || states.start[send] > view.x[1] || states.end[receive] < view.x[0]) continue;
     const top = Math.min(rowOf[states.thread[send]], rowOf[states.thread[receive]]);
     const bottom = Math.max(rowOf[states.thread[send]], rowOf[states.thread[receive]]);
-    if (top >= 0 && top < endRow && bottom >= firstRow) found[count++] = message;
+    if (top < endRow && bottom >= firstRow) found[count++] = message;
   }
   return found.subarray(0, count);
 }
@@ -151,9 +152,9 @@ export function drawCriticalPath(pen, { trace: { legs }, rowOf, width, x, y }) {
   const path = new Path2D();
   for (let leg = 0, drawnTo = -Infinity, isJoined = false; leg < legs.rows; leg += 1) {
     const [left, right, row] = [Math.max(x(legs.start[leg]), -9), Math.min(x(legs.end[leg]), width + 9), rowOf[legs.thread[leg]]];
-    isJoined &&= row >= 0 && legs.start[leg] === legs.end[leg - 1];
+    isJoined &&= legs.start[leg] === legs.end[leg - 1];
     // Many legs in one pixel would only make a blot.
-    if (row < 0 || right < left || right < drawnTo + 1) continue;
+    if (right < left || right < drawnTo + 1) continue;
     path[isJoined ? "lineTo" : "moveTo"](left, y(row + 0.5));
     path.lineTo(right, y(row + 0.5));
     [drawnTo, isJoined] = [right, true];
@@ -167,12 +168,12 @@ export function drawCriticalPath(pen, { trace: { legs }, rowOf, width, x, y }) {
  * @param {Pick} pick
  */
 export function drawPick(pen, scene, pick) {
-  const { trace: { states, messages }, filter, view, rowOf, rowHeight, width, x, y } = scene;
-  const ends = "state" in pick ? [pick.state] : [messages.send[pick.message], messages.receive[pick.message]];
+  const { trace: { states }, filter, view, rowOf, rowHeight, width, x, y } = scene;
   const isKept = "state" in pick ? filter.states[pick.state] : filter.messages[pick.message];
-  const [from, to] = [states.start[ends[0]], states.end[ends[ends.length - 1]]];
-  if (!isKept || from > view.x[1] || to < view.x[0] || ends.some((state) => rowOf[states.thread[state]] < 0)) return;
+  const { from, to } = extentOf(scene.trace, pick);
+  if (!isKept || from > view.x[1] || to < view.x[0]) return;
   if ("message" in pick) return withHalo(pen, "var(--pick)", () => strokeArrow(pen, lineOf(scene, pick.message), 2 * HEAD));
+  if (!scene.rows.includes(states.thread[pick.state])) return;
   const [left, right] = [Math.max(x(from), -9), Math.min(x(to), width + 9)];
   withHalo(pen, "var(--pick)", () => pen.strokeRect(left, y(rowOf[states.thread[pick.state]]), right - left, rowHeight));
 }

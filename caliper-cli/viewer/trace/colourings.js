@@ -2,8 +2,8 @@
 
 /** @import { Model } from "viewer/trace/model.js" */
 import { firstAbove } from "viewer/columns.js";
+import { remembered } from "viewer/remembered.js";
 import { APPLICATION, byTotal, OUTSIDE } from "viewer/trace/model.js";
-import { remembered } from "viewer/trace/session.js";
 
 /**
  * @typedef {(from: number, to: number, entry: number, text?: string) => void} Add

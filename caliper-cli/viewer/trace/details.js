@@ -1,23 +1,20 @@
 // What the timeline says about a call or a message.
 
 /** @import { Tip } from "viewer/tooltip.js" */
-/** @import { Model } from "viewer/trace/model.js" */
-/** @import { Pick, Session } from "viewer/trace/session.js" */
+/** @import { Model, Pick } from "viewer/trace/model.js" */
+/** @import { Scene } from "viewer/trace/scene.js" */
+/** @import { Session } from "viewer/trace/session.js" */
 /** @import { Place } from "viewer/trace/types.js" */
+import { change, get, link, note } from "viewer/address.js";
 import { showDuration, showTime } from "viewer/chart/time-axis.js";
 import { button } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { show } from "viewer/format.js";
-import { rankOf, regionAt, regionName, showPlace } from "viewer/trace/model.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
+import { factList } from "viewer/tooltip.js";
+import { extentOf, pickText, placeText, rankOf, regionName, showPlace } from "viewer/trace/model.js";
 
-/**
- * @param {Model} trace
- * @param {number} state
- * @param {number} time
- */
-function regionOf(trace, state, time) {
-  return trace.states.function[state] ? trace.states.region[state] : regionAt(trace, trace.states.thread[state], time);
-}
+const MOST_LISTED = 1000;
 
 /**
  * @param {Model} trace
@@ -26,15 +23,15 @@ function regionOf(trace, state, time) {
  */
 export function describe(trace, pick) {
   const { states, messages, waits, functions } = trace;
+  const { ends: [send, receive], from, to, region } = extentOf(trace, pick);
   if ("message" in pick) {
     const { message } = pick;
-    const [send, receive] = [messages.send[message], messages.receive[message]];
     return {
       title: `Message from rank ${rankOf(trace, send)} to rank ${rankOf(trace, receive)}`,
       facts: [
-        ["Duration", showDuration(states.end[receive] - states.start[send])],
-        ["Sent at", showTime(states.start[send])],
-        ["Received at", showTime(states.end[receive])],
+        ["Duration", showDuration(to - from)],
+        ["Sent at", showTime(from)],
+        ["Received at", showTime(to)],
         ["Bytes", show(messages.bytes[message], "count")],
         ["Tag", String(messages.tag[message])],
         ["Communicator", trace.communicators[messages.communicator[message]]],
@@ -42,16 +39,17 @@ export function describe(trace, pick) {
       ],
     };
   }
-  const { state, time } = pick;
+  const { state, isBlock } = pick;
+  const name = isBlock && !states.function[state] ? regionName(trace, region) : functions[states.function[state]];
   const { rank, number, host, leads } = trace.threads[states.thread[state]];
   const wait = states.wait[state];
   return {
-    title: `${functions[states.function[state]]} on rank ${rank}${leads ? "" : `, thread ${number}`}`,
+    title: `${name} on rank ${rank}${leads ? "" : `, thread ${number}`}`,
     facts: [
-      ["Duration", showDuration(states.end[state] - states.start[state])],
-      ["Entry", showTime(states.start[state])],
-      ["Exit", trace.unreturned.includes(state) ? "did not return before the trace ends" : showTime(states.end[state])],
-      ["Region", regionName(trace, regionOf(trace, state, time))],
+      ["Duration", showDuration(to - from)],
+      ["Entry", showTime(from)],
+      ["Exit", trace.unreturned.includes(state) ? "did not return before the trace ends" : showTime(to)],
+      ["Region", regionName(trace, region)],
       states.sent[state] > 0 && ["Bytes sent", show(states.sent[state], "count")],
       states.received[state] > 0 && ["Bytes received", show(states.received[state], "count")],
       wait >= 0 && ["Waited", `${showDuration(waits.length[wait])} for rank ${waits.lateRank[wait]}`],
@@ -72,26 +70,23 @@ function callStack(session, state, time) {
   const { trace } = session;
   /** @param {string} name @param {Place | null} place @param {string} remark @param {boolean} library */
   function frame(name, place, remark, library) {
-    const entry = button("", () => place && session.openSource(place));
-    entry.disabled = !place;
-    entry.title = name;
-    entry.append(html("span", {}, name), html("small", {}, [place && showPlace(trace, place), remark].filter(Boolean).join("  ·  ")));
-    return html("li", { class: library && "library" }, entry);
+    const label = [html("span", {}, name), html("small", {}, [place && showPlace(trace, place), remark].filter(Boolean).join("  ·  "))];
+    return html("li", { class: library && "library", title: name }, place ? link(label, "source", { line: placeText(trace, place) }) : html("div", {}, label));
   }
-  const frames = trace.sites[trace.states.site[state]]?.frames.filter(({ name }) => !name.startsWith("caliper::mpi::")) ?? [];
+  const frames = trace.sites[trace.states.site[state]]?.frames ?? [];
   // Below the program's outermost function there is only the runtime's start-up code.
   const shown = frames.slice(0, frames.findLastIndex(({ library, place }) => !library && place) + 1 || frames.length);
   const entries = shown.map(({ name, place, module, offset, library }) => frame(name || "(no symbol)", place, `${module}+${offset}`, library));
   /** @type {number | null} */
-  let region = regionOf(trace, state, time);
+  let region = extentOf(trace, { state, time }).region;
   for (; region !== null && region >= 0; region = trace.regions[region].parent) {
     entries.push(frame(trace.regions[region].name, trace.regions[region].place, "region", false));
   }
-  const stack = html("details", { open: session.showsStack }, [
+  const stack = html("details", { open: get("stack") !== null }, [
     html("summary", {}, "Call stack"),
     entries.length ? html("ol", { class: "frames" }, entries) : html("small", {}, "None was recorded."),
   ]);
-  stack.addEventListener("toggle", () => (session.showsStack = stack.open));
+  stack.addEventListener("toggle", () => stack.isConnected && note({ stack: stack.open || null }));
   return stack;
 }
 
@@ -103,15 +98,37 @@ export function details(session, onPick) {
   const { trace, pick } = session;
   if (!pick) return [html("h3", {}, "Details"), html("small", {}, "Click a call or a message.")];
   const { title, facts } = describe(trace, pick);
-  const rows = facts.flatMap((fact) => (fact ? [html("dt", {}, fact[0]), html("dd", {}, fact[1])] : []));
   /** @param {string} verb @param {number} state */
   const end = (verb, state) =>
     button(`${verb} by ${trace.functions[trace.states.function[state]]}`, () => onPick({ state, time: trace.states.start[state] }));
-  const ends = "message" in pick ? [end("Sent", trace.messages.send[pick.message]), end("Received", trace.messages.receive[pick.message])] : [];
+  const ends = "message" in pick ? extentOf(trace, pick).ends.map((state, at) => end(at ? "Received" : "Sent", state)) : [];
   return [
     html("h3", {}, title),
-    html("dl", {}, rows),
-    html("div", { class: "controls" }, [...ends, button("Zoom to it", () => session.reveal(pick))]),
+    factList(facts),
+    html("div", { class: "controls" }, [...ends, button("Zoom to it", () => change({ "find.pick": true }))]),
     ...("state" in pick ? [callStack(session, pick.state, pick.time)] : []),
   ];
+}
+
+/**
+ * The longest calls in view, and stretches between calls.
+ * @param {string} name
+ * @param {Scene} scene
+ */
+export function stateSheet(name, { trace, filter, view, rows, firstRow, endRow }) {
+  const { start, end, function: kind } = trace.states;
+  const found = [];
+  for (const [first, last] of rows.slice(firstRow, endRow).map((thread) => trace.threads[thread].states)) {
+    for (let state = first; state < last; state += 1) {
+      if (filter.states[state] && end[state] > view.x[0] && start[state] < view.x[1]) found.push(state);
+    }
+  }
+  const longest = found.sort((one, other) => end[other] - start[other] - end[one] + start[one]).slice(0, MOST_LISTED);
+  const sheet = sheetOf(name, longest, {
+    Function: (state) => [trace.functions[kind[state]]],
+    Rank: (state) => figure(rankOf(trace, state), "count"),
+    Entry: (state) => [showTime(start[state]), start[state]],
+    Duration: (state) => figure((end[state] - start[state]) / 1e9, "seconds"),
+  }, (state) => ({ pick: pickText({ state, time: start[state] }) }));
+  return { ...sheet, all: found.length };
 }

@@ -4,9 +4,11 @@
 /** @import { Model } from "viewer/trace/model.js" */
 import { showDuration, showTime } from "viewer/chart/time-axis.js";
 import { show, showTick } from "viewer/format.js";
+import { toldApart } from "viewer/names.js";
+import { namesOf } from "viewer/nodes.js";
+import { remembered } from "viewer/remembered.js";
 import { functionColours } from "viewer/trace/colourings.js";
-import { keptOf } from "viewer/trace/filters.js";
-import { rankOf, regionName } from "viewer/trace/model.js";
+import { OUTSIDE, rankOf } from "viewer/trace/model.js";
 
 /**
  * @typedef {object} Field
@@ -29,6 +31,21 @@ import { rankOf, regionName } from "viewer/trace/model.js";
  */
 
 export const COUNT = "1 (count)";
+
+const regionLabels = remembered((/** @type {Model} */ { regions }) => toldApart(regions.map((_, id) => namesOf(regions, id))));
+
+/**
+ * The positions of the ones.
+ * @param {Uint8Array} mask
+ */
+function keptOf(mask) {
+  const kept = new Uint32Array(mask.length);
+  let count = 0;
+  for (let at = 0; at < mask.length; at += 1) {
+    if (mask[at]) kept[count++] = at;
+  }
+  return kept.subarray(0, count);
+}
 
 /**
  * @param {Model} trace
@@ -56,7 +73,7 @@ function functionField(trace, name, stateOf) {
  * @param {Filter} filter
  * @returns {Field[]} The start and the end first.
  */
-function stateFields(trace, { time: [from, to] }) {
+function stateFields(trace, { time: [from, to], traffic }) {
   const { states, waits } = trace;
   /** @param {number} state */
   function waited(state) {
@@ -68,14 +85,14 @@ function stateFields(trace, { time: [from, to] }) {
     { name: "Exit time", kind: "time", of: (state) => Math.min(states.end[state], to) },
     rankField(trace, "Process", (state) => state),
     functionField(trace, "Function", (state) => state),
-    { name: "Bytes sent", kind: "bytes", of: (state) => states.sent[state] },
-    { name: "Bytes received", kind: "bytes", of: (state) => states.received[state] },
+    { name: "Bytes sent", kind: "bytes", of: (state) => traffic.sent[state] },
+    { name: "Bytes received", kind: "bytes", of: (state) => traffic.received[state] },
     { name: "Waiting", kind: "duration", of: waited },
     {
       name: "Calling region",
       kind: "label",
       of: (state) => (states.function[state] ? states.region[state] : -2),
-      text: (region) => (region === -2 ? "(Application)" : regionName(trace, region)),
+      text: (region) => (region === -2 ? "(Application)" : regionLabels(trace)[region] ?? OUTSIDE),
     },
   ];
 }

@@ -120,20 +120,27 @@ function outline(pen, { width, rowHeight, firstRow, endRow, y }, pieces, palette
 }
 
 /**
- * The state at a time, or one so close and thin that the reader may have meant it.
+ * What gives a pixel its colour: the longest piece of the entry that fills most of it. Beside an
+ * empty pixel, a piece so close that the reader may have meant it.
  * @param {Scene} scene
+ * @param {Colouring} colouring
  * @param {number} row
  * @param {number} time
  */
-export function stateAt({ trace, filter, rows, perTime }, row, time) {
-  if (!(row in rows)) return null;
-  const { start, end } = trace.states;
-  const range = trace.threads[rows[row]].states;
-  for (const slack of [0, 3 / perTime]) {
-    const [from, to] = [Math.max(time - slack, filter.time[0]), Math.min(time + slack, filter.time[1])];
-    for (let state = firstAbove(end, from, range); from <= to && state < range[1] && start[state] <= to; state += 1) {
-      if (filter.states[state]) return state;
-    }
+export function pieceAt(scene, colouring, row, time) {
+  if (!(row in scene.rows)) return null;
+  const left = scene.view.x[0] + Math.floor(scene.x(time)) / scene.perTime;
+  for (const slack of [0, 3]) {
+    /** @type {{state: number, time: number, length: number, entry: number}[]} */
+    const pieces = [];
+    /** @type {Colouring["split"]} */
+    const split = (state, start, end) => colouring.split(state, start, end, (from, to, entry) => pieces.push({ state, time: (from + to) / 2, length: to - from, entry }));
+    const view = { ...scene.view, x: /** @type {[number, number]} */ ([left - slack / scene.perTime, left + (1 + slack) / scene.perTime]) };
+    splitRow({ ...scene, view }, { ...colouring, split }, row, () => {});
+    const weights = colouring.entries.map(() => 0);
+    for (const { entry, length } of pieces) weights[entry] += length;
+    const [best] = pieces.sort((one, other) => weights[other.entry] - weights[one.entry] || other.length - one.length);
+    if (best) return best;
   }
   return null;
 }

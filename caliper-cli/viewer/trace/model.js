@@ -1,9 +1,12 @@
 // A trace, unpacked. A state is an MPI call or the application between two; all else refers to it by position.
 
-/** @import { Timeline } from "viewer/trace/types.js" */
+/** @import { Place, Timeline } from "viewer/trace/types.js" */
 import { firstAbove, unpack } from "viewer/columns.js";
 
-/** @typedef {ReturnType<typeof model>} Model */
+/**
+ * @typedef {ReturnType<typeof model>} Model
+ * @typedef {{state: number, time: number, isBlock?: boolean} | {message: number}} Pick A block is the part of a state that one region fills.
+ */
 
 export const APPLICATION = "Application";
 export const OUTSIDE = "Outside regions";
@@ -61,14 +64,19 @@ export function rankOf(trace, state) {
 }
 
 /**
- * The innermost region of a thread at a time, or -1.
+ * A pick's first and last state, its time, and the innermost region there, or -1.
  * @param {Model} trace
- * @param {number} thread
- * @param {number} time
+ * @param {Pick} pick
  */
-export function regionAt({ steps, threads }, thread, time) {
-  const step = firstAbove(steps.start, time, threads[thread].steps) - 1;
-  return step < threads[thread].steps[0] ? -1 : steps.region[step];
+export function extentOf({ states, steps, threads, messages }, pick) {
+  const ends = "state" in pick ? [pick.state, pick.state] : [messages.send[pick.message], messages.receive[pick.message]];
+  const whole = { ends, from: states.start[ends[0]], to: states.end[ends[1]], region: states.region[ends[0]] };
+  if ("message" in pick || states.function[pick.state]) return whole;
+  const [first, end] = threads[states.thread[pick.state]].steps;
+  const next = firstAbove(steps.start, pick.time, [first, end]);
+  const [from, to] = [next > first ? steps.start[next - 1] : 0, next < end ? steps.start[next] : Infinity];
+  const block = pick.isBlock && { from: Math.max(from, whole.from), to: Math.min(to, whole.to) };
+  return { ...whole, ...block, region: next > first ? steps.region[next - 1] : -1 };
 }
 
 /**
@@ -82,8 +90,20 @@ export function regionName(trace, region) {
 /**
  * "ring.rs:12".
  * @param {Model} trace
- * @param {import("viewer/trace/types.js").Place} place
+ * @param {Place} place
  */
 export function showPlace(trace, [file, line]) {
   return `${trace.files[file].path.split("/").at(-1)}:${line}`;
 }
+
+/**
+ * The same for the address, with the whole path.
+ * @param {Model} trace
+ * @param {Place} place
+ */
+export function placeText(trace, [file, line]) {
+  return `${trace.files[file].path}:${line}`;
+}
+
+/** As the address has it. @param {Pick} pick */
+export const pickText = (pick) => String("state" in pick ? [pick.state, Math.floor(pick.time), Number(pick.isBlock ?? 0)] : pick.message);

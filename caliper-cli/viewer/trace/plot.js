@@ -6,9 +6,10 @@
 /** @import { Bins, Grid, Scale } from "viewer/trace/binning.js" */
 import { linear, roundStep, wholeTicks } from "viewer/chart/axes.js";
 import { colourBar, sequential } from "viewer/chart/colour.js";
-import { fit, label, largest, legend, rect, textWidth } from "viewer/chart/marks.js";
+import { label, largest, legend, rect } from "viewer/chart/marks.js";
 import { showTimes, timeAxis } from "viewer/chart/time-axis.js";
 import { svg } from "viewer/dom.js";
+import { shortened, textWidth } from "viewer/names.js";
 import { kindColour } from "viewer/trace/colourings.js";
 import { showValue } from "viewer/trace/fields.js";
 
@@ -35,7 +36,7 @@ function levelText({ field, levels }, level) {
  * @param {Scale} scale
  * @param {Range} range
  */
-export function describeRange(scale, [from, to]) {
+function describeRange(scale, [from, to]) {
   const { field, levels } = scale;
   if (!field) return "";
   if (levels) {
@@ -43,6 +44,14 @@ export function describeRange(scale, [from, to]) {
     return `${field.name} ${[...new Set(ends)].map((level) => levelText(scale, level)).join(" to ")}`;
   }
   return `${field.name} ${field.kind === "bytes" ? [from, to].map((end) => showValue(field, end)).join(" to ") : showTimes([from, to])}`;
+}
+
+/**
+ * @param {Scale[]} scales
+ * @param {Area} area
+ */
+export function describeArea([x, y], area) {
+  return [describeRange(x, area.x), describeRange(y, area.y)].filter(Boolean).join(", ");
 }
 
 /**
@@ -80,7 +89,8 @@ function fieldAxis(scale, view, pixels, isLevel) {
     const step = Math.max(roundStep(end - first, length / room), 1);
     const widest = isLevel ? (length * step) / (end - first) - 4 : WIDEST_LABEL;
     const levels = wholeTicks(first, end - 1, length / room);
-    return { title, place, ticks: levels.map((level) => [level + 0.5, fit(levelText(scale, level), widest)]) };
+    const texts = shortened(levels.map((level) => levelText(scale, level)), widest);
+    return { title, place, ticks: levels.map((level, at) => [level + 0.5, texts[at]]) };
   }
   if (field?.kind !== "bytes") return timeAxis(title, view, pixels);
   return { title, place, ticks: wholeTicks(...view, 7).map((value) => [value, showValue(field, value, "tick")]) };

@@ -10,7 +10,9 @@ import { extent } from "viewer/chart/zoom.js";
  * @param {{width: number, height: number}} size
  */
 export function scene({ trace, filters, rows, zoom: { view } }, { width, height }) {
-  const rowOf = new Int32Array(trace.threads.length).fill(-1);
+  const rowOf = new Int32Array(trace.threads.length);
+  const ofRank = new Map(rows.map((thread, row) => [trace.threads[thread].rank, row]));
+  trace.threads.forEach(({ rank }, thread) => (rowOf[thread] = ofRank.get(rank) ?? -1));
   rows.forEach((thread, row) => (rowOf[thread] = row));
   const [perTime, rowHeight] = [width / extent(view.x), height / extent(view.y)];
   const [left, top] = [view.x[0], view.y[0]];
@@ -18,16 +20,16 @@ export function scene({ trace, filters, rows, zoom: { view } }, { width, height 
     trace,
     filter: filters.current,
     rows,
-    /** By thread; -1 if it has none. */
+    /** By thread. One that is hidden has its rank's row. */
     rowOf,
     view,
     width,
     height,
     perTime,
     rowHeight,
-    /** The rows in view, wholly or in part. */
-    firstRow: Math.max(Math.floor(top + 1e-6), 0),
-    endRow: Math.min(Math.ceil(view.y[1] - 1e-6), rows.length),
+    /** The rows in view. */
+    firstRow: top,
+    endRow: view.y[1],
     /** @param {number} time */
     x: (time) => (time - left) * perTime,
     /** @param {number} row */

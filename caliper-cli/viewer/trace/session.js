@@ -1,38 +1,41 @@
-// What the pages of one trace share, and keep while the reader is on another.
+// What the pages of one trace share.
 
+/** @import { Child } from "viewer/dom.js" */
+/** @import { Pick } from "viewer/trace/model.js" */
+/** @import { Timeline } from "viewer/trace/types.js" */
 /** @import { Context, View } from "viewer/types.js" */
-/** @import { Place, Timeline } from "viewer/trace/types.js" */
+import { change, get, note, numbers } from "viewer/address.js";
 import { Zoom } from "viewer/chart/zoom.js";
 import { button, select } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { counted } from "viewer/format.js";
-import { Filters } from "viewer/trace/filters.js";
-import { model } from "viewer/trace/model.js";
+import { remembered } from "viewer/remembered.js";
+import { atPosition, Filters } from "viewer/trace/filters.js";
+import { find } from "viewer/trace/find.js";
+import { extentOf, model, pickText } from "viewer/trace/model.js";
 
 /**
- * @typedef {{state: number, time: number} | {message: number}} Pick
- *
  * @typedef {object} Page
- * @property {HTMLElement} body
- * @property {() => void} [filter] Adds a filter that keeps what is in view.
+ * @property {Child} body
+ * @property {() => (string | number)[]} [rule] That of a filter which keeps what is in view.
  */
 
 /** Nanoseconds across the timeline at the deepest zoom. */
 const SHORTEST_VIEW = 20;
+/** Rows on either side of what a link leads to. */
+const NEIGHBOURS = 16;
 
 export class Session {
-  /** @type {Pick | null} */
-  pick = null;
-  /** @type {Place | null} The line that the source view marks. */
-  place = null;
-  showsStack = false;
-
   /** @param {Timeline} timeline */
   constructor(timeline) {
-    this.trace = model(timeline);
-    this.filters = new Filters(this.trace);
+    const trace = model(timeline);
+    this.trace = trace;
+    this.filters = new Filters(trace);
+    const isOnWorker = (/** @type {number} */ state) => !trace.threads[trace.states.thread[state]].leads;
+    /** Whether one row for each rank would hide what matters. */
+    this.needsThreads = trace.sites.length === 0 || trace.messages.send.some(isOnWorker) || trace.messages.receive.some(isOnWorker);
     /** The thread in each row of the timeline. */
-    this.rows = this.#rows(this.trace.sites.length === 0);
+    this.rows = this.#rows();
     this.zoom = this.#wholeZoom();
   }
 
@@ -40,57 +43,61 @@ export class Session {
     return this.rows.length > this.trace.ranks.length;
   }
 
-  /** @param {boolean} all Every thread, or one for each rank. */
-  showThreads(all) {
-    const { x } = this.zoom.view;
-    this.rows = this.#rows(all);
-    this.zoom = this.#wholeZoom();
-    this.zoom.show({ x });
+  /** @returns {Pick | null} */
+  get pick() {
+    const [item, time, isBlock] = numbers("pick");
+    if (time === undefined) return item in this.trace.messages.send ? { message: item } : null;
+    return item in this.trace.states.start ? { state: item, time, isBlock: isBlock === 1 } : null;
+  }
+
+  /** Reads the timeline's view from the address, and goes where a link has asked to. */
+  restore() {
+    this.#restoreZoom();
+    if (get("find") !== null) {
+      const ranks = numbers("find.ranks");
+      const threads = [...this.trace.threads.keys()].filter((thread) => ranks.length === 0 || ranks.includes(this.trace.threads[thread].rank));
+      const found = find(this.trace, threads);
+      note({ ...atPosition(0), pick: found && pickText(found.pick), colour: found?.colour ?? get("colour") });
+      this.filters.restore();
+      const row = this.rows.findIndex((thread) => threads.includes(thread));
+      if (found) this.#reveal(found.pick, found.time);
+      else this.zoom.show({ x: this.zoom.whole.x, y: row < 0 || ranks.length === 0 ? this.zoom.whole.y : [row, row + 1] });
+    }
+    if (get("find.pick") && this.pick) this.#reveal(this.pick);
+    note(Object.fromEntries(["", ".pick", ".call", ".line", ".ranks", ".time"].map((part) => [`find${part}`, null])));
+  }
+
+  #restoreZoom() {
+    if (this.#rows().length !== this.rows.length) {
+      this.rows = this.#rows();
+      this.zoom = this.#wholeZoom();
+    }
+    this.zoom.onChange = () => {};
+    this.zoom.restore();
   }
 
   /**
-   * Opens the timeline around a call or message.
    * @param {Pick} pick
+   * @param {[number, number]} [time] What to show, if more than the pick.
    */
-  reveal(pick) {
-    const { states, messages } = this.trace;
-    const ends = "state" in pick ? [pick.state, pick.state] : [messages.send[pick.message], messages.receive[pick.message]];
-    if (!ends.every((state) => this.rows.includes(states.thread[state]))) this.showThreads(true);
-    const [from, to] = [states.start[ends[0]], states.end[ends[1]]];
-    const rows = ends.map((state) => this.rows.indexOf(states.thread[state]));
-    const [margin, neighbours] = [(to - from) / 4, 16];
-    this.pick = pick;
-    this.zoom.show({ x: [from - margin, to + margin], y: [Math.min(...rows) - neighbours, Math.max(...rows) + 1 + neighbours] });
-    location.hash = "timeline";
+  #reveal(pick, time) {
+    const [{ states }, { ends, ...own }] = [this.trace, extentOf(this.trace, pick)];
+    if (!ends.every((state) => this.rows.includes(states.thread[state]))) note({ threads: true });
+    this.#restoreZoom();
+    const [from, to] = time ?? [own.from, own.to];
+    const [rows, margin] = [ends.map((state) => this.rows.indexOf(states.thread[state])), (to - from) / 2];
+    this.zoom.show({ x: [from - margin, to + margin], y: [Math.min(...rows) - NEIGHBOURS, Math.max(...rows) + 1 + NEIGHBOURS] });
   }
 
-  /** @param {Place} place */
-  openSource(place) {
-    this.place = place;
-    location.hash = "source";
-  }
-
-  /** @param {boolean} all */
-  #rows(all) {
+  #rows() {
+    const all = get("threads") === null ? this.needsThreads : get("threads") === "true";
     return this.trace.threads.flatMap(({ leads }, thread) => (all || leads ? [thread] : []));
   }
 
   #wholeZoom() {
     const [from, to] = this.trace.time;
-    return new Zoom({ x: [from, Math.max(to, from + 1)], y: [0, this.rows.length] }, { x: SHORTEST_VIEW, y: 1 });
+    return new Zoom({ x: [from, Math.max(to, from + 1)], y: [0, this.rows.length] }, { x: SHORTEST_VIEW, y: 1 }, "zoom", ["y"]);
   }
-}
-
-/**
- * Makes a value for each key when it is first asked for.
- * @template {WeakKey} Key
- * @template Value
- * @param {(key: Key) => Value} make
- * @returns {(key: Key) => Value}
- */
-export function remembered(make) {
-  const known = new WeakMap();
-  return (key) => (known.has(key) ? known : known.set(key, make(key))).get(key);
 }
 
 const sessionOf = remembered((/** @type {Timeline} */ timeline) => new Session(timeline));
@@ -98,36 +105,29 @@ const sessionOf = remembered((/** @type {Timeline} */ timeline) => new Session(t
 /**
  * @param {Session} session
  * @param {Page} page
- * @param {() => void} redraw
  */
-function filterBar({ filters, trace }, { filter }, redraw) {
+function filterBar({ filters, trace }, { rule }) {
   const { stack, position, current } = filters;
-  /** @param {number} to */
-  function jump(to) {
-    filters.position = to;
-    redraw();
-  }
-  const [undo, redo] = [button("Undo filter", () => jump(position - 1)), button("Redo filter", () => jump(position + 1))];
-  undo.disabled = position === 0;
-  redo.disabled = position === stack.length - 1;
+  /** @param {string} label @param {number} to */
+  const jump = (label, to) => Object.assign(button(label, () => change(atPosition(to))), { ariaDisabled: String(!(to in stack)) });
   /** @param {number} at */
   const describe = (at) => (at > 0 ? `${at}. ` : "") + stack[at].description + (at > position ? " (undone)" : "");
   let [calls, messages] = [0, 0];
   for (let state = 0; state < current.states.length; state += 1) calls += trace.states.function[state] && current.states[state];
   for (let message = 0; message < current.messages.length; message += 1) messages += current.messages[message];
   return html("div", { class: "filters controls", role: "toolbar", "aria-label": "Filters" }, [
-    filter && button("Filter to view", () => { filter(); redraw(); }),
-    undo,
-    redo,
-    select("Filter history", [...stack.keys()], describe, jump, position),
+    rule && button("Filter to view", () => filters.add(rule())),
+    jump("Undo filter", position - 1),
+    jump("Redo filter", position + 1),
+    select("Filter history", [...stack.keys()], describe, atPosition, position),
     html("output", { class: position > 0 && "attention" }, `${counted(calls, "call")}, ${counted(messages, "message")}`),
   ]);
 }
 
 /**
- * A view below the filter bar. It is rendered again whenever the filters change.
+ * A view below the filter bar.
  * @param {(timeline: Timeline) => boolean} applies
- * @param {(session: Session, context: Context, redraw: () => void) => Page} render
+ * @param {(session: Session, context: Context) => Page} render
  * @returns {View}
  */
 export function filteredView(applies, render) {
@@ -135,15 +135,9 @@ export function filteredView(applies, render) {
     applies: ({ run }) => run.timeline !== null && applies(run.timeline),
     render(context) {
       const session = sessionOf(/** @type {Timeline} */ (context.run.timeline));
-      const view = html("div", { class: "stack" });
-      function redraw() {
-        const focused = document.activeElement?.ariaLabel;
-        const page = render(session, context, redraw);
-        view.replaceChildren(filterBar(session, page, redraw), page.body);
-        [...view.querySelectorAll("select")].find(({ ariaLabel }) => ariaLabel === focused)?.focus();
-      }
-      redraw();
-      return view;
+      session.filters.restore();
+      const page = render(session, context);
+      return [filterBar(session, page), page.body];
     },
   };
 }

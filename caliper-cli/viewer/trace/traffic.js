@@ -33,10 +33,10 @@ export function trafficBy({ trace: { states, waits, sites }, filters: { current 
     const sum = ofSite[states.site[state]];
     const start = Math.max(states.start[state], from);
     const waited = states.wait[state] < 0 ? 0 : waits.length[states.wait[state]];
-    sum.sends += states.sends[state];
-    sum.sent += states.sent[state];
-    sum.receives += states.receives[state];
-    sum.received += states.received[state];
+    sum.sends += current.traffic.sends[state];
+    sum.sent += current.traffic.sent[state];
+    sum.receives += current.traffic.receives[state];
+    sum.received += current.traffic.received[state];
     sum.calls += 1;
     sum.time += (Math.min(states.end[state], to) - start) / 1e9;
     sum.waiting += Math.max(Math.min(states.start[state] + waited, to) - start, 0) / 1e9;

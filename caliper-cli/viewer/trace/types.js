@@ -1,4 +1,4 @@
-// The data that src/report/timeline serialises. Times are nanoseconds, but seconds in `analysis`.
+// The data that src/report/timeline serialises. Times are nanoseconds.
 
 /** @import { Packed } from "viewer/columns.js" */
 
@@ -18,27 +18,12 @@
  * @property {{name: string, parent: number | null, place: Place | null}[]} regions
  * @property {{name: string, frames: Frame[]}[]} sites
  * @property {SourceFile[]} files
- * @property {Analysis} analysis
+ * @property {import("viewer/table/types.js").Screen} screen
  *
  * @typedef {{rank: number, number: number, host: string, leads: boolean, states: [number, number], steps: [number, number]}} Thread
  * @typedef {[file: number, line: number]} Place
  * @typedef {{name: string, place: Place | null, module: string, offset: string, library: boolean}} Frame
- * @typedef {{path: string, library: boolean, text: string | null, excerpt: number[] | null, problem: string | null}} SourceFile
- *
- * @typedef {{name: string, path: string}} Named
- * @typedef {Named & {rank: number, time: number}} Cause
- * @typedef {object} Analysis
- * @property {number} elapsed
- * @property {number} messages
- * @property {{sends: number, receives: number, collectives: number}} unmatched
- * @property {{residual_error: number | null}} clock
- * @property {Record<"parallel" | "load_balance" | "serialisation" | "transfer", number> | null} efficiency
- * @property {number} waiting
- * @property {Record<string, number>} kinds
- * @property {Cause | null} main_cause
- * @property {Cause[]} causes
- * @property {(Named & {kind: string, rank: number, function: string, source: string | null, time: number, count: number, cause: Named & {rank: number}})[]} waits
- * @property {(Named & {time: number, imbalance: number, ranks: number[]})[]} critical_path
+ * @typedef {import("viewer/listing.js").Source & {library: boolean}} SourceFile
  */
 
 export {};

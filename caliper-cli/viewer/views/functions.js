@@ -1,20 +1,19 @@
-/** @import { Session } from "viewer/trace/session.js" */
 /** @import { Traffic } from "viewer/trace/traffic.js" */
-/** @import { Frame, Timeline } from "viewer/trace/types.js" */
-import { button, panel, select } from "viewer/controls.js";
-import { html } from "viewer/dom.js";
-import { show } from "viewer/format.js";
-import { showPlace } from "viewer/trace/model.js";
-import { filteredView, remembered } from "viewer/trace/session.js";
+/** @import { Frame, Place, Timeline } from "viewer/trace/types.js" */
+import { menu } from "viewer/controls.js";
+import { linkedTable, panel } from "viewer/panels.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
+import { placeText, showPlace } from "viewer/trace/model.js";
+import { filteredView } from "viewer/trace/session.js";
 import { MEASURES, trafficBy } from "viewer/trace/traffic.js";
 
 const UNKNOWN = "(unknown)";
 
-/**
- * A closure counts for the function that ran it.
- * @param {Timeline["sites"][number]} site
- */
-const ownFrames = ({ frames }) => frames.filter(({ library, name }) => !library && name && !/^\{closure|\{closure(#\d+)?\}+$/.test(name));
+/** It counts for the function that ran it. @param {Frame} frame */
+const isClosure = ({ name }) => /^\{closure|\{closure(#\d+)?\}+$/.test(name);
+
+/** @param {Timeline["sites"][number]} site */
+const ownFrames = ({ frames }) => frames.filter((frame) => !frame.library && frame.name && !isClosure(frame));
 
 /**
  * An inlined function has type arguments, which do not set it apart, and no module, so its file must.
@@ -29,39 +28,27 @@ const GROUPINGS = [
   { name: "MPI functions", caption: "A non-blocking receive counts for the call that completes it.", of: ({ name }) => [name] },
 ];
 
-const settingsOf = remembered((/** @type {Session} */ { trace }) => ({
-  grouping: GROUPINGS[trace.sites.some((site) => ownFrames(site).length > 0) ? 0 : 2],
-  /** @type {keyof Traffic | "name"} */
-  order: "time",
-  descends: true,
-}));
+export const functions = filteredView(({ sites }) => sites.length > 0, (session, { run }) => {
+  const { trace } = session;
+  const usual = GROUPINGS[trace.sites.some((site) => ownFrames(site).length > 0) ? 0 : 2];
+  const [grouping, groupingMenu] = menu("Functions to list", "group", GROUPINGS, ({ name }) => name, usual);
+  /** @param {(site: Timeline["sites"][number]) => string[]} groupsOf */
+  const byTime = (groupsOf) => [...trafficBy(session, groupsOf)].sort(([, one], [, other]) => other.time - one.time);
 
-export const functions = filteredView(({ sites }) => sites.length > 0, (session, _, redraw) => {
-  const settings = settingsOf(session);
-  const { grouping, order, descends } = settings;
-  const rows = [...trafficBy(session, grouping.of)];
-  rows.sort(([name, one], [otherName, other]) => (order === "name" ? name.localeCompare(otherName) : one[order] - other[order]) * (descends ? -1 : 1));
-  /** @type {Map<string, Frame>} */
-  const frames = new Map(session.trace.sites.flatMap(ownFrames).reverse().map((frame) => [keyOf(frame), frame]));
+  // Each group leads to its line with most time, which may lie in a closure.
+  const lines = byTime((site) => grouping.of(site).flatMap((group) => {
+    const own = site.frames.filter(({ library }) => !library);
+    const inner = own.slice(0, Math.max(own.map(keyOf).indexOf(group), 0));
+    const place = own[inner.findLastIndex((frame) => !isClosure(frame)) + 1]?.place;
+    return place ? JSON.stringify([group, place]) : [];
+  }));
+  /** @type {Map<string, Place>} */
+  const places = new Map(lines.reverse().map(([line]) => JSON.parse(line)));
 
-  /** @param {keyof Traffic | "name"} key @param {string} title */
-  function heading(key, title) {
-    const sort = button(title, () => {
-      Object.assign(settings, { order: key, descends: key === order ? !descends : key !== "name" });
-      redraw();
-    });
-    return html("th", { "aria-sort": key === order && (descends ? "descending" : "ascending") }, sort);
-  }
-  /** @param {[string, Traffic]} entry */
-  function row([group, traffic]) {
-    const [[name], place] = [group.split("\n"), frames.get(group)?.place];
-    const link = place ? [button(name, () => session.openSource(place)), html("small", {}, showPlace(session.trace, place))] : name;
-    return html("tr", {}, [html("td", { class: "function", title: name }, link), ...MEASURES.map(({ key, unit }) => html("td", {}, show(traffic[key], unit)))]);
-  }
-  const table = html("table", {}, [
-    html("thead", {}, html("tr", {}, [heading("name", "Function"), ...MEASURES.map(({ key, title }) => heading(key, title))])),
-    html("tbody", {}, rows.map(row)),
-  ]);
-  const choice = select("Functions to list", GROUPINGS, ({ name }) => name, (picked) => { settings.grouping = picked; redraw(); }, grouping);
-  return { body: panel("Functions", `${grouping.caption} Sums over all ranks.`, [choice], table) };
+  const rows = byTime(grouping.of).map(([group, traffic]) => ({ name: group.split("\n")[0], place: places.get(group), traffic }));
+  const sheet = sheetOf("Functions", rows, {
+    Function: ({ name, place }) => [name, null, null, place && `  at ${showPlace(trace, place)}`],
+    ...Object.fromEntries(MEASURES.map(({ key, title, unit }) => [title, (/** @type {{traffic: Traffic}} */ { traffic }) => figure(traffic[key], unit)])),
+  }, ({ place }) => place && { source: placeText(trace, place) });
+  return { body: panel("Functions", `${grouping.caption} Sums over all ranks.`, [groupingMenu], linkedTable(run, sheet)) };
 });

@@ -1,9 +1,10 @@
 /** @import { Block, Context, Loop, View } from "viewer/types.js" */
 import { frame, linear, valueAxis, wholeTicks } from "viewer/chart/axes.js";
 import { chart, largest, legend, rect } from "viewer/chart/marks.js";
-import { chartPanel, select } from "viewer/controls.js";
+import { menu } from "viewer/controls.js";
 import { svg } from "viewer/dom.js";
 import { show, showTick, span } from "viewer/format.js";
+import { chartPanel, findingsPanel, sheetPanels } from "viewer/panels.js";
 import { withTooltip } from "viewer/tooltip.js";
 
 /**
@@ -57,15 +58,15 @@ function draw({ width }, { stride, blocks }) {
 export const iterations = {
   applies: ({ run }) => run.loops.some(({ blocks }) => blocks.length > 0),
   render(context) {
-    const loops = context.run.loops.filter(({ blocks }) => blocks.length > 0);
-    let loop = loops[0];
-    /** @param {Loop} each */
-    const name = (each) => (each.stride > 1 ? `${each.name} (blocks of ${each.stride})` : each.name);
-    return chartPanel(
-      "Time per iteration",
-      "Elapsed time of each pass through a marked loop.",
-      (redraw) => [select("Loop", loops, name, (picked) => { loop = picked; redraw(); })],
-      () => draw(context, loop),
-    );
+    const { run } = context;
+    const loops = run.loops.filter(({ blocks }) => blocks.length > 0);
+    const [loop, loopMenu] = menu("Loop", "loop", loops, ({ name }) => name);
+    const screen = run.screens.iterations[run.loops.indexOf(loop)];
+    const blocks = loop.stride > 1 ? `, as the mean over blocks of ${loop.stride}` : "";
+    return [
+      findingsPanel(run, "Findings", screen),
+      chartPanel("Time per iteration", `Elapsed time of each pass through the loop ${loop.name}${blocks}.`, [loopMenu], draw(context, loop)),
+      ...sheetPanels(run, screen.sheets),
+    ];
   },
 };

@@ -2,13 +2,15 @@
 import { frame, linear, wholeTicks } from "viewer/chart/axes.js";
 import { colourBar, sequential } from "viewer/chart/colour.js";
 import { chart, largest, rect } from "viewer/chart/marks.js";
-import { chartPanel, select } from "viewer/controls.js";
+import { menu } from "viewer/controls.js";
 import { svg } from "viewer/dom.js";
 import { counted, show, span } from "viewer/format.js";
+import { chartPanel, tableBehind } from "viewer/panels.js";
+import { figure, sheetOf } from "viewer/table/cells.js";
 import { withTooltip } from "viewer/tooltip.js";
 
 const MOST_BINS = 128;
-const SIDE = 540;
+const LONGEST_SIDE = 540;
 /** The least traffic must not look like none. */
 const FAINTEST = 0.12;
 const MEASURES = /** @type {const} */ (["bytes", "messages"]);
@@ -37,10 +39,12 @@ function matrix({ run }) {
 /**
  * @param {ReturnType<typeof matrix>} traffic
  * @param {"bytes" | "messages"} measure
+ * @param {number} width
  */
-function draw({ ranks, block, cells }, measure) {
-  const box = { x: 70, y: 4, width: SIDE, height: SIDE };
-  const step = SIDE / ranks;
+function draw({ ranks, block, cells }, measure, width) {
+  const side = Math.min(LONGEST_SIDE, width - 90);
+  const box = { x: 70, y: 4, width: side, height: side };
+  const step = side / ranks;
   const gap = step > 8 ? 1 : 0;
   const most = largest(cells.map((cell) => cell[measure]));
   /** @param {number} share */
@@ -64,11 +68,11 @@ function draw({ ranks, block, cells }, measure) {
   /** @param {string} title @param {number} start */
   const axis = (title, start) => ({
     title,
-    place: linear([-0.5, ranks - 0.5], [start, start + SIDE]),
+    place: linear([-0.5, ranks - 0.5], [start, start + side]),
     ticks: wholeTicks(0, ranks - 1, 14).map((rank) => /** @type {[number, string]} */ ([rank, String(rank)])),
   });
-  const key = { x: box.x + SIDE - 180, y: SIDE + 34, width: 180, height: 8 };
-  return chart("Traffic by sender and receiver", SIDE + 140, SIDE + 62, [
+  const key = { x: box.x + side - 180, y: side + 34, width: 180, height: 8 };
+  return chart("Traffic by sender and receiver", side + 90, side + 62, [
     rect(box, "var(--heat-0)"),
     frame(box, axis("Receiver", box.x), axis("Sender", box.y), { grid: false }),
     svg("g", { class: "cells", "shape-rendering": "crispEdges" }, marks),
@@ -83,13 +87,15 @@ export const messages = {
     const traffic = matrix(context);
     const [bytes, count] = MEASURES.map((measure) => traffic.cells.reduce((sum, cell) => sum + cell[measure], 0));
     const binned = traffic.block > 1 ? ` A cell sums blocks of ${traffic.block} ranks.` : "";
-    /** @type {"bytes" | "messages"} */
-    let measure = MEASURES[0];
-    return chartPanel(
-      "Message matrix",
-      `${counted(count, "point-to-point message")}, ${show(bytes, "bytes")} in all.${binned}`,
-      (redraw) => [select("Metric", MEASURES, String, (picked) => { measure = picked; redraw(); })],
-      () => draw(traffic, measure),
-    );
+    const [measure, measureMenu] = menu("Metric", "matrix", MEASURES);
+    const pairs = () => context.run.ranks.flatMap(({ rank, sent }) => sent.map(([to, messages, bytes]) => ({ rank, to, messages, bytes })));
+    const { element } = tableBehind(context.run, "Pairs", (title) => sheetOf(title, pairs().sort((one, other) => other[measure] - one[measure]), {
+      Sender: ({ rank }) => figure(rank, "count"),
+      Receiver: ({ to }) => figure(to, "count"),
+      Messages: (pair) => figure(pair.messages, "count"),
+      Bytes: (pair) => figure(pair.bytes, "bytes"),
+    }));
+    const caption = `Coloured by ${measure}. ${counted(count, "point-to-point message")}, ${show(bytes, "bytes")} in all.${binned}`;
+    return [chartPanel("Message matrix", caption, [measureMenu], draw(traffic, measure, context.width), element)];
   },
 };

@@ -1,44 +1,49 @@
 /** @import { Axis } from "viewer/chart/axes.js" */
 /** @import { Box } from "viewer/chart/marks.js" */
-/** @import { Series, Study, View } from "viewer/types.js" */
-import { frame, logarithmic, valueAxis, wholeTicks } from "viewer/chart/axes.js";
+/** @import { Row } from "viewer/table/types.js" */
+/** @import { Context, Series, Study, View } from "viewer/types.js" */
+import { change, get, numbers } from "viewer/address.js";
+import { frame, logarithmic, plotBoxes, powersAxis, valueAxis } from "viewer/chart/axes.js";
 import { seriesColour } from "viewer/chart/colour.js";
 import { chart, largest, legend } from "viewer/chart/marks.js";
-import { chartPanel, panel, select } from "viewer/controls.js";
-import { html, svg } from "viewer/dom.js";
+import { menu, tick } from "viewer/controls.js";
+import { svg } from "viewer/dom.js";
 import { show, showTick } from "viewer/format.js";
+import { splitPath, toldApart } from "viewer/names.js";
+import { chartPanel, findingsPanel, sheetPanels } from "viewer/panels.js";
 import { withTooltip } from "viewer/tooltip.js";
 
-const KINDS = ["Strong scaling", "Weak scaling"];
+/** @typedef {Series & {colour: string}} Line */
 
-/** @param {Series[]} all */
-function plotted(all) {
-  return all.filter((series) => series.plotted).map((series, at) => ({ ...series, colour: at ? seriesColour(at - 1) : "var(--text)" }));
-}
+const KINDS = ["Strong scaling", "Weak scaling"];
+/** A region that takes no time in the smallest run has no speed-up, but it has a time. */
+const FIGURES = /** @type {const} */ (["value", "speedup", "efficiency"]);
 
 /**
  * @param {Study} study
- * @param {Series[]} all
- * @param {"speedup" | "efficiency"} figure
+ * @param {Line[]} lines
+ * @param {typeof FIGURES[number]} figure
  * @param {Box} box
  */
-function plot({ axis, workers, labels }, all, figure, box) {
-  const lines = plotted(all);
-  const ideal = workers.map((count) => (figure === "speedup" ? count / workers[0] : 1));
-  const reached = largest(lines.flatMap(({ points }) => points.map((point) => point[figure] ?? 0)));
-  const most = Math.max(reached, largest(ideal));
+function plot({ axis, workers, labels }, lines, figure, box) {
+  const ideal = figure === "value" ? [] : workers.map((count) => (figure === "speedup" ? count / workers[0] : 1));
+  const values = [...ideal, ...lines.flatMap(({ points }) => points.flatMap((point) => point[figure] || []))];
   /** @type {Axis} */
   const x = {
     title: axis[0].toUpperCase() + axis.slice(1),
     place: logarithmic([workers[0], workers[workers.length - 1]], [box.x + 12, box.x + box.width - 12]),
     ticks: workers.map((count, at) => [count, labels[at]]),
   };
-  const y = figure === "speedup" ? speedupAxis(box, lines, most) : valueAxis("Efficiency", box, most, (value) => showTick(value, "share"));
+  const unit = figure === "value" ? "seconds" : "share";
+  // In powers of two, ideal speed-up is a straight line.
+  const y = figure === "speedup"
+    ? powersAxis("Speed-up", 2, values, [box.y + box.height, box.y], (value) => (value < 1 ? `1/${1 / value}` : String(value)))
+    : valueAxis(figure === "value" ? "Time" : "Efficiency", box, largest(values), (value) => showTick(value, unit));
 
   const marks = lines.toReversed().map(({ name, points, colour }) => {
     const known = points.flatMap((point, at) => {
       const value = point[figure];
-      return value ? [{ point, at, cx: x.place(workers[at]), cy: y.place(value) }] : [];
+      return value || figure === "value" ? [{ point, at, cx: x.place(workers[at]), cy: y.place(value ?? 0) }] : [];
     });
     const dots = known.map(({ point, at, cx, cy }) =>
       withTooltip(svg("circle", { cx, cy, r: 4, style: `fill: ${colour}` }), () => ({
@@ -48,94 +53,49 @@ function plot({ axis, workers, labels }, all, figure, box) {
       })),
     );
     const path = known.map(({ cx, cy }) => `${cx},${cy}`).join(" ");
-    return svg("g", { class: "series" }, [svg("polyline", { points: path, class: "line", style: `stroke: ${colour}` }), ...dots]);
+    return svg("g", { class: "series", "aria-label": name }, [svg("polyline", { points: path, class: "line", style: `stroke: ${colour}` }), ...dots]);
   });
   const idealPath = ideal.map((value, at) => `${x.place(workers[at])},${y.place(value)}`).join(" ");
   return svg("g", {}, [frame(box, x, y), svg("polyline", { points: idealPath, class: "line ideal" }), ...marks]);
 }
 
 /**
- * In powers of two, so that ideal scaling is a straight line.
- * @param {Box} box
- * @param {Series[]} lines
- * @param {number} most
- * @returns {Axis}
- */
-function speedupAxis(box, lines, most) {
-  const least = Math.min(1, ...lines.flatMap(({ points }) => points.map((point) => point.speedup || 1)));
-  const low = Math.floor(Math.log2(least));
-  const high = Math.max(Math.ceil(Math.log2(most)), 1);
-  const powers = wholeTicks(low, high, 10);
-  return {
-    title: "Speed-up",
-    place: logarithmic([2 ** low, 2 ** high], [box.y + box.height, box.y]),
-    ticks: powers.map((power) => [2 ** power, power < 0 ? `1/${2 ** -power}` : String(2 ** power)]),
-  };
-}
-
-/**
  * @param {Study} study
- * @param {Series[]} all
+ * @param {Series[]} plotted
  * @param {number} width
  */
-function draw(study, all, width) {
-  const key = legend(70, 8, width - 70, plotted(all).map(({ name, colour }) => [name, colour]));
-  const box = { x: 70, y: key.bottom + 16, width: width / 2 - 90, height: 280 };
-  return chart("Speed-up and efficiency", width, box.y + box.height + 44, [
-    key.marks,
-    plot(study, all, "speedup", box),
-    plot(study, all, "efficiency", { ...box, x: width / 2 + 80 }),
-  ]);
+function draw(study, plotted, width) {
+  const names = toldApart(plotted.map(({ path, name }) => (path ? splitPath(path) : [name])));
+  const lines = plotted.map((series, at) => ({ ...series, name: names[at], colour: at ? seriesColour(at - 1) : "var(--text)" }));
+  const key = legend(70, 8, width - 70, lines.map(({ name, colour }) => [name, colour]));
+  const { boxes, bottom } = plotBoxes(FIGURES.length, width, key.bottom + 16, 240);
+  return chart("Time, speed-up and efficiency", width, bottom, [key.marks, ...FIGURES.map((figure, at) => plot(study, lines, figure, boxes[at]))]);
 }
 
-/**
- * @param {Study} study
- * @param {Series[]} all
- * @param {() => void} redraw
- */
-function tableParts({ labels }, all, redraw) {
-  const rows = all.map((series) => {
-    const tick = html("input", { type: "checkbox", checked: series.plotted });
-    tick.addEventListener("change", () => {
-      series.plotted = tick.checked;
-      redraw();
-    });
-    const { speedup, efficiency } = series.points[labels.length - 1];
-    return html("tr", {}, [
-      html("td", { style: `--depth: ${Math.min(series.depth, 32)}` }, html("label", {}, [tick, series.name])),
-      ...series.points.map(({ value }) => html("td", {}, show(value, "seconds"))),
-      html("td", {}, show(speedup, "factor")),
-      html("td", { class: series.stops_at !== null && "attention" }, show(efficiency, "share")),
-      html("td", {}, series.stops_at !== null && labels[series.stops_at]),
-    ]);
-  });
-  const headings = ["Region", ...labels, "Speed-up", "Efficiency", "Stops at"];
-  return [html("thead", {}, html("tr", {}, headings.map((text) => html("th", {}, text)))), html("tbody", {}, rows)];
+/** @param {Context} context */
+function render({ report, width }) {
+  const study = /** @type {Study} */ (report.scaling);
+  const [kind, kindMenu] = menu("Kind of scaling", "scaling", KINDS, String, KINDS[Number(study.is_weak)]);
+  const [all, screen] = [kind === KINDS[1] ? study.weak : study.strong, study.screens[KINDS.indexOf(kind)]];
+  const plotted = [...all.keys()].filter((at) => (get("scaling.plot") === null ? all[at].plotted : numbers("scaling.plot").includes(at)));
+  /** @param {Row} row */
+  function before({ link, depth }) {
+    const at = all.findIndex(({ path }) => path === (link?.path ?? ""));
+    const others = plotted.filter((other) => other !== at);
+    return depth !== undefined && at >= 0 && tick(`Plot ${all[at].name}`, plotted.includes(at), (isOn) => change({ "scaling.plot": isOn ? [...others, at] : others }));
+  }
+  const run = report.runs[report.largest];
+  const caption = `${kind}, from ${study.measure}. The dashed line is ideal. Tick a region below to plot it.`;
+  return [
+    findingsPanel(run, "Findings", screen),
+    chartPanel("Scaling", caption, [kindMenu], draw(study, plotted.map((at) => all[at]), width)),
+    ...sheetPanels(run, screen.sheets, { before }),
+  ];
 }
 
 /** @type {View} */
 export const scaling = {
   applies: ({ report }) => report.scaling !== null,
-  render({ report, width }) {
-    const study = /** @type {Study} */ (report.scaling);
-    const all = () => (study.is_weak ? study.weak : study.strong);
-    const table = html("table");
-    /** @param {() => void} redraw */
-    function controls(redraw) {
-      const fillTable = () => table.replaceChildren(...tableParts(study, all(), redraw));
-      fillTable();
-      /** @param {string} kind */
-      function pick(kind) {
-        study.is_weak = kind === KINDS[1];
-        fillTable();
-        redraw();
-      }
-      return [select("Kind of scaling", KINDS, String, pick, KINDS[Number(study.is_weak)])];
-    }
-    const limit = showTick(study.acceptable, "share");
-    return html("div", { class: "stack" }, [
-      chartPanel("Scaling", `From ${study.measure}. The dashed line is ideal.`, controls, () => draw(study, all(), width)),
-      panel("Scaling by region", `Time by ${study.axis}. A region stops where its efficiency stays below ${limit}. Tick one to plot it.`, [], table),
-    ]);
-  },
+  subject: ({ report }) => [`Scaling over ${report.scaling?.axis}`, ...report.runs.map(({ name }) => name)],
+  render,
 };

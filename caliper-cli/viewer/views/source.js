@@ -1,10 +1,14 @@
 /** @import { Session } from "viewer/trace/session.js" */
 /** @import { Place } from "viewer/trace/types.js" */
+import { get } from "viewer/address.js";
 import { largest } from "viewer/chart/marks.js";
-import { panel, select } from "viewer/controls.js";
+import { select } from "viewer/controls.js";
 import { html } from "viewer/dom.js";
 import { show } from "viewer/format.js";
-import { folderChoice, listing } from "viewer/listing.js";
+import { folderChoice, listing, placeIn } from "viewer/listing.js";
+import { shortened } from "viewer/names.js";
+import { panel } from "viewer/panels.js";
+import { placeText } from "viewer/trace/model.js";
 import { filteredView } from "viewer/trace/session.js";
 import { MEASURES, trafficBy } from "viewer/trace/traffic.js";
 
@@ -26,9 +30,9 @@ function busiestPlace(session, file) {
   return ranked[0]?.[0] ?? session.trace.regions.find(({ place }) => fits(place))?.place ?? [file ?? 0, 1];
 }
 
-export const source = filteredView(({ files }) => files.length > 0, (session, _, redraw) => {
+export const source = filteredView(({ files }) => files.length > 0, (session) => {
   const { files } = session.trace;
-  const [index, marked] = (session.place ??= busiestPlace(session));
+  const [index, marked] = placeIn(files, get("line")) ?? busiestPlace(session);
   const file = files[index];
   const traffic = trafficBy(session, ({ frames }) => frames.flatMap(({ place }) => (place?.[0] === index ? [place[1]] : [])));
   const most = COLUMNS.map(({ key }) => largest([...traffic.values()].map((each) => each[key])));
@@ -39,9 +43,8 @@ export const source = filteredView(({ files }) => files.length > 0, (session, _,
   });
 
   const offered = [...files.keys()].filter((at) => !files[at].library || at === index);
-  /** @param {number} at */
-  const name = (at) => files[at].path.split("/").slice(-3).join("/");
-  const choice = select("File", offered, name, (picked) => { session.place = busiestPlace(session, picked); redraw(); }, index);
+  const names = shortened(files.map(({ path }) => path), 250);
+  const choice = select("File", offered, (at) => names[at], (at) => ({ line: placeText(session.trace, busiestPlace(session, at)) }), index);
   const body = listing(file, marked, traffic.keys(), COLUMNS.map(({ title }) => title), figures);
-  return { body: panel("Source", "Messages sent and received at each line or below it, over all ranks.", [...folderChoice(files, file, redraw), choice], body) };
+  return { body: panel("Source", "Messages sent and received at each line or below it, over all ranks.", [...folderChoice(files, file), choice], body) };
 });

@@ -1,6 +1,6 @@
 //! Reading network files, and the report of one.
 
-use caliper_tests::{ODD_NAMES, Planted, Scratch, cali, cali_json, program, repository};
+use caliper_tests::{ODD_NAMES, Planted, Scratch, browse, cali, cali_json, repository};
 use serde_json::{Value, json};
 
 use crate::estimate::network;
@@ -89,7 +89,7 @@ fn wrong_damaged_and_newer_files_are_refused_with_the_cause() {
 }
 
 #[test]
-fn the_plots_work_in_chromium() {
+fn the_plots_work_in_browsers() {
     let scratch = folder();
     let mut odd = network();
     odd["series"][0]["operation"] = json!(ODD_NAMES[0]);
@@ -98,5 +98,5 @@ fn the_plots_work_in_chromium() {
     let file = std::fs::File::open(scratch.path("network.json")).unwrap();
     scratch.run(cali("report - -o alone.html").stdin(file));
     scratch.run(&mut cali("report odd.json run.json -o both.html"));
-    scratch.run(program("node").arg(repository("tests/browser/network.test.js")));
+    browse(&scratch, "network.test.js");
 }

@@ -1,7 +1,7 @@
 //! Regions and call sites with their places in the source, and the source itself.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use caliper_analysis::input::source::{Build, SourceOptions, SourceText};
 use caliper_analysis::trace::{self, Trace};
@@ -126,12 +126,25 @@ impl Files<'_> {
     }
 
     fn file(&self, named: &Named) -> File {
-        let source = self.read(Path::new(&named.path), named.library);
+        let source = self.read(&self.locate(Path::new(&named.path)), named.library);
         File {
             path: printable(&named.path),
             library: named.library,
             listing: Listing::new(source, named.lines.iter().copied(), self.options),
         }
+    }
+
+    /// A file that has only regions is named from the workspace's root, which lies above the
+    /// files that debug information names in full.
+    fn locate(&self, path: &Path) -> PathBuf {
+        let own = self.files.iter().filter(|file| !file.library);
+        let whole = own
+            .map(|file| Path::new(&file.path))
+            .filter(|path| path.is_absolute());
+        let mut places = whole.flat_map(Path::ancestors).map(|root| root.join(path));
+        places
+            .find(|place| place.is_file())
+            .unwrap_or_else(|| path.to_owned())
     }
 
     fn read(&self, path: &Path, library: bool) -> Result<SourceText, &'static str> {
@@ -141,5 +154,42 @@ impl Files<'_> {
             );
         }
         self.options.read(path, &self.build)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_with_only_regions_is_found_beside_those_with_calls() {
+        let workspace = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(workspace.path().join("app/src")).unwrap();
+        std::fs::write(workspace.path().join("app/src/forces.rs"), "fn push() {}").unwrap();
+        let mut files = Files {
+            options: &SourceOptions {
+                folders: Vec::new(),
+                no_source: false,
+                whole_files: false,
+            },
+            build: Build::run_at(None),
+            positions: HashMap::new(),
+            files: Vec::new(),
+        };
+        let with_calls = workspace.path().join("app/src/halo.rs");
+        for file in [with_calls.to_str().unwrap(), "app/src/forces.rs"] {
+            files.place(
+                &Source {
+                    file: file.to_owned(),
+                    line: 1,
+                },
+                false,
+            );
+        }
+        let embedded = serde_json::to_value(files.file(&files.files[1])).unwrap();
+        assert_eq!(
+            embedded["text"].as_str().map(str::trim),
+            Some("fn push() {}")
+        );
     }
 }

@@ -23,8 +23,6 @@ use events::Events;
 
 /// Beyond this, the viewer no longer follows the mouse.
 const MAX_EVENTS: usize = 2_000_000;
-/// Of each table of waits.
-const LISTED_ROWS: usize = 12;
 
 #[derive(Serialize)]
 pub struct Timeline {
@@ -36,7 +34,7 @@ pub struct Timeline {
     events: Events,
     #[serde(flatten)]
     code: Code,
-    analysis: WaitReport,
+    /// What `cali waits` prints.
     screen: Screen,
 }
 
@@ -115,11 +113,8 @@ fn too_large(trace: &Trace, events: usize, selection: &Selection) -> String {
 }
 
 impl Timeline {
-    fn new(trace: &Trace, selection: &Selection, code: Code, mut analysis: WaitReport) -> Self {
+    fn new(trace: &Trace, selection: &Selection, code: Code, analysis: WaitReport) -> Self {
         let screen = commands::waits::screen(&analysis, trace, selection, &SCREEN_LIMIT);
-        analysis.causes.truncate(LISTED_ROWS);
-        analysis.waits.truncate(LISTED_ROWS);
-        analysis.critical_path.truncate(LISTED_ROWS);
         let parallel = trace.parallel_time();
         let communicators = trace.communicators.iter();
         Self {
@@ -128,7 +123,6 @@ impl Timeline {
             communicators: communicators.map(|each| each.name.clone()).collect(),
             events: Events::new(trace, selection, &analysis.found),
             code,
-            analysis,
             screen,
         }
     }
