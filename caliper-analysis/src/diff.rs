@@ -4,6 +4,7 @@ use anyhow::Result;
 use caliper_data::profile::{Tree, column};
 use caliper_data::unit::ratio;
 
+use crate::margins::Margins;
 use crate::paths::largest_first;
 use crate::profile::{Metric, Profile};
 
@@ -22,6 +23,8 @@ pub struct Diff {
 pub struct Change {
     pub before: Option<f64>,
     pub after: Option<f64>,
+    /// How far the difference of estimated values may be off in 95 of 100 cases; 0 if both were measured.
+    pub margin: f64,
 }
 
 impl Change {
@@ -29,9 +32,9 @@ impl Change {
         self.after.unwrap_or(0.0) - self.before.unwrap_or(0.0)
     }
 
-    /// The difference as a share of the value before.
-    pub fn relative(&self) -> Option<f64> {
-        ratio(self.difference(), self.before?.abs())
+    /// Whether the chance of sampling could explain all of the difference.
+    pub fn is_within_margin(&self) -> bool {
+        self.difference() != 0.0 && self.difference().abs() <= self.margin
     }
 
     /// The value of the mean visit.
@@ -40,15 +43,22 @@ impl Change {
         Change {
             before: mean(self.before, visits.before),
             after: mean(self.after, visits.after),
+            margin: mean(Some(self.margin), visits.after).unwrap_or(0.0),
         }
     }
 
-    /// Whether it grew by more than `share` of itself and by more than `floor`.
+    /// The difference as a share of the value before, unless it is within the margin.
+    pub fn relative(&self) -> Option<f64> {
+        ratio(self.difference(), self.before?.abs()).filter(|_| !self.is_within_margin())
+    }
+
+    /// Whether it grew by more than `share` of itself and by more than `floor`, even with the
+    /// margin taken off.
     pub fn exceeds(&self, share: f64, floor: f64) -> bool {
         // A value that lies exactly on the limit must not fail through rounding.
         const ROUNDING: f64 = 1e-9;
         let limit = floor.max(share * self.before.unwrap_or(0.0).abs());
-        self.difference() > limit * (1.0 + ROUNDING)
+        self.difference() - self.margin > limit * (1.0 + ROUNDING)
     }
 }
 
@@ -77,13 +87,24 @@ impl Diff {
         for path in before.paths() {
             changes[path].1.before = Some(before.mean(path, &metric));
         }
+        let (of_before, of_after) = (
+            Margins::new(before, &metric),
+            Margins::new(after, &metric_after),
+        );
+        let mut paths_after = vec![None; tree.len()];
         for (path, place) in places.into_iter().enumerate() {
+            paths_after[place] = Some(path);
             changes[place].1.after = Some(after.mean(path, &metric_after));
+        }
+        for (path, change) in &mut changes {
+            let path_before = change.before.and(Some(*path));
+            change.margin = (of_before.of(path_before)).hypot(of_after.of(paths_after[*path]));
         }
         largest_first(&mut changes, |(_, change)| change.difference());
         let total = Change {
             before: Some(before.total(&metric)),
             after: Some(after.total(&metric_after)),
+            margin: of_before.of_total().hypot(of_after.of_total()),
         };
         Ok(Self {
             tree,

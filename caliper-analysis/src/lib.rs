@@ -24,6 +24,7 @@ pub mod efficiency;
 pub mod export;
 pub mod imbalance;
 pub mod input;
+mod margins;
 pub mod network;
 pub mod overhead;
 pub mod paths;

@@ -6,6 +6,7 @@
 pub mod config_syntax;
 pub mod error;
 pub mod format;
+pub mod margin;
 pub mod mpi;
 #[cfg(feature = "tools")]
 pub mod network;

@@ -7,7 +7,8 @@ include the sampler's thread, resolving symbols and writing the profile. Each ru
 of the time, so half the default rate gives it the default number of samples.
 
 With --accuracy, it compares sampled shares with those that a test program measures of itself. That
-needs a machine with nothing else to do.
+needs a machine with nothing else to do. It then counts, over many short runs at each of three
+frequencies, how often the stated margin covers the true share.
 """
 
 import argparse
@@ -29,6 +30,7 @@ WORKLOADS = [
     "scatter -nx 1152 -ny 1152 -nc 1536",
 ]
 CONFIGS = ["off", "hatchet-sample-profile,sample.frequency=25"]
+FREQUENCIES = [100, 1000, 5000]
 
 
 def processor_seconds(command: list[str], folder: str) -> list[float]:
@@ -48,18 +50,51 @@ def processor_seconds(command: list[str], folder: str) -> list[float]:
     return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
+def run(program: Path, arguments: str, folder: str, **variables: str) -> Any:
+    command = [str(program), *arguments.split()]
+    environment = {**os.environ, **variables}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed: {done.stderr.decode()}")
+    return json.loads(done.stdout)
+
+
+def record(programs: Path, case: str, frequency: int, folder: str) -> tuple[Any, Any]:
+    """What a case of the program `sampled` prints, and the activity of its profile `run.json`."""
+    config = f"hatchet-sample-profile(output=run.json),sample.frequency={frequency}"
+    truth = run(programs / "sampled", case, folder, CALI_CONFIG=config, RAYON_NUM_THREADS="2")
+    return truth, run(programs / "cali", "activity run.json --format json", folder)
+
+
 def sampled_shares(programs: Path, case: str, frequency: int) -> tuple[Any, Any, Any]:
-    """What a case of the program `sampled` prints, and its shares by activity and by line."""
+    """What a case prints, and its shares by activity and by line."""
     with tempfile.TemporaryDirectory() as folder:
+        truth, activity = record(programs, case, frequency, folder)
+        lines = run(programs / "cali", "lines run.json -n 0 --format json", folder)
+        return truth, activity["shares"], lines
 
-        def run(name: str, arguments: str) -> Any:
-            command = [str(programs / name), *arguments.split()]
-            return json.loads(subprocess.check_output(command, cwd=folder))
 
-        flags = f"--sample --threads 2 --frequency {frequency} -o run.json"
-        truth = run("cali", f"record {flags} -- {programs / 'sampled'} {case}")
-        shares = run("cali", "activity run.json --format json")["shares"]
-        return truth, shares, run("cali", "lines run.json -n 0 --format json")
+def print_coverage(programs: Path, runs: int, seconds: float) -> None:
+    """The serial share of steps of 0.3 ms and of 7 ms, by turns. The target is 90% covered."""
+    print("\n| Frequency | Covered | Missed, crowding named | Mean points off | Mean margin |")
+    print("|---|---|---|---|---|")
+    for frequency in FREQUENCIES:
+        offs, margins, covered, named = [], [], 0, 0
+        for number in range(runs):
+            case = ["alternating", "napping"][number % 2]
+            with tempfile.TemporaryDirectory() as folder:
+                truth, activity = record(programs, f"{case} {seconds}", frequency, folder)
+            offs.append(100 * (activity["shares"]["serial"] - truth))
+            margins.append(100 * activity["margins"]["serial"])
+            if abs(offs[-1]) <= margins[-1]:
+                covered += 1
+            elif activity["shared_cores"]:
+                named += 1
+        print(
+            f"| {frequency} | {covered} of {runs} | {named} | {statistics.mean(offs):+.1f} "
+            f"| {statistics.mean(margins):.1f} |",
+            flush=True,
+        )
 
 
 def print_accuracy(programs: Path) -> None:
@@ -72,6 +107,8 @@ def print_accuracy(programs: Path) -> None:
     for title, case in [("Serial steps of 0.3 ms", "alternating"), ("Of 7 ms", "napping")]:
         truth, shares, _ = sampled_shares(programs, case, 1000)
         rows.append((title, truth, shares["serial"]))
+    truth, shares, _ = sampled_shares(programs, "resting", 250)
+    rows.append(("Sleep after a parallel loop", truth, shares["idle"]))
     print("| Share | True | Sampled | Points off |\n|---|---|---|---|")
     for title, true, found in rows:
         print(f"| {title} | {true:.1%} | {found:.1%} | {100 * (found - true):+.1f} |")
@@ -82,12 +119,16 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, help="the folder of the binaries")
     parser.add_argument("--accuracy", action="store_true", help="measure that, and not the cost")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=100, help="for each frequency, with --accuracy")
+    parser.add_argument("--seconds", type=float, default=0.15, help="the length of each of those")
     arguments = parser.parse_args()
     if arguments.accuracy:
         programs = (arguments.programs or RELEASE.with_name("debug")).resolve()
         if not all((programs / name).is_file() for name in ["cali", "sampled"]):
             parser.error("cali or sampled is missing: run `cargo build --workspace --bins`")
         print_accuracy(programs)
+        if arguments.runs > 0:
+            print_coverage(programs, arguments.runs, arguments.seconds)
         return
     arguments.programs = arguments.programs or RELEASE
     if arguments.rounds < 1:

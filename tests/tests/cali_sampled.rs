@@ -111,7 +111,10 @@ fn activity_finds_the_shares_the_phases_and_the_bound() {
         assert_near(&report["seconds"][kind], seconds);
         assert_near(&report["shares"][kind], seconds / 10.0);
     }
-    assert_near(&report["errors"]["serial"], (0.7 * 0.3 / 2000_f64).sqrt());
+    // Of each rank's 1,000 rounds, 40% fall on a tick of the kernel that the other has too.
+    let error = (0.7 * 0.3 * 1.4 / 2000_f64).sqrt();
+    assert_near(&report["errors"]["serial"], error);
+    assert_near(&report["margins"]["serial"], 0.0243);
     assert_near(&report["thread_gain"], 0.09);
     assert_eq!(column(&report["phases"], "to"), json!([1.0, 8.0, 10.0]));
     let functions = column(&report["phases"], "function");
@@ -126,11 +129,9 @@ fn activity_finds_the_shares_the_phases_and_the_bound() {
 
     let start = cali_json(&scratch, "activity a.json --from 500ms --to 20%");
     assert_near(&start["shares"]["io"], 1.0 / 3.0);
-    // 300 rounds of samples, and two more on each side.
-    assert_near(
-        &start["errors"]["io"],
-        (102.0 * 202.0 / 304_f64.powi(3)).sqrt(),
-    );
+    // Worth 214 rounds of samples, and two more on each side.
+    let error = (73.4 * 144.9 / 218.3_f64.powi(3)).sqrt();
+    assert_near(&start["errors"]["io"], error);
     let late = scratch.fail(&mut cali("activity a.json --from 11s"));
     assert!(late.stderr.contains("which lasts 10.0 s"));
 }
@@ -205,6 +206,46 @@ fn two_runs_are_compared_by_activity_and_function() {
     assert_eq!(regions[0]["path"], "main/prepare");
     let screen = scratch.run(&mut cali("diff a.json b.json")).stdout;
     assert!(screen.contains("by activity") && screen.contains("by function"));
+}
+
+#[test]
+fn a_difference_within_the_margin_of_sampling_is_no_change() {
+    let scratch = Scratch::default();
+    for (name, rare, step) in [("a", 1.0, 400.0), ("b", 3.0, 400.0), ("c", 3.0, 800.0)] {
+        Planted::new(&["time", "samples"])
+            .row(0, &["main"], &[2.0, 100.0])
+            .row(0, &["main", "rare"], &[0.02 * rare, rare])
+            .row(0, &["main", "step"], &[0.02 * step, step])
+            .save(&scratch, &format!("{name}.json"));
+    }
+    let rare = &cali_json(&scratch, "diff a.json b.json")[0];
+    assert_eq!(
+        (&rare["name"], &rare["change"]),
+        (&json!("rare"), &Value::Null)
+    );
+    assert!((0.1..0.2).contains(&rare["margin"].as_f64().unwrap()));
+    let gate = |to| {
+        cali(&format!(
+            "diff a.json {to} --fail-above 5% --noise-floor 1ms"
+        ))
+    };
+    let passed = scratch.run(&mut gate("b.json"));
+    assert!(passed.stdout.contains("within ±") && !passed.stdout.contains("200.0%"));
+    assert!(passed.stderr.contains("could explain 1 rise"), "{passed:?}");
+    let failed = scratch.fail(&mut gate("c.json")).stderr;
+    assert!(
+        failed.contains("main/step grew") && !failed.contains("rare"),
+        "{failed}"
+    );
+
+    // An eighth of a second more, in ten.
+    save_run(&scratch, "d.json", 56);
+    save_run(&scratch, "e.json", 57);
+    for by in ["activity", "function", "region"] {
+        let first = &cali_json(&scratch, &format!("diff d.json e.json --by {by}"))[0];
+        assert_near(&first["value"], 0.125);
+        assert_eq!(first["change"], Value::Null, "{by}");
+    }
 }
 
 #[test]

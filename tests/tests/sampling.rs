@@ -199,11 +199,7 @@ fn functions_stand_under_their_regions_and_both_profiles_are_written() {
     ] {
         assert!(!sampled.paths().iter().any(|path| path.contains(misplaced)));
     }
-    for text in [
-        "sampled::parallel_phase",
-        "Parallel",
-        "tests/src/bin/sampled.rs:",
-    ] {
+    for text in ["sampled::parallel_phase", "Parallel", "sampled.rs:"] {
         assert!(run.stderr.contains(text), "{}", run.stderr);
     }
 

@@ -33,9 +33,10 @@ pub struct Compared {
 
 impl SampledDiff {
     pub fn new(before: &Sampled, after: &Sampled) -> Self {
-        let change = |before, after| Change {
-            before: Some(before),
-            after: Some(after),
+        let change = |a, b, margin| Change {
+            before: Some(a),
+            after: Some(b),
+            margin,
         };
         let (a, b) = (before.seconds(), after.seconds());
         let activity = |class| Compared {
@@ -43,10 +44,15 @@ impl SampledDiff {
             label: class.title().to_owned(),
             file: None,
             location: None,
-            change: change(a[class], b[class]),
+            change: change(
+                a[class],
+                b[class],
+                before.margin(a[class]).hypot(after.margin(b[class])),
+            ),
         };
         Self {
-            total: change(a.total(), b.total()),
+            // The length of a run is measured.
+            total: change(a.total(), b.total(), 0.0),
             activities: Class::ALL.map(activity).into(),
             functions: functions(before, after),
         }
@@ -77,6 +83,10 @@ fn functions(before: &Sampled, after: &Sampled) -> Vec<Compared> {
     }
     let mut rows: Vec<_> = known.into_values().collect();
     rows.retain(|row| row.change.before > Some(0.0) || row.change.after > Some(0.0));
+    for Compared { change, .. } in &mut rows {
+        let [a, b] = [change.before, change.after].map(|seconds| seconds.unwrap_or(0.0));
+        change.margin = before.margin(a).hypot(after.margin(b));
+    }
     largest_first(&mut rows, |row| row.change.difference());
     rows
 }

@@ -9,6 +9,7 @@ mod tests;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use caliper_data::margin;
 use caliper_data::profile::activity::{Activity, Frame};
 use caliper_data::profile::by_class::ByClass;
 use caliper_data::profile::key;
@@ -16,6 +17,9 @@ use caliper_data::unit::{Unit, ratio};
 
 use crate::profile::Profile;
 use crate::range::TimeRange;
+
+/// For files that do not state it: that of most Linux systems, in seconds.
+const USUAL_KERNEL_TICK: f64 = 0.004;
 
 /// A stretch of a sampled run, in whole slices.
 #[derive(Clone)]
@@ -60,15 +64,23 @@ impl<'a> Sampled<'a> {
         })
     }
 
-    /// Moves both ends to the nearest edge of a slice, and keeps at least one slice.
+    /// Moves both ends to the nearest edge of a slice, and keeps at least one slice. The end of the
+    /// run is an edge, also as it is printed.
     pub fn between(&self, range: TimeRange) -> Result<Self> {
         let time = range.within(self.length, &self.profile.label)?;
-        let edge = |time: f64| match time < self.length {
-            true => (time / self.activity.slice_seconds).round() as u32,
-            false => self.slices.end,
+        let edge = |time: f64| {
+            let nearest = (time / self.activity.slice_seconds).round();
+            match self.length - time <= (time - nearest * self.activity.slice_seconds).abs() {
+                true => self.slices.end,
+                false => nearest as u32,
+            }
         };
         let first = edge(time.start).min(self.slices.end - 1);
-        Ok(self.part(first..edge(time.end).max(first + 1)))
+        let end = match Unit::Seconds.show(time.end) == Unit::Seconds.show(self.length) {
+            true => self.slices.end,
+            false => edge(time.end),
+        };
+        Ok(self.part(first..end.max(first + 1)))
     }
 
     pub fn part(&self, slices: Range<u32>) -> Self {
@@ -114,6 +126,26 @@ impl<'a> Sampled<'a> {
     /// How often, over all ranks, the threads were looked at in each second.
     pub fn ticks_per_second(&self) -> f64 {
         self.activity.ticks as f64 / self.length
+    }
+
+    /// How many independent samples the shares of this stretch are worth.
+    pub fn independent_samples(&self) -> f64 {
+        let activity = self.activity;
+        let stated = |figure: f64, or: f64| if figure > 0.0 { figure } else { or };
+        let ranks = f64::from(activity.ranks);
+        let moments = self.length / stated(activity.kernel_tick, USUAL_KERNEL_TICK);
+        let of_rank =
+            (stated(activity.independent_ticks, activity.ticks as f64) / ranks).min(moments);
+        // The ranks of a host are seen at the same ticks of its kernel, and may well keep step.
+        let neighbours = (ranks / activity.hosts.len().max(1) as f64 - 1.0).max(0.0);
+        let all = ranks * of_rank / (1.0 + neighbours * of_rank / moments);
+        all * (self.time().end - self.time().start) / self.length
+    }
+
+    /// How far these seconds of the stretch may be off by chance.
+    pub fn margin(&self, seconds: f64) -> f64 {
+        let whole = self.time().end - self.time().start;
+        whole * margin::of_share(seconds / whole, self.independent_samples())
     }
 
     /// Seconds between two samples of a thread.

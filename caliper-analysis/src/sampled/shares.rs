@@ -1,5 +1,6 @@
 //! The split of elapsed time by activity, and what it says about more threads.
 
+use caliper_data::margin;
 use caliper_data::profile::activity::Class;
 use caliper_data::profile::by_class::ByClass;
 use caliper_data::text::counted;
@@ -18,6 +19,8 @@ pub struct Shares {
     pub shares: ByClass,
     /// The standard error of each share.
     pub errors: ByClass,
+    /// The truth is this near to each share in 95 of 100 runs.
+    pub margins: ByClass,
     /// The share of the time that would go if the parallel work took none. It is unknown after a
     /// run on one thread, for which a program may skip its parallel loops, and after
     /// too few samples.
@@ -28,13 +31,14 @@ pub struct Shares {
 
 impl Shares {
     pub fn new(run: &Sampled) -> Self {
-        let (seconds, time) = (run.seconds(), run.time());
+        let seconds = run.seconds();
         let shares = seconds.shares();
-        let ticks = (run.ticks_per_second() * (time.end - time.start)).max(1.0);
+        let ticks = run.independent_samples().max(1.0);
         Self {
             seconds,
             shares,
-            errors: shares.map(|share| standard_error(share, ticks)),
+            errors: shares.map(|share| margin::standard_error(share, ticks)),
+            margins: shares.map(|share| margin::of_share(share, ticks)),
             thread_gain: Some(shares[Class::Parallel])
                 .filter(|_| !run.is_stripped())
                 .filter(|&gain| ticks >= FEWEST_TICKS && (gain > 0.0 || run.profile.threads() > 1)),
@@ -78,10 +82,4 @@ impl Shares {
         }
         lines
     }
-}
-
-/// Agresti and Coull's, by which a few samples that agree do not pass for certainty.
-fn standard_error(share: f64, ticks: f64) -> f64 {
-    let centre = (share * ticks + 2.0) / (ticks + 4.0);
-    (centre * (1.0 - centre) / (ticks + 4.0)).sqrt()
 }

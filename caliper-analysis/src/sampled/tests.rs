@@ -136,3 +136,31 @@ fn a_range_is_made_of_whole_slices() {
     assert_eq!(slices(0.999, 7.0), Some(63..64));
     assert_eq!(slices(1.0, 7.0), None);
 }
+
+#[test]
+fn the_end_of_the_run_is_an_edge_also_as_it_is_printed() {
+    let mut profile = sampled([("main:1", Class::Serial); 65]);
+    let mut end = |elapsed: f64, to| {
+        profile.data.header.set(key::ELAPSED, elapsed);
+        let (from, to) = (None, Some(Amount::Absolute(to)));
+        let run = Sampled::of(&profile).unwrap();
+        run.between(TimeRange { from, to }).unwrap().slices.end
+    };
+    assert_eq!(end(1.002, 1.0), 65);
+    assert_eq!(end(1.006, 1.004), 65);
+    assert_eq!(end(1.006, 1.001), 64);
+}
+
+#[test]
+fn rounds_beyond_the_kernels_ticks_make_no_share_more_certain() {
+    let mut profile = sampled([("main:1", Class::Serial); 64]);
+    let mut samples = |ranks, ticks, independent| {
+        let activity = profile.data.header.activity.as_mut().unwrap();
+        (activity.ranks, activity.ticks, activity.independent_ticks) = (ranks, ticks, independent);
+        Sampled::of(&profile).unwrap().independent_samples().round()
+    };
+    assert_eq!(samples(1, 50, 0.0), 50.0);
+    assert_eq!(samples(1, 5000, 0.0), 250.0);
+    assert_eq!(samples(1, 5000, 80.0), 80.0);
+    assert_eq!(samples(8, 8000, 2000.0), 250.0);
+}

@@ -163,7 +163,7 @@ fn worst_imbalance(
 ) -> Option<WorstImbalance> {
     let activities = efficiency::activities(profile.tree());
     let period = Sampled::of(profile).filter(|_| metric.unit == Unit::Seconds);
-    let period = period.map_or(0.0, |run| run.period());
+    let period = period.map_or(0.0, |run| run.period().max(run.activity.kernel_tick));
     let noise = |seconds: f64| CHANCE * (seconds.max(period) * period).sqrt();
     let is_work = |path: usize| {
         activities[path] == Activity::Compute && profile.tree().name(path) != SCHEDULING

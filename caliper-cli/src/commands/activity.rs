@@ -86,7 +86,7 @@ fn shares(split: &Shares, run: &Sampled) -> Sheet {
     let Shares {
         seconds,
         shares,
-        errors,
+        margins,
         ..
     } = *split;
     let slices = run.by_slice();
@@ -95,13 +95,15 @@ fn shares(split: &Shares, run: &Sampled) -> Sheet {
     table.display("Activity", |class| Cell::text(class.title()));
     table.display("Time", |&class| Cell::number(seconds[class], Unit::Seconds));
     table.display("Share", |&class| Cell::number(shares[class], Unit::Share));
-    table.display("±", |&class| Cell::number(errors[class], Unit::Share));
+    table.display("±", |&class| Cell::number(margins[class], Unit::Share));
     let [from, to] = [run.time().start, run.time().end].map(|time| Unit::Seconds.show(time));
     let axis = format!("{from}{to:>0$}", COLUMNS - from.chars().count());
     table.display(&axis, |&class| {
         Cell::text(course(&slices, class)).styled(BAR)
     });
-    table.footer("± is the standard error of sampling. Idle includes threading overhead.");
+    table.footer(
+        "± covers the chance of sampling in 95 of 100 runs. Idle includes threading overhead.",
+    );
     table.sheet("Shares")
 }
 

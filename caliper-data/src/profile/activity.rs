@@ -115,8 +115,15 @@ pub struct Activity {
     pub hosts: Vec<String>,
     /// The most processors that a rank was allowed.
     pub cores: u32,
-    /// How often the threads were looked at, summed over ranks. It sets the error of a share.
+    /// How often the threads were looked at, summed over ranks.
     pub ticks: u64,
+    /// How many looks at separate moments those are worth, which sets the error of a share. 0 if
+    /// the file does not tell.
+    #[serde(default)]
+    pub independent_ticks: f64,
+    /// Seconds between the moments at which a running thread can be seen, or 0 likewise.
+    #[serde(default)]
+    pub kernel_tick: f64,
     /// A power of two. Slice 0 starts with each rank's session.
     pub slice_seconds: f64,
     pub frames: Vec<Frame>,
@@ -207,6 +214,8 @@ impl Activity {
         (self.slice_seconds, self.cells) = (slice_seconds, cells);
         self.ranks = self.ranks.saturating_add(other.ranks);
         self.ticks = self.ticks.saturating_add(other.ticks);
+        self.independent_ticks += other.independent_ticks;
+        self.kernel_tick = self.kernel_tick.max(other.kernel_tick);
         self.cores = self.cores.max(other.cores);
         self.hosts.extend_from_slice(&other.hosts);
         self.hosts.sort();

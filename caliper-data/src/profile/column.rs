@@ -43,6 +43,8 @@ pub const BYTES_RECEIVED: &str = "bytes received";
 
 /// With an overhead budget: the standard error of `time` in seconds, 0 where it was measured.
 pub const TIME_ERROR: &str = "time error";
+/// Beside it: the true `time` is within so many seconds in 95 of 100 runs.
+pub const TIME_MARGIN: &str = "time margin";
 
 /// In a sampled profile, in place of `count`: the samples behind `time` and `wait`.
 pub const SAMPLES: &str = "samples";
@@ -108,7 +110,7 @@ const SQUARES: Option<Merge> = Some(Squares);
 
 /// Each column that the library records: its unit, and its merge over threads, ranks and paths.
 #[rustfmt::skip]
-const TABLE: [(&str, Unit, [Option<Merge>; 3]); 24] = [
+const TABLE: [(&str, Unit, [Option<Merge>; 3]); 25] = [
     (TIME,             Seconds, [SUM,     SUM,  SUM]),
     (INCLUSIVE,        Seconds, [SUM,     SUM,  SUM]),
     (WALL,             Seconds, [MAX,     MAX,  SUM]),
@@ -124,6 +126,7 @@ const TABLE: [(&str, Unit, [Option<Merge>; 3]); 24] = [
     (BYTES_SENT,       Bytes,   [SUM,     SUM,  SUM]),
     (BYTES_RECEIVED,   Bytes,   [SUM,     SUM,  SUM]),
     (TIME_ERROR,       Seconds, [SQUARES, None, SQUARES]),
+    (TIME_MARGIN,      Seconds, [SQUARES, None, SQUARES]),
     (SAMPLES,          Count,   [SUM,     SUM,  SUM]),
     (CPU_TIME,         Seconds, [SUM,     SUM,  SUM]),
     (PAGE_FAULTS,      Count,   [SUM,     SUM,  SUM]),

@@ -34,7 +34,7 @@ pub fn runtime(header: &Header, summary: &Summary, style: &Style) -> String {
     }
     let mut body = tree.times().to_string();
     if tree.rows.iter().any(|&(path, _)| tree.is_estimated(path)) {
-        body += "~ estimated by sampling, with the standard error of its exclusive time. Visits are exact.\n";
+        body += "~ estimated by sampling. The exclusive time is within `time margin` in 95 of 100 runs. Visits are exact.\n";
     }
     let flags = tree.distorted_regions();
     let threaded = (0..header.tree.len()).filter(|&path| tree.is_threaded(path));

@@ -1,7 +1,7 @@
 //! `overhead=1%` on 10^8 calls of two functions of about 20 and 60 ns.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use caliper::{Config, Session, region};
 
@@ -10,6 +10,9 @@ use crate::measure::{against, batch, case, heading, line, medians};
 const CALLS: u32 = 100_000_000;
 /// The annotated and the plain program take turns this often.
 const SLICES: u32 = 100;
+/// The margins are checked on this many short runs.
+const RUNS: u32 = 100;
+const RUN: Duration = Duration::from_millis(300);
 
 /// A chain of dependent steps, so that its time is proportional to its length.
 #[inline(always)]
@@ -41,13 +44,15 @@ fn slice(
     first: impl Fn(u64, u32) -> u64,
     second: impl Fn(u64, u32) -> u64,
     steps: [u32; 2],
+    calls: u32,
 ) -> f64 {
     let (start, steps) = (Instant::now(), black_box(steps));
-    black_box((0..CALLS / SLICES / 2).fold(1, |value, _| second(first(value, steps[0]), steps[1])));
+    black_box((0..calls / 2).fold(1, |value, _| second(first(value, steps[0]), steps[1])));
     start.elapsed().as_secs_f64()
 }
 
-pub fn compare() {
+/// The steps of the two functions, and the nanoseconds that each takes without annotation.
+fn calibrate() -> ([u32; 2], [f64; 2]) {
     let chained = |steps| {
         let mut value = 1;
         case(move |_| value = plain(value, black_box(steps)))
@@ -55,14 +60,55 @@ pub fn compare() {
     let [hundred_steps] = medians([chained(100)]);
     let steps =
         [20.0, 60.0].map(|nanoseconds| (nanoseconds * 100.0 / hundred_steps).round() as u32);
-    let [short_alone, long_alone] = medians(steps.map(chained));
+    (steps, medians(steps.map(chained)))
+}
 
-    let session = Session::start(Config::new().with("overhead=1%").unwrap()).unwrap();
+fn start() -> Session {
+    Session::start(Config::new().with("overhead=1%").unwrap()).unwrap()
+}
+
+/// How often `time margin` covers the share that each function has without annotation.
+pub fn coverage() {
+    let (steps, alone) = calibrate();
+    let runs: Vec<_> = (0..RUNS)
+        .map(|_| {
+            let session = start();
+            {
+                caliper::scope!("main");
+                let start = Instant::now();
+                while start.elapsed() < RUN {
+                    slice(short, long, steps, 100_000);
+                }
+            }
+            session.finish().unwrap()
+        })
+        .collect();
+    heading(&format!("With overhead=1%, {RUNS} runs of {RUN:?}"));
+    for (name, nanoseconds) in ["short", "long"].into_iter().zip(alone) {
+        let truth = 100.0 * nanoseconds / alone.iter().sum::<f64>();
+        let (mut missed, mut off, mut margin) = (0, 0.0, 0.0);
+        for run in &runs {
+            let percent = 100.0 / run.find(&["main"]).unwrap().inclusive_time();
+            let found = run.find(&["main", name]).unwrap();
+            let error = found.time() * percent - truth;
+            let stated = found.metric("time margin").unwrap() * percent;
+            missed += u32::from(error.abs() > stated);
+            off += error / f64::from(RUNS);
+            margin += stated / f64::from(RUNS);
+        }
+        let title = format!("{name}: mean {off:+.1} points off, margin {margin:.1}");
+        against(&title, nanoseconds, missed.into(), "runs not covered", 10.0);
+    }
+}
+
+pub fn compare() {
+    let (steps, [short_alone, long_alone]) = calibrate();
+    let session = start();
     let (mut with, mut without) = (0.0, 0.0);
     for _ in 0..SLICES {
-        without += slice(plain, plain, steps);
+        without += slice(plain, plain, steps, CALLS / SLICES);
         caliper::scope!("main");
-        with += slice(short, long, steps);
+        with += slice(short, long, steps, CALLS / SLICES);
     }
     let counted = || {
         caliper::scope!("empty");

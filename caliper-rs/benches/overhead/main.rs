@@ -1,4 +1,5 @@
 //! What recording costs, beside its floor in the same run: `cargo bench -p caliper-rs --bench overhead`.
+//! With `-- coverage`, how often the margin of an estimated time holds.
 
 mod budget;
 #[path = "../common/mod.rs"]
@@ -40,6 +41,9 @@ fn at_depth(depth: u32) -> f64 {
 }
 
 fn main() {
+    if std::env::args().any(|argument| argument == "coverage") {
+        return budget::coverage();
+    }
     let [call, off] = medians([case(bare), case(annotated)]);
     heading("Recording off");
     line("a bare call", call);

@@ -24,6 +24,7 @@ pub struct Budget {
     cost: Cost,
     samples_left: usize,
     window_start: u64,
+    last_sample: u64,
     /// Each thread's timed nodes, with their visits at the start of the window.
     threads: HashMap<u32, Vec<(&'static Node, u64)>>,
 }
@@ -35,13 +36,23 @@ impl Budget {
             cost,
             samples_left: 0,
             window_start: clock::now(),
+            last_sample: clock::now(),
             threads: HashMap::default(),
         }
     }
 
     pub fn sample(&mut self) {
         registry::with_running(|threads| {
-            threads.iter_mut().for_each(sample);
+            let now = clock::now();
+            let weight = now.saturating_sub(std::mem::replace(&mut self.last_sample, now));
+            for thread in threads.iter_mut() {
+                // Stores show in order, so this is where an interrupt would find the thread. Asked
+                // to tell, it would answer from as far as its processor has run ahead.
+                let seen = thread.record.position.get();
+                thread.samples.counted_cost = self.cost.counted;
+                thread.samples.timed_cost = self.cost.timed;
+                thread.samples.add(seen, weight.max(1) as f64);
+            }
             match self.samples_left.checked_sub(1) {
                 Some(left) => self.samples_left = left,
                 None => self.next_window(threads),
@@ -87,15 +98,4 @@ fn stop_timing_hottest(before: &[(&'static Node, u64)], mut affordable: u64) {
             node.set_mode(Mode::Counted);
         }
     }
-}
-
-fn sample(thread: &mut Running) {
-    let seen = thread.record.sample();
-    let charged = seen.payer.get();
-    *thread
-        .samples
-        .entry(charged.path)
-        .or_default()
-        .entry(seen.path)
-        .or_default() += 1;
 }

@@ -73,10 +73,7 @@ impl Recorder {
     pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<Serial> {
         let parent = self.path();
         match self.nodes.child(parent, name, origin) {
-            node if node.mode() == Mode::Excluded => {
-                self.record.answer_sampler();
-                None
-            }
+            node if node.mode() == Mode::Excluded => None,
             node => self.stack.visit(node),
         }
     }

@@ -29,9 +29,6 @@ pub mod token {
     pub const MARKS: u64 = COUNTED | STACKED | CONTEXT | SLICE;
 }
 
-/// Added to a key or a token it matches none, which sends the hot path to the full recorder.
-const ASKED: u64 = 1 << 59;
-
 /// One thread's figures for one path, in ticks. While open, a node is also a frame of the stack.
 #[repr(C)]
 pub struct Node {
@@ -189,9 +186,6 @@ impl Node {
 pub struct Record {
     /// The innermost open frame.
     pub position: Link<Node>,
-    /// 0, or [`ASKED`] from when a sampler asks until the owner next moves. Both write it.
-    pub question: Counter,
-    answer: Link<Node>,
     pub root: &'static Node,
     pub nodes: List<Node>,
     /// Contexts and slices opened.
@@ -211,8 +205,6 @@ impl Record {
         root.time.start(now);
         Self {
             position: Link::new(root),
-            question: Counter::new(0),
-            answer: Link::new(root),
             root,
             nodes,
             switches: Counter::new(0),
@@ -271,29 +263,6 @@ impl Record {
         node.token.set(0);
         self.position.set(outer);
         outer
-    }
-
-    /// Where the owner was at the previous call. Reading `position` from another core misses half
-    /// of a 20 ns region, so the owner says where it was asked.
-    pub fn sample(&self) -> &'static Node {
-        let has_moved = self.question.get() == 0;
-        let seen = if has_moved {
-            &self.answer
-        } else {
-            &self.position
-        }
-        .get();
-        self.question.set(ASKED);
-        seen
-    }
-
-    /// The owner calls this before it moves.
-    #[inline(always)]
-    pub fn answer_sampler(&self) {
-        if self.question.get() != 0 {
-            self.answer.set(self.position.get());
-            self.question.set(0);
-        }
     }
 
     /// The node whose stopwatch runs.

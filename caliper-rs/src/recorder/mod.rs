@@ -12,6 +12,7 @@ mod pools;
 pub mod registry;
 mod ring;
 mod ring_bytes;
+mod samples;
 mod settings;
 mod shortcut;
 mod stack;

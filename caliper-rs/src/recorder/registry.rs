@@ -4,7 +4,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::totals::{Running, Samples};
+use super::samples::Samples;
+use super::totals::Running;
 use super::{Recorder, Settings, Totals, pools};
 use crate::os::reentry::{is_inside, lock, this_thread};
 use crate::os::threads::system_thread_id;

@@ -63,9 +63,7 @@ impl Shortcut {
     #[inline(always)]
     pub fn find(&self, name: u64) -> Result<(&'static Node, &'static Node), Miss> {
         let outer = self.record.position.get();
-        let key = outer
-            .child_key
-            .wrapping_add(name + self.record.question.get());
+        let key = outer.child_key.wrapping_add(name);
         let node = self.hint(key).get();
         if node.key != key || node.token.get() != 0 {
             return Err(Miss);
@@ -98,7 +96,7 @@ impl Shortcut {
 
     #[inline(always)]
     pub fn leave_counted(&self, serial: Serial) -> Result<(), Miss> {
-        if serial.token & token::COUNTED == 0 || !self.can_leave(serial) {
+        if serial.token & token::COUNTED == 0 || !self.is_innermost(serial) {
             return Err(Miss);
         }
         self.record.unlink(serial.node);
@@ -117,13 +115,7 @@ impl Shortcut {
 
     #[inline(always)]
     pub fn can_leave_timed(&self, serial: Serial) -> bool {
-        serial.token & token::MARKS == 0 && self.can_leave(serial)
-    }
-
-    #[inline(always)]
-    pub fn can_leave(&self, Serial { node, token }: Serial) -> bool {
-        let token = token.wrapping_add(self.record.question.get());
-        self.is_innermost(Serial { node, token })
+        serial.token & token::MARKS == 0 && self.is_innermost(serial)
     }
 
     #[inline(always)]

@@ -80,7 +80,6 @@ impl Stack {
 
     #[inline(always)]
     pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
-        self.record().answer_sampler();
         if node.token.get() != 0 {
             node.visits.add(1);
             return self.open_again(node, 0);
@@ -95,7 +94,6 @@ impl Stack {
 
     #[inline(always)]
     pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
-        self.record().answer_sampler();
         self.record().switches.add(1);
         if node.token.get() != 0 {
             return self.open_again(node, entry as u64);
@@ -131,7 +129,6 @@ impl Stack {
     /// Returns the ticks that the frame was open, if it was timed.
     #[inline(always)]
     pub fn leave(&mut self, serial: Serial, exit: Exit) -> u64 {
-        self.record().answer_sampler();
         if self.shortcut.is_innermost(serial) {
             self.close_innermost()
         } else {
@@ -142,7 +139,6 @@ impl Stack {
     /// Moves the regions above a poll's frame to `held`, innermost first. Anything else stays.
     #[cold]
     pub fn suspend_above(&mut self, serial: Serial, held: &mut Vec<Serial>) {
-        self.record().answer_sampler();
         let charged = self.record().charged();
         let is_region = |frame: &Frame| frame.serial.token & (STACKED | CONTEXT | SLICE) == 0;
         if self.lift_down_to(serial) && self.lifted.iter().all(is_region) {
@@ -154,7 +150,6 @@ impl Stack {
 
     /// Opens a suspended region again, with the token that its guard knows.
     pub fn resume(&mut self, serial: Serial) {
-        self.record().answer_sampler();
         let (charged, covers_from) = (self.record().charged(), None);
         if serial.node.token.get() == 0 {
             self.push(Frame {

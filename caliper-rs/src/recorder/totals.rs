@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use caliper_data::margin;
 use caliper_data::profile::Spread;
 use foldhash::HashMap;
 
+use super::samples::{Pool, Samples};
 use super::{Name, Node, Path, Record};
 use crate::os::clock;
-
-/// For each path that was charged, how often a sampler saw the thread at each path inside it.
-pub type Samples = HashMap<&'static Path, HashMap<&'static Path, u64>>;
 
 /// A thread that has not ended.
 pub struct Running {
@@ -39,6 +38,8 @@ pub struct PathTotals {
     pub time: f64,
     /// Of `time`, where it was estimated from samples.
     pub variance: f64,
+    /// The ticks by which that estimate may be off besides, in any run.
+    bias: f64,
     pub wait: f64,
     pub visits: u64,
     pub untimed_visits: u64,
@@ -143,20 +144,17 @@ impl Totals {
 
     /// A timed node's ticks include the counted regions inside it. Each gets its share of samples.
     fn share_out(&mut self, samples: &Samples) {
-        let pools: Vec<_> = samples
-            .iter()
-            .map(|(&owner, seen)| (owner, self.at(owner).time, seen))
+        let pools = samples.pools.iter();
+        let pools = pools.filter(|&(owner, pool)| pool.weights.keys().any(|path| path != owner));
+        let pools: Vec<_> = pools
+            .map(|(&owner, pool)| (owner, self.at(owner).time, pool))
             .collect();
-        for (owner, pool, seen) in pools {
-            if seen.keys().all(|&path| path == owner) {
-                continue;
-            }
-            let all = seen.values().sum::<u64>() as f64;
-            self.at(owner).time -= pool;
-            for (&path, &hits) in seen {
-                let totals = self.at(path);
-                totals.time = totals.time.max(0.0) + pool * hits as f64 / all;
-                totals.variance += binomial_variance(hits as f64, all) * pool * pool;
+        for (owner, ticks, pool) in pools {
+            let (weight, count) = (pool.weight(), pool.count());
+            self.at(owner).time -= ticks;
+            let unseen_owner = (!pool.weights.contains_key(owner)).then_some((&owner, &0.0));
+            for (&path, &seen) in pool.weights.iter().chain(unseen_owner) {
+                self.at(path).add_estimate(ticks, seen / weight, count);
             }
         }
         // A counted region that no sample hit still has an estimate: 0, with an error.
@@ -170,9 +168,19 @@ impl Totals {
                 .ancestors()
                 .find(|above| self.paths[&above.number].time > 0.0);
             let owner = owner.unwrap_or(Path::root());
-            let all = samples.get(owner).map_or(0, |seen| seen.values().sum()) as f64;
-            let pool = self.at(owner).time.max(1.0);
-            self.at(path).variance = binomial_variance(0.0, all) * pool * pool;
+            let count = samples.pools.get(owner).map_or(0.0, Pool::count);
+            let ticks = self.at(owner).time.max(1.0);
+            self.at(path).add_estimate(ticks, 0.0, count);
+        }
+        let counted = self.paths.values().filter(|at| at.untimed_visits > 0);
+        let cost = |at: &PathTotals| {
+            at.untimed_visits as f64 * samples.counted_cost
+                + (at.visits - at.untimed_visits) as f64 * samples.timed_cost
+        };
+        for (path, cost) in counted.map(|at| (at.path, cost(at))).collect::<Vec<_>>() {
+            for side in [path, path.parent] {
+                self.at(side).bias += cost;
+            }
         }
     }
 
@@ -218,18 +226,13 @@ impl Totals {
     }
 }
 
-/// Of a share estimated from `hits` in `samples`. Laplace's rule keeps it above 0 at the ends.
-fn binomial_variance(hits: f64, samples: f64) -> f64 {
-    let share = (hits + 1.0) / (samples + 2.0);
-    share * (1.0 - share) / samples.max(1.0)
-}
-
 impl PathTotals {
     fn new(path: &'static Path) -> Self {
         Self {
             path,
             time: 0.0,
             variance: 0.0,
+            bias: 0.0,
             wait: 0.0,
             visits: 0,
             untimed_visits: 0,
@@ -243,6 +246,19 @@ impl PathTotals {
             is_adopted: false,
             metrics: Vec::new(),
         }
+    }
+
+    /// Adds the `share` of some `ticks` that so many `samples` found.
+    fn add_estimate(&mut self, ticks: f64, share: f64, samples: f64) {
+        let error = margin::standard_error(share, samples);
+        self.time = self.time.max(0.0) + ticks * share;
+        self.variance += (ticks * error).powi(2);
+        self.bias += ticks * (margin::of_share(share, samples) - margin::STANDARD_ERRORS * error);
+    }
+
+    /// The true `time` is within so many ticks in 95 of 100 runs.
+    pub fn margin(&self) -> f64 {
+        margin::STANDARD_ERRORS * self.variance.sqrt() + self.bias
     }
 
     pub fn metric(&self, name: &Name) -> f64 {
@@ -293,6 +309,7 @@ impl PathTotals {
     fn merge(&mut self, other: &PathTotals) {
         self.time += other.time;
         self.variance += other.variance;
+        self.bias += other.bias;
         self.wait += other.wait;
         self.visited += other.visited;
         self.unfinished += other.unfinished;

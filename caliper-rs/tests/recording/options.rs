@@ -134,6 +134,10 @@ fn a_budget_keeps_counts_exact_and_marks_what_it_estimates() {
     // Their visits are equal, so only samples can tell them apart.
     assert!(long.time() > 1.5 * short.time(), "{profile}");
     assert!(long.metric("time error").unwrap() > 0.0 && rare.metric("time error") == Some(0.0));
+    // Beyond chance, the cost of its visits may have gone to the region or to its parent.
+    let [error, margin] = ["time error", "time margin"].map(|name| short.metric(name).unwrap());
+    assert!(margin > 1.96 * error + ROUNDS as f64 * 1e-10, "{profile}");
+    assert_eq!(rare.metric("time margin"), Some(0.0));
     assert!(profile.to_string().contains("~ estimated"));
     assert!(profile.notes().any(|note| note.contains("was not met")));
 }

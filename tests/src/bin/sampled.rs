@@ -38,6 +38,7 @@ fn main() {
         "phases" => phases(),
         "alternating" => alternating(),
         "napping" => napping(),
+        "resting" => resting(),
         "spawned" => rayon::scope(|scope| (0..50).for_each(|_| scope.spawn(|_| compute(5)))),
         "masked" => masked(),
         "descriptors" => descriptors(),
@@ -123,7 +124,6 @@ fn phases() {
     let (mut hot, mut line) = (0.0, 0);
     let serial = timed(|| (hot, line) = serial_phase(10 * scale));
     let idle = for_rounds(20, idle_phase);
-    // Last, since on a crowded machine its workers seem to compute until they are asleep.
     let parallel = timed(|| parallel_phase(300 * scale));
     let truth = serde_json::json!({
         "io": io, "serial": serial, "parallel": parallel, "idle": idle, "hot": hot, "line": line,
@@ -183,10 +183,15 @@ fn idle_phase() {
     std::thread::sleep(Duration::from_millis(300));
 }
 
+/// Seconds, from the second argument.
+fn length() -> f64 {
+    (std::env::args().nth(2)).map_or(2.0, |it| it.parse().unwrap())
+}
+
 /// Serial and parallel steps far shorter than a tick. Prints the share of the serial ones.
 fn alternating() {
     let mut serial = 0.0;
-    let total = repeat_for(2.0, || {
+    let total = repeat_for(length(), || {
         serial += timed(|| _ = work!(100_000));
         (0..16).into_par_iter().for_each(|_| _ = work!(25_000));
     });
@@ -196,11 +201,21 @@ fn alternating() {
 /// Work and sleep by turns, each about as long as a tick. Prints the share of the work.
 fn napping() {
     let mut serial = 0.0;
-    let total = repeat_for(2.0, || {
+    let total = repeat_for(length(), || {
         serial += timed(|| compute(7));
         std::thread::sleep(Duration::from_millis(7));
     });
     println!("{}", serial / total);
+}
+
+/// A parallel loop and a sleep by turns. Prints the share of the sleep.
+fn resting() {
+    let mut asleep = 0.0;
+    let total = repeat_for(length(), || {
+        parallel_phase(20);
+        asleep += timed(idle_phase);
+    });
+    println!("{}", asleep / total);
 }
 
 /// Blocks all signals but while in `ppoll`. Prints how often that was interrupted, and the

@@ -213,8 +213,9 @@ impl Comparison<'_> {
         let unit = diff.metric.unit;
         let mut table = region_table(rows, &diff.tree, |&(path, _)| path);
         table.title(format!("{}: {runs}", diff.metric.name));
-        add_change(&mut table, unit, |&(_, change)| change);
+        add_change(&mut table, rows, unit, |&(_, change)| change);
         add_visits(&mut table, diff);
+        table.field("margin", move |row| Cell::number(row.1.margin, unit));
         table.display("Region", |&(path, _)| region_cell(&diff.tree, path));
         if diff.metric.is_additive() {
             table.footer(format!("Total: {}.", describe(&diff.total, unit)));
@@ -224,17 +225,27 @@ impl Comparison<'_> {
     }
 }
 
-fn add_change<'a, Row: 'a>(table: &mut Table<'a, Row>, unit: Unit, change: fn(&Row) -> Change) {
+fn add_change<'a, Row: 'a>(
+    table: &mut Table<'a, Row>,
+    rows: &[Row],
+    unit: Unit,
+    change: fn(&Row) -> Change,
+) {
     table.column("value", "B - A", move |row| {
         let style = match change(row).difference() {
             0.0 => Style::new(),
+            _ if change(row).is_within_margin() => Style::new(),
             ..0.0 => GOOD,
             _ => BAD,
         };
         Cell::signed(change(row).difference(), unit).styled(style)
     });
+    if rows.iter().any(|row| change(row).margin > 0.0) {
+        table.display("±", move |row| Cell::number(change(row).margin, unit));
+    }
     table.column("change", "Change", move |row| {
         let remark = match (change(row).before, change(row).after) {
+            _ if change(row).is_within_margin() => "within ±",
             (None, _) => "new",
             (_, None) => " gone",
             _ => "",
@@ -281,6 +292,10 @@ fn describe(change: &Change, unit: Unit) -> String {
     let relative = change
         .relative()
         .map(|share| format!(" ({})", Unit::Share.show_signed(share)));
+    let relative = relative.or_else(|| {
+        let doubt = format!(" (within the ±{} of sampling)", unit.show(change.margin));
+        change.is_within_margin().then_some(doubt)
+    });
     format!("{before} to {after}{}", relative.unwrap_or_default())
 }
 
@@ -293,11 +308,22 @@ fn gate(diff: &Diff, share: f64, noise_floor: Amount) -> Result<(), Regression> 
         .changes
         .iter()
         .map(|&(path, change)| (Some(path), change));
-    let failed: Vec<_> = total
-        .into_iter()
-        .chain(regions)
-        .filter(|(_, change)| change.exceeds(share, floor))
-        .collect();
+    let seems_to_fail = |&(_, change): &(_, Change)| {
+        Change {
+            margin: 0.0,
+            ..change
+        }
+        .exceeds(share, floor)
+    };
+    let suspects = total.into_iter().chain(regions).filter(seems_to_fail);
+    let (failed, undecided): (Vec<_>, Vec<_>) =
+        suspects.partition(|(_, change)| change.exceeds(share, floor));
+    if !undecided.is_empty() {
+        output::tell(&format!(
+            "note: the chance of sampling could explain {} above the limit; longer runs would tell",
+            text::counted(undecided.len(), "rise")
+        ));
+    }
     let limits = format!(
         "above {} and the noise floor of {}",
         Unit::Share.show(share),

@@ -14,6 +14,7 @@ const NAME_WIDTH: usize = 72;
 pub fn activities<'a>(diff: &'a SampledDiff, runs: &str) -> Table<'a, Compared> {
     let mut table = table(&diff.activities, diff);
     table.title(format!("elapsed time by activity: {runs}"));
+    table.field("margin", margin);
     table.display("Activity", |row| Cell::text(&row.label));
     table.footer(format!("Total: {}.", describe(&diff.total, Unit::Seconds)));
     table
@@ -23,6 +24,7 @@ pub fn functions<'a>(diff: &'a SampledDiff, runs: &str, limit: &Limit) -> Table<
     let mut table = table(limit.first(&diff.functions), diff);
     table.title(format!("own elapsed time by function: {runs}"));
     table.field("file", |row| Cell::exact(json!(row.file)));
+    table.field("margin", margin);
     table.display("Function", |row| {
         let file = row.location.as_ref().map(|file| format!("  in {file}"));
         Cell::text(shortened(&row.label, NAME_WIDTH)).then(FAINT, &file.unwrap_or_default())
@@ -39,7 +41,7 @@ fn table<'a>(rows: &'a [Compared], diff: &'a SampledDiff) -> Table<'a, Compared>
     let mut table = Table::of(rows);
     table.field("name", |row| Cell::text(&row.name));
     table.field("path", |row| Cell::text(join_path(&[&row.name])));
-    add_change(&mut table, Unit::Seconds, |row| row.change);
+    add_change(&mut table, rows, Unit::Seconds, |row| row.change);
     table.column("share_a", "Of A", move |row| {
         share(row.change.before, diff.total.before)
     });
@@ -47,4 +49,8 @@ fn table<'a>(rows: &'a [Compared], diff: &'a SampledDiff) -> Table<'a, Compared>
         share(row.change.after, diff.total.after)
     });
     table
+}
+
+fn margin(row: &Compared) -> Cell {
+    Cell::number(row.change.margin, Unit::Seconds)
 }

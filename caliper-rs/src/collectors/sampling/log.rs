@@ -3,6 +3,7 @@
 use std::ffi::c_long;
 use std::sync::Arc;
 
+use caliper_data::margin;
 use caliper_data::trace::Module;
 use foldhash::HashSet;
 
@@ -46,6 +47,10 @@ pub struct Sample {
     pub thread: u32,
     /// Nanoseconds on the monotonic clock.
     pub asked: u64,
+    /// The same, or 0. Samples that waited for one tick of the kernel have one answer.
+    pub answered: u64,
+    /// Nanoseconds that the thread had run when it was asked.
+    pub processor_time: u64,
     /// That at our tick.
     pub region: &'static Path,
     /// It was running at our tick, and asleep by the kernel's.
@@ -104,6 +109,8 @@ impl Sample {
             thread,
             region,
             asked: 0,
+            answered: 0,
+            processor_time: 0,
             is_asleep: false,
             is_late: false,
             observation: None,
@@ -118,6 +125,16 @@ impl Sample {
 }
 
 impl Tick {
+    /// When the threads were seen: by those on a processor, if any was.
+    fn moment(&self) -> u64 {
+        let answers = self
+            .samples
+            .iter()
+            .filter(|it| it.answered > 0 && !it.is_asleep);
+        let best = answers.map(|it| (it.is_late, it.answered)).min();
+        best.map_or((self.samples.first()).map_or(0, |it| it.asked), |it| it.1)
+    }
+
     fn sample_mut(&mut self, thread: u32) -> Option<&mut Sample> {
         let position = self.samples.binary_search_by_key(&thread, |it| it.thread);
         self.samples.get_mut(position.ok()?)
@@ -156,6 +173,22 @@ impl Log {
     pub fn intervals(&self) -> impl Iterator<Item = (f64, &Tick)> {
         let ends = self.ticks.iter().map(|tick| tick.end);
         std::iter::once(0.0).chain(ends).zip(&self.ticks)
+    }
+
+    /// How many evenly spaced, separate looks would tell as much (Kish's effective sample size).
+    /// Ticks that saw one moment are one look, which stands for all their time.
+    pub fn independent_ticks(&self) -> f64 {
+        let mut looks: Vec<(u64, f64)> = Vec::new();
+        for (start, tick) in self.intervals() {
+            match looks.last_mut() {
+                Some((moment, seconds)) if tick.moment().abs_diff(*moment) < self.deadline / 2 => {
+                    *seconds += tick.end - start
+                }
+                _ => looks.push((tick.moment(), tick.end - start)),
+            }
+        }
+        let seconds = || looks.iter().map(|look| look.1);
+        margin::effective_count(seconds().sum(), seconds().map(|it| it * it).sum())
     }
 
     pub fn note(&mut self, note: String) {
@@ -206,6 +239,7 @@ impl Log {
             let is_late = time.abs_diff(sample.asked) > self.deadline;
             if !is_late || (sample.observation.is_none() && !sample.is_asleep) {
                 (sample.observation, sample.is_late) = (Some(observation.clone()), is_late);
+                sample.answered = time;
             }
         }
     }
@@ -239,6 +273,30 @@ impl Log {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ticks_that_share_an_answer_count_once() {
+        let seen = Arc::new(Observation::without_stack(Path::root(), State::Running));
+        // For one second, a tick in each millisecond and an answer to every so many.
+        let independent = |waiting: u64| {
+            let mut log = Log::new(0.001, 10_000);
+            log.deadline = 4_000_000;
+            for number in 1..=1000 {
+                let samples = vec![Sample {
+                    asked: number * 1_000_000,
+                    ..Sample::new(MAIN, Path::root())
+                }];
+                let end = number as f64 / 1e3;
+                log.push(Tick { end, samples });
+                if number % waiting == 0 {
+                    let since = (number + 1 - waiting) as f64 / 1e3;
+                    log.answer(MAIN, since, &seen, number * 1_000_000);
+                }
+            }
+            log.independent_ticks().round()
+        };
+        assert_eq!([4, 50].map(independent), [250.0, 20.0]);
+    }
 
     #[test]
     fn thinning_bounds_the_memory_and_keeps_the_ticks_even() {

@@ -9,8 +9,9 @@ use super::code::Code;
 use super::elapsed::{self, Seen};
 use super::log::{Log, MAIN, Observation, Sample, State, Tick};
 use super::meaning::Doing;
-use super::reading::{Reader, Style};
+use super::reading::{Reader, Reading, Style};
 use super::signal::STACK_BYTES;
+use super::system;
 use crate::recorder::intern::Path;
 
 const COLUMNS: [&str; 5] = [
@@ -60,9 +61,7 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
             let reading = reader.read(sample);
             if let Some(path) = reading.path {
                 let [time, wait, samples] = totals.entry((sample.thread, path)).or_default();
-                // A thread that has yielded its processor is not using it to spin.
-                let has_yielded = reading.doing == Doing::Scheduling && sample.is_late;
-                let seconds = if reading.doing == Doing::Waiting || has_yielded {
+                let seconds = if doing(sample, &reading) == Doing::Waiting {
                     wait
                 } else {
                     time
@@ -73,6 +72,14 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
         }
     }
     totals
+}
+
+/// A thread that has yielded its processor is not using it to spin.
+fn doing(sample: &Sample, reading: &Reading) -> Doing {
+    match reading.doing {
+        Doing::Scheduling if sample.is_late => Doing::Waiting,
+        doing => doing,
+    }
 }
 
 fn lane(header: &Header, totals: &Totals) -> Lane {
@@ -129,6 +136,8 @@ fn activity(log: &Log, reader: &mut Reader) -> Activity {
         hosts: vec![gethostname::gethostname().to_string_lossy().into_owned()],
         cores: log.cores as u32,
         ticks: log.ticks.len() as u64,
+        independent_ticks: log.independent_ticks(),
+        kernel_tick: system::kernel_tick() as f64 * 1e-9,
         slice_seconds,
         frames: stacks.frames,
         stacks: stacks.stacks,
@@ -143,7 +152,9 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
     let readings: Vec<_> = tick.samples.iter().map(|it| reader.read(it)).collect();
     let threads = tick.samples.iter().zip(&readings);
     let seen = threads.map(|(sample, reading)| Seen {
-        doing: reading.path.map_or(Doing::Waiting, |_| reading.doing),
+        doing: reading
+            .path
+            .map_or(Doing::Waiting, |_| doing(sample, reading)),
         place: reading.place,
         is_in_team: sample.thread == MAIN || reader.workers.contains(&sample.thread),
         is_blocked: reading.is_blocked,
@@ -199,9 +210,10 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
             ),
         ),
         (
-            log.ticks.len() < ENOUGH_TICKS,
+            log.independent_ticks() < ENOUGH_TICKS as f64,
             format!(
-                "fewer than {ENOUGH_TICKS} samples of each thread were taken, so the shares are rough; run for longer, or raise sample.frequency"
+                "fewer than {ENOUGH_TICKS} samples of each thread were taken at separate moments, so the shares are rough; run for longer, or raise sample.frequency up to {:.0}",
+                1e9 / system::kernel_tick().max(1) as f64
             ),
         ),
         (

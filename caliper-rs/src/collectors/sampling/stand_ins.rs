@@ -13,7 +13,53 @@ use super::log::{Log, MAIN, Observation, Sample, State};
 /// Most threads that live less long end before they answer, so they stand in for each other.
 const SHORT_LIFE_SECONDS: f64 = 0.02;
 
+/// A thread with work keeps a processor for a millisecond or more, once it has one.
+const BRIEF_NANOSECONDS: u64 = 250_000;
+/// It had a processor briefly only if that was also less than this part of the time.
+const BRIEF_SHARE: f64 = 0.125;
+
+/// On a crowded machine, a worker without a job yields for a long time before it sleeps, and never
+/// answers. What gives it away is that it hands the processor back at once, turn after turn.
+fn mark_yielding(log: &mut Log) {
+    let mut threads = HashMap::<u32, Vec<&mut Sample>>::default();
+    for sample in log.ticks.iter_mut().flat_map(|tick| &mut tick.samples) {
+        threads.entry(sample.thread).or_default().push(sample);
+    }
+    threads.remove(&MAIN);
+    let mut spinning = HashMap::default();
+    for mut samples in threads.into_values() {
+        let turns = turns(&samples);
+        let is_brief = |turn: usize| turns.get(turn).map(|it| it.1);
+        for (at, sample) in samples.iter_mut().enumerate() {
+            let next = turns.partition_point(|turn| turn.0 <= at);
+            let was_brief = next.checked_sub(1).and_then(is_brief) == Some(true);
+            // One brief turn can be bad luck.
+            let yields = is_brief(next).map_or(was_brief, |is_next_brief| {
+                is_next_brief && (was_brief || is_brief(next + 1) == Some(true))
+            });
+            let is_held_up = sample.is_late || (sample.observation.is_none() && !sample.is_asleep);
+            if yields && is_held_up && !sample.region.name.is_mpi_call() {
+                let spins = || Arc::new(Observation::without_stack(sample.region, State::Spinning));
+                let spins = spinning.entry(sample.region).or_insert_with(spins).clone();
+                (sample.observation, sample.is_late, sample.answered) = (Some(spins), true, 0);
+            }
+        }
+    }
+}
+
+/// The positions of the samples before which a thread had a processor, and whether only briefly.
+fn turns(samples: &[&mut Sample]) -> Vec<(usize, bool)> {
+    let turn = |(at, pair): (usize, &[&mut Sample])| {
+        let ran = (pair[1].processor_time).saturating_sub(pair[0].processor_time);
+        let passed = pair[1].asked.saturating_sub(pair[0].asked);
+        let is_brief = ran < BRIEF_NANOSECONDS.min((BRIEF_SHARE * passed as f64) as u64);
+        (ran > 0).then_some((at, is_brief))
+    };
+    (1..).zip(samples.windows(2)).filter_map(turn).collect()
+}
+
 pub fn fill_in(log: &mut Log) {
+    mark_yielding(log);
     let mut lives = HashMap::<u32, (f64, f64)>::default();
     for tick in &log.ticks {
         for sample in &tick.samples {
@@ -61,6 +107,36 @@ mod tests {
     use super::super::log::Tick;
     use super::*;
     use crate::recorder::intern::{Name, Path};
+
+    #[test]
+    fn a_worker_that_hands_its_processor_back_at_once_is_not_computing() {
+        let mut computing = Observation::without_stack(Path::root(), State::Running);
+        computing.stack.addresses.push(1);
+        let (mut log, mut processor_time) = (Log::new(0.004, 100), 0);
+        // Microseconds on a processor before each tick. Only the first tick gets an answer.
+        let turns = [3000, 0, 10, 0, 3000, 0, 10, 0, 0, 10, 10, 0];
+        for (number, ran) in (0..).zip(turns) {
+            processor_time += ran * 1000;
+            let samples = vec![Sample {
+                asked: number * 4_000_000,
+                processor_time,
+                observation: (number == 0).then(|| Arc::new(computing.clone())),
+                ..Sample::new(1, Path::root())
+            }];
+            let end = number as f64 * 0.004;
+            log.push(Tick { end, samples });
+        }
+        fill_in(&mut log);
+        let states = log
+            .samples()
+            .map(|it| it.observation.as_ref().unwrap().state);
+        let expected = [
+            [State::Running; 4],
+            [State::Spinning; 4],
+            [State::Spinning; 4],
+        ];
+        assert_eq!(states.collect::<Vec<_>>(), expected.concat());
+    }
 
     #[test]
     fn a_held_up_thread_keeps_the_region_that_it_was_in() {

@@ -54,6 +54,7 @@ impl Watched {
     ) -> Option<Sample> {
         let mut sample = Sample::new(self.number, thread.region());
         let time = processor_time(thread.id)?;
+        sample.processor_time = time;
         let ran = time.saturating_sub(std::mem::replace(&mut self.processor_time, time));
         let now = system::now();
         let passed = now.saturating_sub(std::mem::replace(&mut self.looked_at, now));

@@ -52,11 +52,13 @@ impl Layout {
             _ => Lane::sparse(rank, &self.header),
         };
         lane.part = part;
-        let error = self.header.column(column::TIME_ERROR);
+        let errors =
+            (self.header.column(column::TIME_ERROR)).zip(self.header.column(column::TIME_MARGIN));
         for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
             row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at));
-            if let Some(error) = error {
+            if let Some((error, margin)) = errors {
+                row[margin] = at.margin() * self.seconds_per_tick;
                 row[error] = at.variance.sqrt() * self.seconds_per_tick;
             }
             for (name, value) in &at.metrics {

@@ -133,6 +133,7 @@ fn promised_columns(plan: &Plan) -> impl Iterator<Item = &'static str> {
         (plan.records_mpi(), column::BYTES_SENT),
         (plan.records_mpi(), column::BYTES_RECEIVED),
         (options.text(table::OVERHEAD).is_some(), column::TIME_ERROR),
+        (options.text(table::OVERHEAD).is_some(), column::TIME_MARGIN),
         (options.is_on(table::CPU_TIME), column::CPU_TIME),
         (options.is_on(table::PAGE_FAULTS), column::PAGE_FAULTS),
         (
