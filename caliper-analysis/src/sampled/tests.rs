@@ -108,7 +108,7 @@ fn one_sample_gives_no_certainty_and_no_verdict() {
     assert!(split.errors[Class::Serial] > 0.2);
     assert_eq!(split.thread_gain, None);
     assert!(split.thread_verdict(&run)[0].contains("from 1 round of samples"));
-    let summary = RunSummary::new(&profile, &profile.metric("time").unwrap()).unwrap();
+    let summary = RunSummary::new(&profile, &profile.metric("time").unwrap(), None).unwrap();
     assert!(summary.findings[0].lines[0].starts_with("Unknown"));
 }
 
