@@ -55,6 +55,10 @@ fn watch_signals() {
 
 fn save_for_dying_process(cause: dying::Cause) {
     let runs = Run::unwritten();
+    // Sampled stacks need the program's symbols, which take seconds to read if it is large.
+    if runs.iter().any(|run| run.is_sampled()) {
+        dying::allow_more_time();
+    }
     let ending = cause.signal.map_or(Ending::SuddenExit, |signal| {
         let region = registry::with_running(|threads| {
             let hit = threads.iter().find(|it| it.system_id == cause.thread);

@@ -20,7 +20,7 @@ const PASSED_ON: [c_int; 6] = [
 ];
 /// A sender may signal us first and our process group next, as `timeout` does.
 const TIME_TO_REACH_GROUP: Duration = Duration::from_millis(50);
-/// A program gives up saving a little sooner.
+/// Longer than a program waits for its profile to be saved, unless it samples.
 const TIME_FOR_STRAGGLERS: Duration = Duration::from_secs(12);
 
 /// A bit for each signal that has come and is not dealt with.

@@ -14,6 +14,8 @@ use crate::os::threads::system_thread_id;
 
 /// The process ends then even if the saver is stuck, as behind a lock that a crashed thread holds.
 const LIMIT: Duration = Duration::from_secs(10);
+/// The same, if the saver asks for more time.
+const LONG_LIMIT: Duration = Duration::from_secs(60);
 /// After this long, the interrupted thread may hold a lock that the saver needs.
 const PATIENCE: Duration = Duration::from_millis(20);
 /// The signals that an instruction raises.
@@ -69,14 +71,19 @@ pub fn save(work: impl FnOnce(Cause)) {
     work(Cause { signal, thread });
     IS_SAVED.store(true, SeqCst);
     // No thread may be waiting in the handler.
-    signal.filter(|_| delay::was_used()).map(die);
+    die_by(signal.filter(|_| delay::was_used()));
+}
+
+/// For the saver, if its work is long even when nothing is stuck.
+pub fn allow_more_time() {
+    DEADLINE.fetch_add((LONG_LIMIT - LIMIT).as_nanos() as u64, SeqCst);
 }
 
 /// For a thread that is about to exit, perhaps in a handler, and cannot save by itself.
 pub fn before_exit() {
     if begin(EXITING) {
-        wait(LIMIT);
-        first_signal().map(die);
+        wait(LONG_LIMIT);
+        die_by(first_signal());
     }
 }
 
@@ -84,9 +91,9 @@ pub fn before_exit() {
 #[cfg(interposes)]
 pub fn before_abort() {
     if begin(libc::SIGABRT) {
-        wait(LIMIT);
+        wait(LONG_LIMIT);
         let is_other = |&first: &c_int| first != libc::SIGABRT;
-        first_signal().filter(is_other).map(die);
+        die_by(first_signal().filter(is_other));
     }
     // SAFETY: the action has no handler.
     unsafe { real::set_action(libc::SIGABRT, &real::DEFAULT_ACTION) };
@@ -129,7 +136,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
         if can_wait && !wait(patience) && delay::send_again(signal) {
             return;
         }
-        wait(LIMIT);
+        wait(LONG_LIMIT);
         last = first_signal().unwrap_or(signal);
     }
     // A fault's signal is blocked until we return, so a core dump shows the instruction itself.
@@ -184,9 +191,11 @@ fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-fn die(signal: c_int) {
-    raise_by_default(signal);
-    real::unblock(signal);
+fn die_by(signal: Option<c_int>) {
+    if let Some(signal) = signal {
+        raise_by_default(signal);
+        real::unblock(signal);
+    }
 }
 
 fn raise_by_default(signal: c_int) {

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use crate::os::marks::{Topic, Turn};
 use crate::os::reentry::lock;
 use crate::os::{fork_gate, process};
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// By the names as they are configured, from this process's first session with each.
 static CLAIMS: Mutex<BTreeMap<PathBuf, (u32, Claim)>> = Mutex::new(BTreeMap::new());
@@ -59,13 +61,10 @@ impl Claim {
         if wanted.metadata().is_ok_and(|found| !found.is_file()) {
             return (wanted.to_owned(), None);
         }
-        let turn = Topic::of(("writing", wanted)).take_turn();
-        let base = match writer {
-            Some(writer) if self.is_parents || turn.is_none() => {
-                beside(wanted, &format!("pid-{writer}"))
-            }
-            _ => wanted.to_owned(),
-        };
+        let own = writer.map(|writer| beside(wanted, &format!("pid-{writer}")));
+        let leaves_name = self.is_parents && own.is_some();
+        let turn = (!leaves_name).then(|| wait_for_turn(wanted)).flatten();
+        let base = own.filter(|_| turn.is_none()).unwrap_or(wanted.to_owned());
         let mut written = lock(&WRITTEN);
         let last = written.get(&base).copied();
         let numbered = |number| match number {
@@ -84,6 +83,19 @@ impl Claim {
         let number = numbers.find(is_free).unwrap_or(1);
         written.insert(base.clone(), number.max(last.unwrap_or(1)));
         (numbered(number), turn)
+    }
+}
+
+/// `None` if another process keeps writing there.
+fn wait_for_turn(path: &Path) -> Option<Turn> {
+    let (topic, start) = (Topic::of(("writing", path)), Instant::now());
+    // Two that have refused each other must not try again in step.
+    let pause = Duration::from_micros(500 + u64::from(std::process::id() % 16) * 100);
+    loop {
+        match topic.take_turn() {
+            None if start.elapsed() < PATIENCE => std::thread::sleep(pause),
+            turn => return turn,
+        }
     }
 }
 

@@ -73,6 +73,10 @@ impl Run {
         runs.pop()
     }
 
+    pub(super) fn is_sampled(&self) -> bool {
+        self.sampler.is_some()
+    }
+
     pub(super) fn is_inherited(&self) -> bool {
         self.generation != fork_gate::generation()
     }
