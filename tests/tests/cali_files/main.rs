@@ -326,7 +326,7 @@ fn the_report_of_a_damaged_trace_gives_each_note_once() {
     )
     .unwrap();
     let told = scratch.run(&mut cali("report cut")).stderr;
-    for note in ["cut short or damaged", "no data"] {
+    for note in ["cut short", "no data"] {
         assert_eq!(told.matches(note).count(), 1, "{told}");
     }
     // The page too has only the note that names the rank.
