@@ -16,7 +16,6 @@ pub mod gather {
 
     use crate::config::Config;
     pub use crate::os::job::Job;
-    pub use crate::session::gather::{announce, around};
     pub use crate::session::merge::{Merge, encode_part};
     use crate::session::output::Target;
 

@@ -7,43 +7,30 @@ use std::time::Instant;
 use caliper_data::error::Error;
 
 use super::delivery::{Gathered, Subject};
-use super::ending::Ending;
 use super::meeting::{Meeting, Parts, Turn};
 use super::merge::Merge;
-use super::run::Run;
 use super::snapshot::Folders;
 use crate::os::job::Job;
 use crate::os::stderr;
 
-/// MPI has started.
-pub fn announce() {
-    Run::unwritten().iter().for_each(|run| run.announce());
-}
-
-/// Fixes this rank's figures and hands them in, lets `finalize` end MPI, and then sees to the merge.
-pub fn around<R>(finalize: impl FnOnce() -> R) -> R {
-    let (runs, job) = (Run::unwritten(), Job::current());
-    for run in &runs {
-        run.freeze(Ending::of_this_thread(), |_| ());
-    }
-    let meetings: Vec<_> = runs.iter().map(|run| run.hand_in()).collect();
-    let status = finalize();
-    let mut since = Instant::now();
-    for (run, meetings) in runs.iter().zip(meetings) {
-        let attend = |(subject, meeting, folders): (Subject, Meeting, Folders)| {
-            let outcome = match meeting.wait_for_turn(since) {
-                Turn::Ours(parts) => Gathered::Here(merge(parts, &job, &folders)),
-                Turn::Done => {
-                    since = Instant::now();
-                    Gathered::Elsewhere
-                }
-                Turn::Later => Gathered::NotYet,
-            };
-            (subject, outcome)
+/// Sees to the merge of each profile that this rank has handed in. Waits for other ranks count
+/// from `since`, so that those of many sessions do not add up.
+pub fn attend(
+    meetings: Vec<(Subject, Meeting, Folders)>,
+    since: &mut Instant,
+) -> Vec<(Subject, Gathered)> {
+    let attend = |(subject, meeting, folders): (Subject, Meeting, Folders)| {
+        let outcome = match meeting.wait_for_turn(*since) {
+            Turn::Ours(parts) => Gathered::Here(merge(parts, &Job::current(), &folders)),
+            Turn::Done => {
+                *since = Instant::now();
+                Gathered::Elsewhere
+            }
+            Turn::Later => Gathered::NotYet,
         };
-        run.gathered(meetings.into_iter().map(attend).collect());
-    }
-    status
+        (subject, outcome)
+    };
+    meetings.into_iter().map(attend).collect()
 }
 
 fn merge(parts: Parts, job: &Job, folders: &Folders) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 //!
 //! A rank that records announces itself with the file `running/RANK`, and moves that to `RANK` once
 //! its part is in it. When none is running, one rank takes the folder by renaming it, and merges.
-//! So a rank never waits for one that may not have the library, or that is still computing.
+//! So a rank need not wait long for one that lacks the library, or that is still computing.
 #![allow(unsafe_code)]
 
 use std::fs::{self, DirBuilder};
@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 use crate::os::job::Job;
 
 const RUNNING: &str = "running";
+/// How long a rank waits for those that are still at work. The job cannot end before them anyway.
+const PATIENCE: Duration = Duration::from_secs(10);
 /// How long the lowest rank waits for absent ones, which may be a moment behind.
 const GRACE: Duration = Duration::from_secs(1);
 /// How long the others leave the merge to the lowest rank, which may have gone before they came.
@@ -74,11 +76,17 @@ impl Meeting {
     }
 
     /// After [`hand_in`](Self::hand_in). The waits for other ranks count from `since`.
-    pub fn wait_for_turn(&self, since: Instant) -> Turn {
+    pub fn wait_for_turn(&self, mut since: Instant) -> Turn {
+        if self.has_running() {
+            if !wait_until(since + PATIENCE, || !self.has_running()) {
+                return Turn::Later;
+            }
+            since = Instant::now();
+        }
         let is_lowest = self.is_lowest();
         let is_complete = || ranks_in(&self.folder).len() == self.size as usize;
-        let patience = if is_lowest { GRACE } else { HEAD_START };
-        wait_until(since + patience, || {
+        let limit = if is_lowest { GRACE } else { HEAD_START };
+        wait_until(since + limit, || {
             !is_there(&self.part()) || (is_lowest && is_complete())
         });
         if is_there(&self.part()) {
@@ -97,7 +105,7 @@ impl Meeting {
     }
 
     pub fn has_running(&self) -> bool {
-        !ranks_in(&self.folder.join(RUNNING)).is_empty()
+        fs::read_dir(self.folder.join(RUNNING)).is_ok_and(|mut names| names.next().is_some())
     }
 
     /// Whether this rank's part has been merged.
@@ -201,7 +209,10 @@ pub fn wait_until(deadline: Instant, is_true: impl Fn() -> bool) -> bool {
         let Some(left) = deadline.checked_duration_since(Instant::now()) else {
             return false;
         };
-        std::thread::sleep(left.min(Duration::from_millis(2) + start.elapsed() / 4));
+        std::thread::sleep(
+            left.min(GRACE)
+                .min(Duration::from_millis(2) + start.elapsed() / 4),
+        );
     }
     true
 }
@@ -216,7 +227,7 @@ mod tests {
         let parent = tempfile::tempdir().unwrap();
         let join = |rank| Meeting::join(parent.path(), &Job::new(rank, 3), "test").unwrap();
         let (early, late) = (join(0), join(2));
-        let long_ago = Instant::now() - HEAD_START;
+        let long_ago = Instant::now() - PATIENCE;
         let early = early.hand_in(b"early").unwrap();
         assert!(matches!(early.wait_for_turn(long_ago), Turn::Later));
         let late = late.hand_in(b"late").unwrap();

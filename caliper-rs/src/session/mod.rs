@@ -8,7 +8,7 @@ pub mod entry;
 pub mod exits;
 mod facts;
 mod fork;
-pub mod gather;
+mod gather;
 mod meeting;
 pub mod merge;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
@@ -82,7 +82,7 @@ impl Session {
     /// Stops recording, writes the outputs and returns this process's profile. Regions that are
     /// still open count up to now.
     ///
-    /// In an MPI job the outputs are written when MPI is finalized, before or after this call.
+    /// In an MPI job the outputs are written once MPI is finalized too, which may be after this call.
     ///
     /// ```
     /// let session = caliper::Session::start(caliper::Config::new())?;

@@ -18,14 +18,27 @@ fn ranks_are_gathered_whichever_of_universe_and_session_ends_first() {
         assert_eq!(scratch.files(), [FILE]);
     }
     let scratch = Scratch::default();
-    let run = scratch.run(&mut job(2, PROFILE, "mpi-late-regions"));
-    assert_eq!(run.stderr.matches("after MPI was finalized").count(), 1);
     scratch.run(&mut job(3, "", "two-sessions"));
     assert_eq!(
         rows(&scratch, "first.json").values("first", "count"),
         [1.0; 3]
     );
     assert_eq!(rows(&scratch, "second.json").paths(), ["second"]);
+}
+
+#[test]
+fn regions_after_the_end_of_mpi_are_kept_and_the_last_rank_merges() {
+    let scratch = Scratch::default();
+    let config = "runtime-profile,event-trace(output=t)";
+    assert_eq!(
+        scratch.run(&mut job(3, config, "mpi-late-regions")).stderr,
+        ""
+    );
+    let late = rows(&scratch, FILE).values("main/open/late", "count");
+    assert_eq!(late, [1.0, 1.0, 0.0]);
+    scratch.run(&mut cali("export t -o t.json"));
+    assert!(scratch.read("t.json").contains(r#""late""#));
+    assert_eq!(scratch.files(), [FILE, "t", "t.json"]);
 }
 
 #[test]

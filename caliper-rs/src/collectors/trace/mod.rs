@@ -9,6 +9,10 @@ mod caps;
 mod clocks;
 mod file;
 mod folder;
+#[cfg_attr(
+    any(not(feature = "mpi"), feature = "off"),
+    allow(dead_code, unused_imports)
+)]
 pub mod mpi;
 mod roll_call;
 mod sites;
@@ -60,7 +64,7 @@ pub struct Trace {
     /// The background thread, which flushes when it is unparked.
     pub writer: OnceLock<Thread>,
     start: Instant,
-    end: OnceLock<u64>,
+    end: Mutex<Option<u64>>,
     /// No other output shows the recorder's notes.
     tells_notes: bool,
     /// What this rank has left for rank 0 to tell.
@@ -102,7 +106,7 @@ impl Trace {
             has_new_addresses: AtomicBool::new(false),
             writer: OnceLock::new(),
             start: Instant::now(),
-            end: OnceLock::new(),
+            end: Mutex::new(None),
             tells_notes: plan.outputs.iter().all(|it| it.recipe == Recipe::Trace),
             posted: OnceLock::new(),
         });
@@ -149,7 +153,12 @@ impl Trace {
 
     /// The profile is fixed now. Readers ignore later events, so that the two agree.
     pub fn mark_end(&self) -> u64 {
-        *self.end.get_or_init(clock::now)
+        *lock(&self.end).get_or_insert_with(clock::now)
+    }
+
+    /// The profile goes on after all.
+    pub fn forget_end(&self) {
+        *lock(&self.end) = None;
     }
 
     /// The rank's profile goes into the file too: it has the metrics, and the cap does not cut it.

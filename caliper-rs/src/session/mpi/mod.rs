@@ -13,7 +13,8 @@ use crate::collectors::mpi::raw::SUCCESS;
 use crate::collectors::mpi::{communicator, creation, ledger};
 use crate::collectors::{trace, traffic};
 use crate::os::job::Job;
-use crate::session::{Ending, exits, gather};
+use crate::session::run::Run;
+use crate::session::{Ending, exits};
 
 /// # Safety
 /// As for MPI's own function.
@@ -44,17 +45,24 @@ pub unsafe extern "C" fn MPI_Init_thread(
 /// As for MPI's own function.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn MPI_Finalize() -> c_int {
-    // Callbacks may still communicate, but too late for the profile.
-    traffic::stop();
+    static FUNCTION: Function = Function::new("MPI_Finalize");
     trace::mpi::ending();
-    // SAFETY: the caller asked for this.
-    let finalize = || unsafe { ffi::PMPI_Finalize() };
+    let finalize = || {
+        // Callbacks may still communicate, but too late for the profile.
+        traffic::stop();
+        // SAFETY: the caller asked for this.
+        unsafe { ffi::PMPI_Finalize() }
+    };
     let job = Job::current();
     // A lone rank needs no gather, so its session may record past this point.
     if !job.will_gather {
         return finalize();
     }
-    let status = gather::around(finalize);
+    let status = Run::around_finalize(|| {
+        // A profile that goes on after MPI must not take this wait for the caller's work.
+        let _call = Call::begin(&FUNCTION);
+        finalize()
+    });
     Job {
         will_gather: false,
         ..job
@@ -100,7 +108,7 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
     job.clone().make_current();
     trace::mpi::learn_job(&before);
     if job.will_gather {
-        gather::announce();
+        Run::announce_all();
     }
     if let Some(roll_call) = roll_call.filter(|roll_call| roll_call.has_all(job.size)) {
         // SAFETY: MPI has just started.

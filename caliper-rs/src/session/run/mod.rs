@@ -1,5 +1,6 @@
 //! One recording, from its start until its profile is written.
 
+mod ranks;
 mod start;
 
 use std::mem::ManuallyDrop;
@@ -10,11 +11,9 @@ use caliper_data::error::Error;
 use caliper_data::profile::{Data, Metadata, key};
 
 use super::background::Background;
-use super::delivery::{Delivery, Gathered, Subject};
+use super::delivery::{Delivery, Subject};
 use super::ending::{Ending, note_ending};
 use super::facts;
-use super::meeting::Meeting;
-use super::snapshot::Folders;
 use crate::collectors::cores::CoreWatch;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::Trace;
@@ -52,6 +51,8 @@ struct Progress {
     /// The result of writing the outputs.
     outcome: Option<Result<(), Error>>,
     has_stopped: bool,
+    /// From the end of `MPI_Finalize` on, if the session was open then.
+    visits_at_finalize: Option<u64>,
     deliveries: Vec<Delivery>,
     last_panic: Option<Instant>,
 }
@@ -88,6 +89,9 @@ impl Run {
         if job.will_gather && matches!(ending, Ending::Normal | Ending::Panic) {
             return Ok(());
         }
+        if self.awaits_gather() && !ending.is_sudden() {
+            return self.gather(self.hand_in(), &mut Instant::now());
+        }
         if ending.is_sudden() {
             // A thread frees memory as it ends, so joining it could take for ever.
             std::mem::forget(std::mem::take(&mut *lock(&self.threads)));
@@ -100,10 +104,11 @@ impl Run {
     }
 
     pub fn finish_and_tell(&self, ending: Ending) {
-        // The gather has told of its own failure.
+        // The gather tells of its own failure.
         let was_written = lock(&self.progress).outcome.is_some();
+        let is_told = was_written || (self.awaits_gather() && !ending.is_sudden());
         if let Err(cause) = self.finish(ending)
-            && !was_written
+            && !is_told
         {
             stderr::tell(cause);
         }
@@ -112,28 +117,6 @@ impl Run {
     /// This rank's profile: final if it is fixed, and otherwise as it stands.
     pub fn data(&self) -> Data {
         self.data_of(lock(&self.progress).frozen.as_ref(), Subject::Regions)
-    }
-
-    /// Tells the other ranks that this one records. Their sessions pair up in the order of starting.
-    pub(super) fn announce(&self) {
-        let session = (lock(&UNWRITTEN).iter()).position(|run| std::ptr::eq(&**run, self));
-        for delivery in &mut lock(&self.progress).deliveries {
-            session.inspect(|&session| delivery.announce(session));
-        }
-    }
-
-    /// Gives the gather this rank's profiles, which are fixed by now.
-    pub(super) fn hand_in(&self) -> Vec<(Subject, Meeting, Folders)> {
-        let progress = &mut *lock(&self.progress);
-        let hand_in = |delivery: &mut Delivery| {
-            let subject = delivery.subject;
-            delivery.hand_in(|| self.data_of(progress.frozen.as_ref(), subject))
-        };
-        progress.deliveries.iter_mut().filter_map(hand_in).collect()
-    }
-
-    pub(super) fn are_other_ranks_running(&self) -> bool {
-        (lock(&self.progress).deliveries.iter()).any(Delivery::are_others_running)
     }
 
     pub fn snapshot_after_panic(&self) {
@@ -148,30 +131,18 @@ impl Run {
         }
     }
 
-    /// Fixes the figures, if they are not yet, and lets `work` see them.
-    pub(super) fn freeze<R>(&self, ending: Ending, work: impl FnOnce(&mut Collected) -> R) -> R {
+    /// Fixes the figures, if they are not yet.
+    fn freeze(&self, ending: Ending) {
         // A transition, so that observers charge this thread's open interval too.
         with_attached(Recorder::pause);
         self.trace.get().map(|trace| trace.mark_end());
         self.sampler.iter().for_each(|sampler| sampler.stop());
         self.cores.stop();
         let mut progress = lock(&self.progress);
-        let frozen = progress.frozen.get_or_insert_with(|| Frozen {
+        progress.frozen.get_or_insert_with(|| Frozen {
             regions: self.collect(),
             ending,
             elapsed: self.start.instant.elapsed(),
-        });
-        work(&mut frozen.regions)
-    }
-
-    /// The gather is over.
-    pub(super) fn gathered(&self, outcomes: Vec<(Subject, Gathered)>) {
-        let outcome = |subject| outcomes.iter().find(|it| it.0 == subject).map(|it| &it.1);
-        let _ = self.conclude(|progress| {
-            let traced = self.close_trace(progress);
-            let write = |it: &mut Delivery, data| it.after_gather(data, outcome(it.subject));
-            self.deliver(progress, write)
-                .and(traced.inspect_err(|cause| stderr::tell(cause)))
         });
     }
 
@@ -179,13 +150,8 @@ impl Run {
         if std::mem::replace(&mut lock(&self.progress).has_stopped, true) {
             return;
         }
-        let was_gathered = lock(&self.progress).outcome.is_some();
-        let visits = self.freeze(ending, |frozen| frozen.visits());
-        if was_gathered && Job::current().rank == 0 && self.collect().visits() > visits {
-            stderr::tell(
-                "regions entered after MPI was finalized are not in the profile; drop the Universe later",
-            );
-        }
+        self.take_in_late_regions();
+        self.freeze(ending);
         registry::stop();
     }
 
@@ -232,7 +198,9 @@ impl Run {
             return;
         }
         for delivery in &mut progress.deliveries {
-            delivery.save(self.data_of(progress.frozen.as_ref(), delivery.subject));
+            let is_final = progress.has_stopped || progress.visits_at_finalize.is_none();
+            let frozen = progress.frozen.as_ref().filter(|_| is_final);
+            delivery.save(self.data_of(frozen, delivery.subject));
         }
     }
 

@@ -62,6 +62,7 @@ impl Run {
             frozen: None,
             outcome: None,
             has_stopped: false,
+            visits_at_finalize: None,
             deliveries: Delivery::all(targets),
             last_panic: None,
         };

@@ -129,7 +129,11 @@ fn with_mpi(scenario: &str) {
         ("mpi-many-steps", _) => steps(rank, if rank == 1 { 5_000 } else { 100 }, || ()),
         ("mpi-late-regions", _) => {
             drop(universe);
-            scope!("late");
+            if rank < 2 {
+                scope!("late");
+                // Longer than any other rank waits for this one.
+                sleep(if rank == 1 { 11_000 } else { 0 });
+            }
             return;
         }
         _ => {}
