@@ -14,6 +14,7 @@ mod folder;
     allow(dead_code, unused_imports)
 )]
 pub mod mpi;
+#[cfg_attr(any(not(feature = "mpi"), feature = "off"), allow(dead_code))]
 mod roll_call;
 mod sites;
 pub mod tasks;

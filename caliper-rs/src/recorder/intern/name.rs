@@ -107,6 +107,7 @@ impl Name {
 
     /// It stays apart from a region that the program gave the same name.
     #[cfg(any(test, all(feature = "mpi", not(feature = "off"))))]
+    #[cfg_attr(any(not(feature = "mpi"), feature = "off"), allow(dead_code))]
     pub fn of_mpi_call(text: &'static str) -> &'static Name {
         let (key, kind) = (format!("\0{text}"), Kind::MpiCall);
         let make = |number| {
