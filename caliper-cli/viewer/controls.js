@@ -22,11 +22,12 @@ export function button(label, onClick) {
  * @param {(choice: T) => string} name
  * @param {(choice: T) => Changes} effect
  * @param {T} chosen
+ * @param {(changes: Changes) => void} apply
  */
-export function select(label, choices, name, effect, chosen = choices[0]) {
+export function select(label, choices, name, effect, chosen = choices[0], apply = change) {
   const options = choices.map((choice) => html("option", { selected: choice === chosen }, name(choice)));
   const element = html("select", { "aria-label": label }, options);
-  element.addEventListener("change", () => change(effect(choices[element.selectedIndex])));
+  element.addEventListener("change", () => apply(effect(choices[element.selectedIndex])));
   return element;
 }
 

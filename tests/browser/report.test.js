@@ -85,7 +85,8 @@ check("the tree folds, searches with callees, and sorts into a flat ranking", "r
   await reader.key("Enter");
   assert.equal((await reader.names(TREE))[0], "main");
   assert.equal(await reader.focused(), "Own");
-  assert.match(await reader.text(`${TREE} p`), /With callees: Mean, Share, Min, Max\. Without: Own/);
+  assert.match(await reader.text(`${TREE} p`), /The times before Own include callees/);
+  assert.deepEqual((await reader.texts(`${TREE} th`)).slice(1, 6), ["Mean", "Share", "Min", "Max", "Own"]);
 });
 
 check("the tree of a summary over ranks has its spread", "spot.html#tree", async (reader) => {

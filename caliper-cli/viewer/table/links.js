@@ -19,7 +19,7 @@ export function leads({ name: run, nodes, timeline, tasks, samples }, about) {
   const line = about.source ?? lineage(nodes, node).map((id) => nodes[id].source).findLast(Boolean);
   const isTraced = timeline && (path === undefined ? ranks : byPath(timeline.regions).has(path));
   const find = { run, find: path ?? "", "find.call": about.function ?? null, "find.line": about.source ?? null, "find.ranks": ranks ?? null, "find.time": time ?? null };
-  const ways = [
+  return [
     tasks && task !== undefined && link("Task", "tasks", { run, task, "task.find": true }),
     pick && link("Timeline", "timeline", { pick, "find.pick": true }),
     isTraced && link("Timeline", "timeline", find),
@@ -27,6 +27,5 @@ export function leads({ name: run, nodes, timeline, tasks, samples }, about) {
     line && placeIn((timeline ?? samples)?.files ?? [], line) && link("Source", timeline ? "source" : "activity", { run, line }),
     !timeline && path && node !== null && link("Call tree", "tree", { run, region: path, "call-tree.find": null }),
     !timeline && !path && ranks && link("Ranks", "ranks", { run }),
-  ];
-  return ways.filter((way) => way instanceof HTMLElement);
+  ].filter((way) => way instanceof HTMLElement);
 }

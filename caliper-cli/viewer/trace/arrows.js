@@ -45,9 +45,9 @@ export function messagesInView({ trace: { states, messages }, filter, view, rowO
     const send = messages.send[message];
     const receive = messages.receive[message];
     if (!filter.messages[message] || states.start[send] > view.x[1] || states.end[receive] < view.x[0]) continue;
-    const top = Math.min(rowOf[states.thread[send]], rowOf[states.thread[receive]]);
-    const bottom = Math.max(rowOf[states.thread[send]], rowOf[states.thread[receive]]);
-    if (top < endRow && bottom >= firstRow) found[count++] = message;
+    const from = rowOf[states.thread[send]];
+    const to = rowOf[states.thread[receive]];
+    if (Math.min(from, to) < endRow && Math.max(from, to) >= firstRow) found[count++] = message;
   }
   return found.subarray(0, count);
 }

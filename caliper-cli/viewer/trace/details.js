@@ -62,12 +62,11 @@ export function describe(trace, pick) {
 
 /**
  * The native frames of a call, and the regions around it. Innermost first.
- * @param {Session} session
+ * @param {Model} trace
  * @param {number} state
  * @param {number} time
  */
-function callStack(session, state, time) {
-  const { trace } = session;
+function callStack(trace, state, time) {
   /** @param {string} name @param {Place | null} place @param {string} remark @param {boolean} library */
   function frame(name, place, remark, library) {
     const label = [html("span", {}, name), html("small", {}, [place && showPlace(trace, place), remark].filter(Boolean).join("  ·  "))];
@@ -106,7 +105,7 @@ export function details(session, onPick) {
     html("h3", {}, title),
     factList(facts),
     html("div", { class: "controls" }, [...ends, button("Zoom to it", () => change({ "find.pick": true }))]),
-    ...("state" in pick ? [callStack(session, pick.state, pick.time)] : []),
+    ...("state" in pick ? [callStack(trace, pick.state, pick.time)] : []),
   ];
 }
 

@@ -21,8 +21,7 @@ export const callTree = {
       "Unfold the hot path": ({ cells }) => cells[titles.indexOf("Region")][2] === "strong",
     };
     const [fold, foldMenu] = menu("Folds", "folds", Object.keys(folds));
-    const inclusive = titles.slice(0, titles.indexOf("Own")).filter((title) => title !== "Entered by").join(", ");
-    const caption = `${tree.title}. With callees: ${inclusive}. Without: Own. The hot path is bold. Sort for a flat ranking.`;
+    const caption = `${tree.title}. The times before Own include callees. The hot path is bold. Sort for a flat ranking.`;
     return [panel("Call tree", caption, [foldMenu], linkedTable(run, tree, {
       startsOpen: folds[fold],
       marked: tree.rows.find(({ link }) => link?.path === get("region")),

@@ -1,4 +1,4 @@
-/** @import { Block, Context, Loop, View } from "viewer/types.js" */
+/** @import { Block, Loop, View } from "viewer/types.js" */
 import { frame, linear, valueAxis, wholeTicks } from "viewer/chart/axes.js";
 import { chart, largest, legend, rect } from "viewer/chart/marks.js";
 import { menu } from "viewer/controls.js";
@@ -17,10 +17,10 @@ function perIteration({ iterations, seconds: { min, max, sum, ranks } }) {
 }
 
 /**
- * @param {Context} context
+ * @param {number} width
  * @param {Loop} loop
  */
-function draw({ width }, { stride, blocks }) {
+function draw(width, { stride, blocks }) {
   const box = { x: 70, y: 30, width: width - 90, height: 300 };
   const steps = blocks.map((block) => ({ ...block, ...perIteration(block), end: block.first + stride }));
   const final = steps[steps.length - 1];
@@ -57,15 +57,14 @@ function draw({ width }, { stride, blocks }) {
 /** @type {View} */
 export const iterations = {
   applies: ({ run }) => run.loops.some(({ blocks }) => blocks.length > 0),
-  render(context) {
-    const { run } = context;
+  render({ run, width }) {
     const loops = run.loops.filter(({ blocks }) => blocks.length > 0);
     const [loop, loopMenu] = menu("Loop", "loop", loops, ({ name }) => name);
     const screen = run.screens.iterations[run.loops.indexOf(loop)];
     const blocks = loop.stride > 1 ? `, as the mean over blocks of ${loop.stride}` : "";
     return [
       findingsPanel(run, "Findings", screen),
-      chartPanel("Time per iteration", `Elapsed time of each pass through the loop ${loop.name}${blocks}.`, [loopMenu], draw(context, loop)),
+      chartPanel("Time per iteration", `Elapsed time of each pass through the loop ${loop.name}${blocks}.`, [loopMenu], draw(width, loop)),
       ...sheetPanels(run, screen.sheets),
     ];
   },

@@ -1,4 +1,4 @@
-/** @import { Context, View } from "viewer/types.js" */
+/** @import { Run, View } from "viewer/types.js" */
 import { frame, linear, wholeTicks } from "viewer/chart/axes.js";
 import { colourBar, sequential } from "viewer/chart/colour.js";
 import { chart, largest, rect } from "viewer/chart/marks.js";
@@ -17,9 +17,9 @@ const MEASURES = /** @type {const} */ (["bytes", "messages"]);
 
 /**
  * Sums the traffic between blocks of ranks.
- * @param {Context} context
+ * @param {Run} run
  */
-function matrix({ run }) {
+function matrix(run) {
   const ranks = Math.max(run.summary.ranks, 1 + largest(run.ranks.map(({ rank, sent }) => largest([rank, ...sent.map(([to]) => to)]))));
   const block = Math.ceil(ranks / MOST_BINS);
   /** @type {Map<number, {from: number, to: number, messages: number, bytes: number}>} */
@@ -83,19 +83,19 @@ function draw({ ranks, block, cells }, measure, width) {
 /** @type {View} */
 export const messages = {
   applies: ({ run }) => run.ranks.some(({ sent }) => sent.length > 0),
-  render(context) {
-    const traffic = matrix(context);
+  render({ run, width }) {
+    const traffic = matrix(run);
     const [bytes, count] = MEASURES.map((measure) => traffic.cells.reduce((sum, cell) => sum + cell[measure], 0));
     const binned = traffic.block > 1 ? ` A cell sums blocks of ${traffic.block} ranks.` : "";
     const [measure, measureMenu] = menu("Metric", "matrix", MEASURES);
-    const pairs = () => context.run.ranks.flatMap(({ rank, sent }) => sent.map(([to, messages, bytes]) => ({ rank, to, messages, bytes })));
-    const { element } = tableBehind(context.run, "Pairs", (title) => sheetOf(title, pairs().sort((one, other) => other[measure] - one[measure]), {
+    const pairs = () => run.ranks.flatMap(({ rank, sent }) => sent.map(([to, messages, bytes]) => ({ rank, to, messages, bytes })));
+    const { element } = tableBehind(run, "Pairs", (title) => sheetOf(title, pairs().sort((one, other) => other[measure] - one[measure]), {
       Sender: ({ rank }) => figure(rank, "count"),
       Receiver: ({ to }) => figure(to, "count"),
       Messages: (pair) => figure(pair.messages, "count"),
       Bytes: (pair) => figure(pair.bytes, "bytes"),
     }));
     const caption = `Coloured by ${measure}. ${counted(count, "point-to-point message")}, ${show(bytes, "bytes")} in all.${binned}`;
-    return [chartPanel("Message matrix", caption, [measureMenu], draw(traffic, measure, context.width), element)];
+    return [chartPanel("Message matrix", caption, [measureMenu], draw(traffic, measure, width), element)];
   },
 };

@@ -3,14 +3,14 @@
 /** @import { Scene } from "viewer/trace/scene.js" */
 /** @import { Pick } from "viewer/trace/model.js" */
 /** @import { Session } from "viewer/trace/session.js" */
-import { change, note, numbers } from "viewer/address.js";
+import { change, get, note, numbers } from "viewer/address.js";
 import { roundStep } from "viewer/chart/axes.js";
 import { canvasLayer } from "viewer/chart/canvas.js";
 import { zoomSurface } from "viewer/chart/gestures.js";
 import { chart, keyList, label } from "viewer/chart/marks.js";
 import { showTimes, timeRulers } from "viewer/chart/time-axis.js";
 import { scrollBar, zoomButtons, zoomSlider } from "viewer/chart/zoom-controls.js";
-import { button, checkbox, menu, slider, tick } from "viewer/controls.js";
+import { button, checkbox, select, slider, tick } from "viewer/controls.js";
 import { html, keepingFocus, svg } from "viewer/dom.js";
 import { counted, span } from "viewer/format.js";
 import { panel, tableBehind } from "viewer/panels.js";
@@ -47,9 +47,8 @@ export const timeline = filteredView(({ threads }) => threads.length > 0, (sessi
   session.restore();
   const { trace, zoom, rows } = session;
   const hasMpi = trace.sites.length > 0;
-  const [colours, colourMenu] = menu("Colour", "colour", COLOURINGS, ({ name }) => name, COLOURINGS[hasMpi ? 0 : 1]);
+  const colours = () => COLOURINGS.find(({ name }) => name === get("colour")) ?? COLOURINGS[hasMpi ? 0 : 1];
   const [[showsPath, pathBox], [pans, handBox]] = [checkbox("Critical path", "path"), checkbox("Hand", "hand")];
-  const colouring = colours.of(trace);
   const isWide = context.width >= 900;
   const width = context.width - SCROLL_BAR - (isWide ? DETAILS : 0);
   const box = { x: LEFT, y: RULER, width: width - LEFT, height: Math.min(Math.max(rows.length * 40, 160), 475) };
@@ -57,10 +56,7 @@ export const timeline = filteredView(({ threads }) => threads.length > 0, (sessi
   const key = html("div", { class: "below" });
   const aside = html("aside", { "aria-label": "Details" });
   const caption = html("span", { role: "status" });
-  const thinning = slider("Messages", (percent) => {
-    note({ messages: percent });
-    layer.paint();
-  });
+  const thinning = slider("Messages", (messages) => repaint({ messages }));
   const percentShown = thinning.element.appendChild(html("span", { class: "percent" }));
   let now = scene(session, box);
   /** @type {Uint32Array} */
@@ -68,6 +64,7 @@ export const timeline = filteredView(({ threads }) => threads.length > 0, (sessi
 
   const layer = canvasLayer(box, (pen) => {
     now = scene(session, box);
+    const colouring = colours().of(trace);
     const isUsed = drawLanes(pen, now, colouring);
     const inView = messagesInView(now);
     // Until the reader says how many to show, as many as are readable.
@@ -87,18 +84,22 @@ export const timeline = filteredView(({ threads }) => threads.length > 0, (sessi
     key.replaceChildren(keyList([...colouring.entries.filter((_, entry) => isUsed[entry]), [UNINSTRUMENTED, "var(--hatch)"]]));
   });
 
+  /** Quicker than drawing the page again. @param {import("viewer/address.js").Changes} changes */
+  function repaint(changes) {
+    note(changes);
+    layer.paint();
+  }
   /** @param {Point} at @returns {Pick | null} */
   function pickAt({ x: time, y: row }) {
     const message = messageAt(now, shown, now.x(time), now.y(row));
     if (message !== null) return { message };
-    const piece = pieceAt(now, colouring, Math.floor(row), time);
-    return piece && { ...piece, isBlock: colours.name === "Regions" };
+    const piece = pieceAt(now, colours().of(trace), Math.floor(row), time);
+    return piece && { ...piece, isBlock: colours().name === "Regions" };
   }
   /** @param {Pick | null} pick */
   function onPick(pick) {
-    note({ pick: pick && pickText(pick) });
+    repaint({ pick: pick && pickText(pick) });
     keepingFocus(() => aside.replaceChildren(...details(session, onPick)));
-    layer.paint();
   }
   const surface = zoomSurface(box, zoom, {
     onClick: (at) => onPick(pickAt(at)),
@@ -133,7 +134,7 @@ export const timeline = filteredView(({ threads }) => threads.length > 0, (sessi
   const threadBox = tick("Threads", session.showsThreads, (all) => change({ threads: all, zoom: zoom.view.x }));
   const choices = [
     trace.parallel[0] > trace.time[0] && button("Skip start-up", () => zoom.show({ x: trace.parallel })),
-    hasMpi && colourMenu,
+    hasMpi && select("Colour", COLOURINGS, ({ name }) => name, ({ name }) => ({ colour: name }), colours(), repaint),
     trace.threads.length > trace.ranks.length && html("label", {}, [threadBox, "Threads"]),
     hasMpi && pathBox,
   ];
