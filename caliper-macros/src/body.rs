@@ -1,13 +1,16 @@
 //! The code that goes into a function's body. The user's statements keep their spans, so errors
 //! point where they would without the attribute.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Expr, FnArg, Ident, PatIdent, PatType, Receiver, ReturnType, Signature, Stmt, Type,
     parse_quote,
 };
+
+use crate::hidden::hidden_variable;
+use crate::parallel::carry_path;
 
 /// What a region is called.
 pub enum Name {
@@ -55,6 +58,12 @@ pub fn time_body_with(
     body: &mut Block,
 ) {
     crate::spawns::carry_context(body);
+    let import = carry_path(body);
+    add_visit(site, new_visit, signature, body);
+    body.stmts.splice(0..0, import);
+}
+
+fn add_visit(site: &TokenStream, new_visit: &TokenStream, signature: &Signature, body: &mut Block) {
     if signature.asyncness.is_some() {
         let (captures, hint) = (capture_arguments(signature), output_hint(&signature.output));
         time_polls(new_visit, &quote!(#captures #hint), body);
@@ -80,11 +89,6 @@ pub fn time_body_with(
             parse_quote!(let #guard = ::caliper::__private::Site::enter(#site);),
         );
     }
-}
-
-/// A variable that the user's code can neither see nor shadow.
-pub fn hidden_variable(purpose: &str) -> Ident {
-    Ident::new(&format!("_caliper_{purpose}"), Span::mixed_site())
 }
 
 fn time_future(visit: &TokenStream, future: &mut Expr) {

@@ -6,7 +6,8 @@ use syn::ext::IdentExt;
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Meta, Signature, Type, parse_quote};
 
 use crate::arguments::{self, RegionArguments};
-use crate::body::{Name, hidden_variable, returned_future, site, time_body, time_body_with};
+use crate::body::{Name, returned_future, site, time_body, time_body_with};
+use crate::hidden::hidden_variable;
 
 pub fn region(arguments: TokenStream, item: &mut Item) -> syn::Result<()> {
     let RegionArguments { name, skip } = arguments::region(arguments)?;

@@ -2,7 +2,9 @@
 
 mod arguments;
 mod body;
+mod hidden;
 mod items;
+mod parallel;
 mod spawns;
 
 use proc_macro::TokenStream;

@@ -1,6 +1,6 @@
 //! The README's first example.
 
-use caliper::{rayon::InContext, region};
+use caliper::region;
 use rayon::prelude::*;
 
 #[region]
@@ -14,6 +14,6 @@ fn main() {
     let mut grid = vec![1.0; 1 << 20];
     for _ in 0..10 {
         caliper::scope!("step");
-        grid.par_chunks_mut(1 << 12).in_context().for_each(relax);
+        grid.par_chunks_mut(1 << 12).for_each(relax);
     }
 }

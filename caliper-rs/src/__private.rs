@@ -1,6 +1,7 @@
 //! Plumbing for the macros and the benchmarks. It may change in any release.
 
 pub use crate::annotate::future::Visit;
+pub use crate::annotate::jobs::{Caller, Items, NotParallel, wait, waited};
 pub use crate::annotate::region::Site;
 pub use crate::os::clock::now as clock_ticks;
 pub use crate::session::entry::start_main;

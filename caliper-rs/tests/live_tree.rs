@@ -68,13 +68,12 @@ fn identity(path: &'static Path) -> Identity {
         path,
         key: 0,
         child_key: 0,
-        is_idle: false,
         owner: 0,
     }
 }
 
 fn new_record() -> &'static Record {
-    Box::leak(Box::new(Record::new(identity(&ROOT), EARLIEST_TICK)))
+    Box::leak(Box::new(Record::new(identity(&ROOT), false, EARLIEST_TICK)))
 }
 
 #[test]

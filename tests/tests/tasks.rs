@@ -73,6 +73,8 @@ fn check_forms(command: &str, depend: [u64; 4], taskwait: [u64; 4], types: &[(&s
         for (workers, flag) in [(1, ""), (3, " --priorities")] {
             let (scratch, command) = (Scratch::default(), format!("{command} --sync {sync}{flag}"));
             trace_example(&scratch, "trace", workers, &command);
+            let listed = &cali_json(&scratch, "tasks trace")["workers"];
+            assert_eq!(listed.as_array().unwrap().len(), workers);
             let report = analyse(&scratch, "trace");
             assert_eq!(shape(&report), expected, "{command}");
             for &(kind, count) in types {

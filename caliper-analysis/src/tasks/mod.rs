@@ -187,7 +187,19 @@ fn workers(graph: &TaskGraph) -> Vec<Worker> {
             idle_share: (makespan - time) as f64 / makespan.max(1) as f64,
         }
     });
-    workers.collect()
+    let busy: Vec<_> = workers.collect();
+    // The trace does not know these, so they get the next numbers.
+    let idle =
+        (busy.last().map_or(0, |last| last.thread).saturating_add(1)..=u32::MAX).map(|thread| {
+            Worker {
+                thread,
+                tasks: 0,
+                time: 0.0,
+                idle_share: 1.0,
+            }
+        });
+    let idle = idle.take((graph.largest_pool as usize).saturating_sub(busy.len()));
+    busy.into_iter().chain(idle).collect()
 }
 
 /// In the order of [`TaskGraph::types`], with no outliers counted yet.

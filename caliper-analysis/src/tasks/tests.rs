@@ -69,6 +69,20 @@ fn predictions(report: &TaskReport) -> Vec<f64> {
 }
 
 #[test]
+fn the_workers_of_a_pool_count_without_a_task() {
+    let mut tasks = Tasks::new(&["only"]);
+    tasks
+        .create(1, 0, 0, &[])
+        .at(1, 0)
+        .note(TaskRecord::Pool(4));
+    tasks.run(1, 1, 0, 40);
+    let (_, report) = tasks.analyse(&[]);
+    let idle: Vec<_> = report.workers.iter().map(|it| it.idle_share).collect();
+    assert_eq!(idle, [0.0, 1.0, 1.0, 1.0]);
+    assert_eq!(micros([report.area_bound]), [10.0]);
+}
+
+#[test]
 fn a_diamond_has_its_planted_figures() {
     let mut tasks = Tasks::new(&["edge", "middle"]);
     tasks.create(1, 0, 0, &[]).create(2, 1, 0, &[1]);

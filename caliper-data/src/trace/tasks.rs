@@ -45,4 +45,6 @@ pub enum TaskRecord {
         group: u64,
     },
     End,
+    /// This thread is one of a pool of so many. It says so once.
+    Pool(u32),
 }

@@ -53,12 +53,12 @@ impl Context {
         work()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn path(&self) -> Option<&'static Path> {
         self.0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn switch(&self, exit: Exit) -> Switch {
         Switch::open(self.0, exit, Recorder::switch_to)
     }
@@ -71,7 +71,7 @@ impl Context {
     }
 
     /// Until the guard drops, this thread is blocked on work that others do for this path.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait(&self) -> Switch {
         Switch::open(self.0, Exit::Context, Recorder::wait_for)
     }
@@ -89,7 +89,7 @@ pub struct Switch {
 }
 
 impl Switch {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open<T>(
         place: Option<T>,
         exit: Exit,

@@ -3,6 +3,7 @@
 pub mod context;
 pub mod future;
 pub mod iteration;
+pub mod jobs;
 pub mod metric;
 pub mod region;
 pub mod task;

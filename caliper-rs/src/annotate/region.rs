@@ -8,10 +8,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use caliper_data::profile::Function;
 
+use crate::os::threads::stack_depth;
 use crate::recorder::intern::{Name, Origin};
 use crate::recorder::{
     Miss, NO_NAME, Recorder, Serial, enter_known, enter_traced, is_recording, leave_region,
-    with_recorder,
+    with_recorder_at,
 };
 
 /// Opens a region that lasts until the end of the enclosing block.
@@ -57,15 +58,15 @@ macro_rules! scope {
 #[track_caller]
 pub fn enter(name: &str) -> Region {
     Region::new(if is_recording() {
-        enter_named(name, Location::caller())
+        enter_named(name, Location::caller(), stack_depth())
     } else {
         None
     })
 }
 
 #[inline(never)]
-fn enter_named(name: &str, caller: &'static Location<'static>) -> Option<Serial> {
-    with_recorder(|recorder| {
+fn enter_named(name: &str, caller: &'static Location<'static>, depth: u64) -> Option<Serial> {
+    with_recorder_at(depth, |recorder| {
         let name = recorder.region_name(name);
         recorder.enter(
             name,
@@ -155,20 +156,23 @@ impl Site {
     pub fn enter(&'static self) -> Region {
         Region::new(match enter_known(|| self.number.load(Relaxed)) {
             Ok(serial) => serial,
-            Err(Miss) => self.enter_after_miss(),
+            Err(Miss) => self.enter_after_miss(stack_depth()),
         })
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_after_miss(&'static self) -> Option<Serial> {
-        enter_traced(self.number.load(Relaxed)).unwrap_or_else(|Miss| self.enter_in_full())
+    fn enter_after_miss(&'static self, depth: u64) -> Option<Serial> {
+        enter_traced(self.number.load(Relaxed), depth)
+            .unwrap_or_else(|Miss| self.enter_in_full(depth))
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_in_full(&'static self) -> Option<Serial> {
-        with_recorder(|recorder| recorder.enter(self.name(recorder), Some(&self.origin)))
+    fn enter_in_full(&'static self, depth: u64) -> Option<Serial> {
+        with_recorder_at(depth, |recorder| {
+            recorder.enter(self.name(recorder), Some(&self.origin))
+        })
     }
 
     /// Takes the recorder as proof that the allocator cannot bring us back here.

@@ -68,7 +68,7 @@ impl Cost {
 fn cheapest_visit(recorder: &mut Recorder) -> f64 {
     let (name, shortcut) = (Name::outside(), recorder.shortcut());
     let mut visit =
-        || match black_box(shortcut).map(|known| (known, known.enter(name.number.into()))) {
+        || match black_box(shortcut).map(|known| (known, known.enter(name.number.into(), 1))) {
             Some((known, Ok(Some(serial)))) => {
                 _ = known
                     .leave_counted(serial)

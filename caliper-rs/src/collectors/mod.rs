@@ -1,5 +1,7 @@
 //! What adds columns or events to a run. A session turns on those that its configuration names.
 
+#[cfg(interposes)]
+pub mod blocking;
 pub mod budget;
 pub mod cores;
 pub mod cost;
@@ -14,5 +16,10 @@ pub mod resources;
 pub mod sampling;
 #[cfg(feature = "tracing")]
 pub mod spans;
+// Much of it serves the MPI wrappers alone.
+#[cfg_attr(
+    any(not(feature = "mpi"), feature = "off"),
+    allow(dead_code, unused_imports)
+)]
 pub mod trace;
 pub mod traffic;

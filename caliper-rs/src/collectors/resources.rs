@@ -5,6 +5,7 @@ use caliper_data::profile::column;
 use perf_event::events::Hardware;
 
 use crate::config::{Options, table};
+use crate::os::threads::cpu_seconds;
 use crate::os::usage::Usage;
 use crate::recorder::intern::Name;
 use crate::recorder::notes::{self, Kind};
@@ -97,16 +98,6 @@ impl Observer for Resources {
             });
         }
     }
-}
-
-fn cpu_seconds() -> Option<f64> {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the pointer is to a live `timespec`.
-    let status = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    (status == 0).then_some(time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9)
 }
 
 fn from_usage(field: fn(Usage) -> u64) -> Read {

@@ -7,9 +7,16 @@ pub mod job;
 pub mod marks;
 pub mod modules;
 pub mod process;
+#[cfg(any(
+    reads_stacks,
+    all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
+))]
+pub mod prologue;
 pub mod reentry;
 pub mod scheduler;
 pub mod signals;
 pub mod stderr;
 pub mod threads;
+#[cfg(reads_stacks)]
+pub mod unwind;
 pub mod usage;

@@ -1,4 +1,4 @@
-//! Values with one writer and any number of readers. None needs a read-modify-write.
+//! Values with one writer and any number of readers. Only adding to a list needs a read-modify-write.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -49,6 +49,11 @@ impl Stopwatch {
     #[inline(always)]
     pub fn stop(&self, now: u64) {
         self.0.add(now);
+    }
+
+    /// It changes with every start and stop.
+    pub fn state(&self) -> u64 {
+        self.0.get()
     }
 
     pub fn reset(&self) {
@@ -110,7 +115,28 @@ impl<T> Link<T> {
     }
 }
 
-/// Items that never move or go away. Calls to `push` must not overlap; reading is always safe.
+/// A [`Link`] that may be empty.
+#[cfg(reads_stacks)]
+pub struct OptionalLink<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
+
+#[cfg(reads_stacks)]
+impl<T> OptionalLink<T> {
+    pub fn none() -> Self {
+        Self(AtomicPtr::new(std::ptr::null_mut()), PhantomData)
+    }
+
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: as for `Link`, or null.
+        unsafe { self.0.load(Acquire).as_ref() }
+    }
+
+    pub fn set(&self, target: Option<&'static T>) {
+        let pointer = target.map_or(std::ptr::null(), std::ptr::from_ref);
+        self.0.store(pointer.cast_mut(), Release);
+    }
+}
+
+/// Items that never move or go away.
 pub struct List<T: 'static>(AtomicPtr<Entry<T>>, PhantomData<&'static T>);
 
 pub struct Entry<T: 'static> {
@@ -128,14 +154,16 @@ impl<T> List<T> {
         self.put_back(Box::leak(Box::new(Entry { item, next })))
     }
 
-    /// Adds an entry that is in no list. It counts as a call of `push`.
+    /// Adds an entry that is in no list.
     pub fn put_back(&self, entry: &'static Entry<T>) -> &'static T {
-        entry.next.0.store(self.0.load(Acquire), Release);
-        self.0.store(std::ptr::from_ref(entry).cast_mut(), Release);
+        let _ = self.0.fetch_update(Release, Acquire, |head| {
+            entry.next.0.store(head, Release);
+            Some(std::ptr::from_ref(entry).cast_mut())
+        });
         &entry.item
     }
 
-    /// Takes the newest entry out. It counts as a call of `push`.
+    /// Takes the newest entry out. Nothing may change the list meanwhile.
     pub fn pop(&self) -> Option<&'static Entry<T>> {
         let entry = self.head()?;
         self.0.store(entry.next.0.load(Acquire), Release);

@@ -6,17 +6,17 @@ use super::name_cache::NameCache;
 use super::nodes::Nodes;
 use super::shortcut::{Serial, Shortcut};
 use super::stack::{Entry, Exit, Stack};
+use super::teamwork::Team;
 use super::traced::Traced;
-use super::{Mode, Name, Node, Observer, Path, Record, Settings, pools};
+use super::{Mode, Name, Node, Observer, Path, Record, Settings};
 use crate::os::clock;
 use crate::recorder::intern::Origin;
 
 pub struct Recorder {
     pub record: &'static Record,
-    nodes: Nodes,
-    stack: Stack,
-    pub is_worker: bool,
-    adopts: bool,
+    pub(super) nodes: Nodes,
+    pub(super) stack: Stack,
+    pub(super) team: Team,
     region_names: NameCache,
     metric_names: NameCache,
 }
@@ -28,8 +28,7 @@ impl Recorder {
             record: &nodes.shortcut.record,
             stack: Stack::new(nodes.shortcut),
             nodes,
-            is_worker,
-            adopts: false,
+            team: Team::default(),
             region_names: NameCache::new(Name::of_region),
             metric_names: NameCache::new(Name::of_metric),
         }
@@ -37,7 +36,7 @@ impl Recorder {
 
     /// Forgets all figures and frames but keeps the memory, for a new thread or session.
     pub fn restart(&mut self, session: u32, thread: u32, settings: &Arc<Settings>) {
-        self.adopts = settings.adopts;
+        self.team.restart(settings.adopts);
         if self.record.session.get() != u64::from(session) {
             self.nodes.shelve();
             self.region_names.clear();
@@ -52,6 +51,7 @@ impl Recorder {
     /// Ends the thread's recording. Frames still open were leaked, and count up to now.
     pub fn stop(&mut self) {
         self.stack.close_all();
+        self.team.restart(false);
         self.stack.observers.clear();
     }
 
@@ -71,8 +71,12 @@ impl Recorder {
 
     #[inline(always)]
     pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<Serial> {
-        let parent = self.path();
-        match self.nodes.child(parent, name, origin) {
+        let (parent, call_distance) = self.place(name.number);
+        let node = self.nodes.child(parent, name, origin);
+        if let Some(distance) = call_distance {
+            node.call_distance.set(distance);
+        }
+        match node {
             node if node.mode() == Mode::Excluded => None,
             node => self.stack.visit(node),
         }
@@ -172,33 +176,14 @@ impl Recorder {
     /// The path under which a region entered now belongs.
     #[inline(always)]
     pub fn path(&mut self) -> &'static Path {
-        let position = self.record.position.get();
-        if position.is_idle {
-            self.idle_path(position)
-        } else {
-            position.path
-        }
+        self.place(0).0
     }
 
+    /// Whether no region or context is open by a call that the thread is still in.
     #[cfg(any(feature = "rayon", feature = "tracing"))]
     #[inline(always)]
     pub fn is_idle(&self) -> bool {
-        let position = self.record.position.get();
-        position.is_idle && !is_root_context(position)
-    }
-
-    /// An idle worker, or one waiting in our wrappers, has picked up a plain rayon job.
-    #[inline(never)]
-    fn idle_path(&mut self, position: &'static Node) -> &'static Path {
-        if !self.is_worker || is_root_context(position) {
-            return position.path.parent;
-        }
-        let caller = self
-            .adopts
-            .then(|| pools::sole_caller(self.record.session.get()));
-        caller
-            .flatten()
-            .unwrap_or_else(|| self.nodes.child(Path::root(), Name::rayon(), None).path)
+        self.open_at().is_none() || self.record.position.get().path.is_wait()
     }
 
     #[inline(always)]
@@ -220,10 +205,4 @@ impl Recorder {
     pub fn metric_name(&mut self, text: &str) -> Option<&'static Name> {
         self.metric_names.get(text)
     }
-}
-
-/// The thread works for a caller that had no region open, which is not the same as being idle.
-#[inline(always)]
-fn is_root_context(position: &Node) -> bool {
-    position.path.is_root() && position.token.get() != 0
 }

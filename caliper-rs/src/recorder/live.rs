@@ -1,8 +1,8 @@
 //! A thread's counters, which others read while it runs. rayon's workers never exit, so every
 //! profile is taken from running threads. A reader never waits for the owner.
 
-use super::atomic::AtomicU8;
-use super::atomic::Ordering::Relaxed;
+use super::atomic::Ordering::{Acquire, Relaxed, Release};
+use super::atomic::{AtomicU8, AtomicU32};
 use super::cell::{Counter, Link, List, Stopwatch};
 use super::{Name, Path};
 
@@ -41,9 +41,12 @@ pub struct Node {
     pub outer: Link<Node>,
     /// Who gets the time while this is the innermost frame: this node, unless its visit is counted.
     pub payer: Link<Node>,
+    /// How deep in the thread's own stack that frame was opened; 0 for one that no call opened.
+    pub depth: Counter,
+    /// On a worker, how far below its parent the node was last entered by a plain call. A stolen
+    /// job arrives at another distance.
+    pub call_distance: Counter,
     mode: AtomicU8,
-    /// Outside all regions, or waiting.
-    pub is_idle: bool,
     /// The number of the recorder that writes this node.
     pub owner: u32,
     /// Visits in [`Mode::Counted`], which `visits` leaves out.
@@ -77,7 +80,6 @@ pub struct Identity {
     pub path: &'static Path,
     pub key: u64,
     pub child_key: u64,
-    pub is_idle: bool,
     pub owner: u32,
 }
 
@@ -87,7 +89,6 @@ impl Node {
             path,
             key,
             child_key,
-            is_idle,
             owner,
         }: Identity,
         links: impl Fn() -> Link<Node>,
@@ -98,8 +99,9 @@ impl Node {
             token: Counter::new(0),
             outer: links(),
             payer: links(),
+            depth: Counter::new(0),
+            call_distance: Counter::new(0),
             mode: AtomicU8::new(Mode::Timed as u8),
-            is_idle,
             owner,
             untimed_visits: Counter::new(0),
             visits: Counter::new(0),
@@ -192,10 +194,60 @@ pub struct Record {
     pub switches: Counter,
     /// The session that the counters belong to.
     pub session: Counter,
+    pub is_worker: bool,
+    /// All ones on a worker; on other threads, no distance matters.
+    pub distance_mask: u64,
+    /// Frames whose node has been opened again.
+    pub hidden: List<HiddenFrame>,
+    /// Grows whenever a frame is in that list and in its node, and about to leave one of them.
+    pub hidings: Counter,
+    /// The tick since which the thread is blocked, or 0.
+    pub blocked_since: Counter,
+    pub is_blocked_on_jobs: Counter,
+    /// Workers that run this thread's jobs.
+    pub job_helpers: Helpers,
+    /// Threads that it started, and that record.
+    pub thread_helpers: Helpers,
+}
+
+pub struct HiddenFrame {
+    /// 0 while this is unused.
+    pub depth: Counter,
+    pub node: Link<Node>,
+    pub outer: Link<Node>,
+}
+
+/// Other threads whose time is recorded on this one's behalf. They write it, in a line of its own.
+#[repr(align(128))]
+pub struct Helpers {
+    count: AtomicU32,
+    last_left: Counter,
+}
+
+impl Helpers {
+    fn new() -> Self {
+        Self {
+            count: AtomicU32::new(0),
+            last_left: Counter::new(0),
+        }
+    }
+
+    pub fn join(&self) {
+        self.count.fetch_add(1, Relaxed);
+    }
+
+    pub fn leave(&self, now: u64) {
+        self.last_left.set(now);
+        self.count.fetch_sub(1, Release);
+    }
+
+    pub fn were_any_since(&self, tick: u64) -> bool {
+        self.count.load(Acquire) > 0 || self.last_left.get() > tick
+    }
 }
 
 impl Record {
-    pub fn new(root: Identity, now: u64) -> Self {
+    pub fn new(root: Identity, is_worker: bool, now: u64) -> Self {
         let nodes = List::new();
         #[allow(unsafe_code)]
         // SAFETY: both links are set below, before anything can read them.
@@ -209,6 +261,14 @@ impl Record {
             nodes,
             switches: Counter::new(0),
             session: Counter::new(0),
+            is_worker,
+            distance_mask: if is_worker { u64::MAX } else { 0 },
+            hidden: List::new(),
+            hidings: Counter::new(0),
+            blocked_since: Counter::new(0),
+            is_blocked_on_jobs: Counter::new(0),
+            job_helpers: Helpers::new(),
+            thread_helpers: Helpers::new(),
         }
     }
 
@@ -271,11 +331,25 @@ impl Record {
         self.position.get().payer.get()
     }
 
+    /// The ticks until `now` that the thread has been blocked on work that others record for it.
+    pub fn waiting(&self, now: u64) -> u64 {
+        let (since, helpers) = match self.is_blocked_on_jobs.get() {
+            0 => (self.blocked_since.get(), &self.thread_helpers),
+            _ => (self.blocked_since.get(), &self.job_helpers),
+        };
+        match since != 0 && helpers.were_any_since(since) {
+            true => now.saturating_sub(since),
+            false => 0,
+        }
+    }
+
     /// Starts afresh. The caller keeps readers of the counters away.
     pub fn clear(&self, now: u64) {
         self.nodes.iter().for_each(Node::clear);
         self.position.set(self.root);
         self.root.time.start(now);
         self.switches.set(0);
+        self.blocked_since.set(0);
+        self.hidden.iter().for_each(|frame| frame.depth.set(0));
     }
 }

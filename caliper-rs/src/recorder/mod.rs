@@ -3,6 +3,10 @@
 mod cell;
 mod frames;
 pub mod intern;
+#[cfg(reads_stacks)]
+pub mod jobs;
+#[cfg(reads_stacks)]
+pub mod known_threads;
 mod live;
 mod name_cache;
 mod nodes;
@@ -16,6 +20,7 @@ mod samples;
 mod settings;
 mod shortcut;
 mod stack;
+pub mod teamwork;
 mod thread;
 mod totals;
 mod traced;
@@ -29,12 +34,14 @@ pub use frames::Recorder;
 pub use live::{Mode, Node, Record};
 pub use nodes::NO_NAME;
 pub use observer::{MakeObserver, Observer};
+pub use pools::pool_size;
 pub use ring::{Ring, STRETCH_BYTES};
 pub use settings::Settings;
 pub use shortcut::{Miss, Serial};
 pub use stack::Exit;
 pub use thread::{
     enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,
+    with_recorder_at,
 };
 pub use totals::{PathTotals, Running, Totals};
 

@@ -108,7 +108,7 @@ fn profile(recorder: &Recorder) -> Data {
         record: recorder.record,
         samples: Default::default(),
         number: 0,
-        is_worker: false,
+        pool_size: 0,
     };
     Collected::from_reading(
         Reading {
@@ -148,7 +148,10 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
             }
             Step::Enter(name) => {
                 let interned = Name::of_site(name);
-                let known = recorder.shortcut().unwrap().enter(interned.number.into());
+                let known = recorder
+                    .shortcut()
+                    .unwrap()
+                    .enter(interned.number.into(), 1);
                 guards.push((
                     id,
                     known

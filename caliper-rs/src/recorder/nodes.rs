@@ -39,7 +39,7 @@ fn key(parent: &Path, name: &Name) -> u64 {
     child_key(parent) + u64::from(name.number)
 }
 
-/// What an idle worker enters belongs to whoever it adopts, which takes the full recorder.
+/// What a thread enters while it waits, or a worker while it is idle, takes the full recorder.
 fn identity(path: &'static Path, owner: u32, is_worker: bool) -> Identity {
     let may_adopt = path.is_wait() || (path.is_root() && is_worker);
     Identity {
@@ -47,7 +47,6 @@ fn identity(path: &'static Path, owner: u32, is_worker: bool) -> Identity {
         key: key(path.parent, path.name),
         child_key: if may_adopt { NO_CHILD } else { child_key(path) },
         owner,
-        is_idle: path.is_wait() || path.is_root(),
     }
 }
 
@@ -55,7 +54,11 @@ impl Nodes {
     pub fn new(is_worker: bool) -> Self {
         static RECORDERS: AtomicU32 = AtomicU32::new(0);
         let owner = RECORDERS.fetch_add(1, Relaxed);
-        let record = Record::new(identity(Path::root(), owner, is_worker), clock::now());
+        let record = Record::new(
+            identity(Path::root(), owner, is_worker),
+            is_worker,
+            clock::now(),
+        );
         let all = HashMap::from_iter([(record.root.key, record.root)]);
         Self {
             shortcut: Box::leak(Box::new(Shortcut::new(record))),

@@ -1,12 +1,13 @@
 //! Owns every thread's data for the session, whether the thread runs or has ended.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::samples::Samples;
 use super::totals::Running;
 use super::{Recorder, Settings, Totals, pools};
+use crate::os::clock;
 use crate::os::reentry::{is_inside, lock, this_thread};
 use crate::os::threads::system_thread_id;
 
@@ -20,6 +21,7 @@ const MAX_SESSION: u32 = 1 << 30;
 
 /// The number of the session that is recording, or 0.
 static SESSION: AtomicU32 = AtomicU32::new(0);
+static STARTED: AtomicU64 = AtomicU64::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 static AWAITS_START: AtomicBool = AtomicBool::new(false);
 static START: OnceLock<fn()> = OnceLock::new();
@@ -72,6 +74,7 @@ pub fn start(settings: Settings) {
     registry.largest_pool = 0;
     registry.running.clear();
     registry.ended.clear();
+    STARTED.store(clock::now(), Relaxed);
     SESSION.store(registry.session, Release);
     AWAITS_START.store(false, Release);
 }
@@ -94,6 +97,12 @@ pub(super) fn start_if_awaited() {
     if awaits_start() && !is_inside() {
         START.get().inspect(|start| start());
     }
+}
+
+/// The tick at which the session began.
+#[cfg(reads_stacks)]
+pub fn started() -> u64 {
+    STARTED.load(Relaxed)
 }
 
 /// New regions are ignored from now on. The figures can still be read.
@@ -153,13 +162,13 @@ pub(super) fn attach(slot: &mut Option<Recorder>) -> Option<u32> {
     let number = if is_starter { 0 } else { registry.threads_seen };
     recorder.restart(registry.session, number, &settings);
     registry.largest_pool = registry.largest_pool.max(pool.unwrap_or(0));
-    let (record, is_worker) = (recorder.record, recorder.is_worker);
+    let record = recorder.record;
     registry.running.push(Running {
         record,
         samples: Samples::default(),
         number,
         system_id: system_thread_id(),
-        is_worker,
+        pool_size: pool.unwrap_or(0) as u32,
     });
     Some(registry.session)
 }
@@ -168,6 +177,7 @@ pub(super) fn retire(mut recorder: Recorder) {
     if is_abandoned() {
         return;
     }
+    recorder.hand_in_work();
     recorder.stop();
     let mut registry = lock(&REGISTRY);
     let is_ours = |running: &Running| std::ptr::eq(running.record, recorder.record);
@@ -188,7 +198,7 @@ impl Registry {
         if let Some(position) = self
             .spare
             .iter()
-            .rposition(|spare| spare.is_worker == is_worker)
+            .rposition(|spare| spare.record.is_worker == is_worker)
         {
             return self.spare.swap_remove(position);
         }

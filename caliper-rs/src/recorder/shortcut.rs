@@ -54,20 +54,22 @@ impl Shortcut {
 
     /// Enters the name with this number.
     #[inline(always)]
-    pub fn enter(&self, name: u64) -> Result<Option<Serial>, Miss> {
-        let (outer, node) = self.find(name)?;
+    pub fn enter(&self, name: u64, depth: u64) -> Result<Option<Serial>, Miss> {
+        let (outer, node) = self.find(name, depth)?;
         Ok(self.open(outer, node, clock::quick))
     }
 
     /// The innermost frame, and its closed child of this name.
     #[inline(always)]
-    pub fn find(&self, name: u64) -> Result<(&'static Node, &'static Node), Miss> {
+    pub fn find(&self, name: u64, depth: u64) -> Result<(&'static Node, &'static Node), Miss> {
         let outer = self.record.position.get();
         let key = outer.child_key.wrapping_add(name);
         let node = self.hint(key).get();
-        if node.key != key || node.token.get() != 0 {
+        let distance = outer.depth.get().wrapping_sub(depth) & self.record.distance_mask;
+        if node.key != key || node.token.get() != 0 || node.call_distance.get() != distance {
             return Err(Miss);
         }
+        node.depth.set(depth);
         Ok((outer, node))
     }
 

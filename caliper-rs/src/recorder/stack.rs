@@ -1,5 +1,10 @@
 //! A thread's open frames. A frame lives in its node alone, unless that node is open already.
 
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::fence;
+
+use super::cell::{Counter, Link};
+use super::live::HiddenFrame;
 use super::live::token::{CONTEXT, COUNTED, MARKS, SLICE, STACKED};
 use super::shortcut::{Serial, Shortcut};
 use super::{Node, Observer, Record};
@@ -34,6 +39,7 @@ struct Frame {
     serial: Serial,
     /// Since when this frame adds to the node's wall time; `None` inside another visit of it.
     covers_from: Option<u64>,
+    depth: u64,
 }
 
 /// A frame, and what it has overwritten in its node.
@@ -42,6 +48,7 @@ struct Stacked {
     token: u64,
     outer: &'static Node,
     payer: &'static Node,
+    depth: u64,
 }
 
 pub struct Stack {
@@ -50,6 +57,10 @@ pub struct Stack {
     /// Kept for its memory.
     lifted: Vec<Frame>,
     pub observers: Vec<Box<dyn Observer>>,
+    /// That of the next frame.
+    pub depth: u64,
+    /// A worker's copies of `stacked`, for those who steal its jobs.
+    hidden: Vec<&'static HiddenFrame>,
 }
 
 impl Stack {
@@ -59,6 +70,8 @@ impl Stack {
             stacked: Vec::new(),
             lifted: Vec::new(),
             observers: Vec::new(),
+            depth: 0,
+            hidden: Vec::new(),
         }
     }
 
@@ -82,9 +95,10 @@ impl Stack {
     pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
         if node.token.get() != 0 {
             node.visits.add(1);
-            return self.open_again(node, 0);
+            return self.open_again(node, 0, clock::now());
         }
         let outer = self.record().position.get();
+        node.depth.set(self.depth);
         let serial = self.shortcut.open(outer, node, clock::now)?;
         if serial.token & COUNTED == 0 {
             self.tell_observers(serial.token, outer.payer.get(), node);
@@ -94,13 +108,20 @@ impl Stack {
 
     #[inline(always)]
     pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
+        self.open_at(node, entry, clock::now())
+    }
+
+    /// `now` may lie in the past, but not before the last transition.
+    #[inline(always)]
+    pub fn open_at(&mut self, node: &'static Node, entry: Entry, now: u64) -> Option<Serial> {
         self.record().switches.add(1);
         if node.token.get() != 0 {
-            return self.open_again(node, entry as u64);
+            return self.open_again(node, entry as u64, now);
         }
-        let (outer, now) = (self.record().position.get(), clock::now());
+        let outer = self.record().position.get();
         let token = now | entry as u64;
         node.payer.set(node);
+        node.depth.set(self.depth);
         self.record().link(outer, node, token);
         self.hand_over(now, outer.payer.get(), node);
         Some(Serial { node, token })
@@ -108,12 +129,12 @@ impl Stack {
 
     /// A context, a stolen job or recursion past the cap enters a path that is open on this thread.
     #[inline(never)]
-    fn open_again(&mut self, node: &'static Node, mark: u64) -> Option<Serial> {
+    fn open_again(&mut self, node: &'static Node, mark: u64, now: u64) -> Option<Serial> {
         if self.stacked.len() >= MAX_STACKED {
             return None;
         }
         let covers = mark != CONTEXT && !self.is_visiting(node);
-        let (from, now) = (self.record().charged(), clock::now());
+        let from = self.record().charged();
         let serial = Serial {
             node,
             token: now | mark | STACKED,
@@ -121,6 +142,7 @@ impl Stack {
         self.push(Frame {
             serial,
             covers_from: covers.then_some(now),
+            depth: self.depth,
         });
         self.hand_over(now, from, node);
         Some(serial)
@@ -155,6 +177,7 @@ impl Stack {
             self.push(Frame {
                 serial,
                 covers_from,
+                depth: self.depth,
             });
             self.hand_over(clock::now(), charged, self.record().charged());
         }
@@ -207,11 +230,13 @@ impl Stack {
     fn push(&mut self, frame: Frame) {
         let (Serial { node, token }, outer) = (frame.serial, self.record().position.get());
         if token & STACKED != 0 {
+            self.hide(node);
             self.stacked.push(Stacked {
                 frame,
                 token: node.token.get(),
                 outer: node.outer.get(),
                 payer: node.payer.get(),
+                depth: node.depth.get(),
             });
         }
         node.payer.set(if token & COUNTED == 0 {
@@ -219,7 +244,49 @@ impl Stack {
         } else {
             outer.payer.get()
         });
+        node.depth.set(frame.depth);
         self.record().link(outer, node, token);
+    }
+
+    #[inline(always)]
+    fn hide(&mut self, node: &'static Node) {
+        if !self.record().is_worker {
+            return;
+        }
+        if self.hidden.len() == self.stacked.len() {
+            self.hidden.push(self.record().hidden.push(HiddenFrame {
+                depth: Counter::new(0),
+                node: Link::new(node),
+                outer: Link::new(node),
+            }));
+        }
+        let copy = self.hidden[self.stacked.len()];
+        copy.node.set(node);
+        copy.outer.set(node.outer.get());
+        fence(Release);
+        copy.depth.set(node.depth.get());
+        self.count_hiding();
+    }
+
+    #[inline(always)]
+    fn count_hiding(&self) {
+        fence(Release);
+        self.record().hidings.add(1);
+        fence(Release);
+    }
+
+    /// Puts the thread at a path without charging it: its time stays with the frame below.
+    pub fn open_untimed(&mut self, node: &'static Node) -> Serial {
+        let serial = Serial {
+            node,
+            token: COUNTED | CONTEXT,
+        };
+        self.push(Frame {
+            serial,
+            covers_from: None,
+            depth: 0,
+        });
+        serial
     }
 
     /// Takes the innermost frame off, and leaves the clocks alone.
@@ -232,13 +299,18 @@ impl Stack {
             let covers_from = (token & (COUNTED | CONTEXT) == 0).then_some(token & !MARKS);
             return Frame {
                 serial: Serial { node, token },
-
                 covers_from,
+                depth: node.depth.get(),
             };
         };
         node.token.set(stacked.token);
         node.outer.set(stacked.outer);
         node.payer.set(stacked.payer);
+        node.depth.set(stacked.depth);
+        if let Some(copy) = self.hidden.get(self.stacked.len()) {
+            self.count_hiding();
+            copy.depth.set(0);
+        }
         stacked.frame
     }
 

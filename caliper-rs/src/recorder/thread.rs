@@ -8,6 +8,7 @@ use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, Miss, Recorder, Serial, registry};
 use crate::os::reentry::{DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, thread_state};
+use crate::os::threads::stack_depth;
 
 thread_local! {
     /// Without a destructor, so that reaching it costs no check.
@@ -36,18 +37,18 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
     }
     // SAFETY: that is the thread's state, and a session's number is below `NO_SHORTCUT`.
     let (shortcut, _moving) = unsafe { take_shortcut(session) };
-    shortcut.enter(name())
+    shortcut.enter(name(), stack_depth())
 }
 
 /// The same for a traced thread, once [`enter_known`] has missed.
 #[inline(always)]
-pub fn enter_traced(name: u64) -> Result<Option<Serial>, Miss> {
+pub fn enter_traced(name: u64, depth: u64) -> Result<Option<Serial>, Miss> {
     let state = thread_state();
     if state != registry::session() | NO_SHORTCUT {
         return Err(Miss);
     }
     let moving = Inside::mark(state, MOVING);
-    TRACED.get().ok_or(Miss)?.enter(name, moving)
+    TRACED.get().ok_or(Miss)?.enter(name, depth, moving)
 }
 
 /// This is all of a guard's destructor. If it were larger the compiler would not inline it, and a
@@ -105,10 +106,20 @@ unsafe fn take_shortcut(state: u32) -> (&'static Shortcut, Inside) {
 /// Runs `work` on this thread's recorder, if a session is recording.
 #[inline(always)]
 pub fn with_recorder<R>(work: impl FnOnce(&mut Recorder) -> Option<R>) -> Option<R> {
+    with_recorder_at(stack_depth(), work)
+}
+
+/// The same, with the depth of the program's function, for the frames that `work` opens.
+#[inline(always)]
+pub fn with_recorder_at<R>(depth: u64, work: impl FnOnce(&mut Recorder) -> Option<R>) -> Option<R> {
     if thread_state() & !NO_SHORTCUT != registry::session() && !attach() {
         return None;
     }
-    with_slot(|slot, _| work(slot.as_mut()?))
+    with_slot(|slot, _| {
+        let recorder = slot.as_mut()?;
+        recorder.stack.depth = depth;
+        work(recorder)
+    })
 }
 
 /// Runs `work` on the recorder that this thread already has, even if its session has ended.
@@ -139,6 +150,7 @@ fn attach() -> bool {
         let _ = RETIREMENT.try_with(|_| ());
         let session = registry::attach(slot)?;
         *state = session | NO_SHORTCUT;
+        slot.as_mut()?.take_up_work();
         TRACED.set(slot.as_ref()?.traced());
         if let Some(shortcut) = slot.as_ref()?.shortcut() {
             SHORTCUT.set(Some(shortcut));

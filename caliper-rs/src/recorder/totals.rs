@@ -16,7 +16,8 @@ pub struct Running {
     pub samples: Samples,
     pub number: u32,
     pub system_id: u32,
-    pub is_worker: bool,
+    /// Of the pool that it works for, or 0.
+    pub pool_size: u32,
 }
 
 /// One thread's figures, or the merge of several threads'.
@@ -54,8 +55,8 @@ pub struct PathTotals {
     pub helpers: Spread,
     /// The same over the other threads, which entered the region themselves.
     pub visitors: Spread,
-    /// A worker entered it with no region or context of its own.
-    pub is_adopted: bool,
+    /// The largest pool of which a worker is among the helpers.
+    pool_size: u32,
     pub metrics: Vec<(&'static Name, f64)>,
 }
 
@@ -73,8 +74,9 @@ impl Totals {
             .nodes
             .iter()
             .for_each(|node| totals.add_node(node));
+        totals.add_open_wait(thread.record);
         totals.share_out(&thread.samples);
-        totals.derive_subtrees(thread.is_worker);
+        totals.derive_subtrees(thread.pool_size);
         totals
     }
 
@@ -142,6 +144,19 @@ impl Totals {
         };
     }
 
+    /// A thread books its wait when it wakes, which may be after this profile.
+    fn add_open_wait(&mut self, record: &Record) {
+        let (charged, ticks) = (record.charged().path, record.waiting(clock::now()) as f64);
+        if ticks > 0.0
+            && !charged.is_wait()
+            && let Ok(wait) = charged.child(Name::wait(), None)
+        {
+            let ticks = ticks.min(self.at(charged).time);
+            self.at(charged).time -= ticks;
+            self.at(wait).time += ticks;
+        }
+    }
+
     /// A timed node's ticks include the counted regions inside it. Each gets its share of samples.
     fn share_out(&mut self, samples: &Samples) {
         let pools = samples.pools.iter();
@@ -184,7 +199,7 @@ impl Totals {
         }
     }
 
-    fn derive_subtrees(&mut self, is_worker: bool) {
+    fn derive_subtrees(&mut self, pool_size: u32) {
         let paths: Vec<_> = self
             .paths
             .values()
@@ -193,8 +208,6 @@ impl Totals {
             .collect();
         let mut below: HashMap<&Path, (f64, f64)> = HashMap::default();
         for path in paths.into_iter().filter(|path| !path.is_root()) {
-            // A context or a visit would have charged some time to the parent.
-            let parent_was_open = !path.parent.is_root() && self.at(path.parent).time > 0.0;
             let (busy_below, blocked_below) = below.remove(path).unwrap_or_default();
             let (busy, blocked) = if path.is_wait() {
                 let blocked = self
@@ -206,7 +219,7 @@ impl Totals {
             } else {
                 let totals = self.at(path);
                 let busy = totals.time + busy_below;
-                let helped = is_worker || !totals.was_entered();
+                let helped = pool_size > 0 || !totals.was_entered();
                 let group = if helped {
                     &mut totals.helpers
                 } else {
@@ -215,7 +228,7 @@ impl Totals {
                 if busy > 0.0 {
                     *group = Spread::of(0, busy);
                 }
-                totals.is_adopted = is_worker && totals.visits > 0 && !parent_was_open;
+                totals.pool_size = pool_size;
                 // Open visits, counted visits and work in a context have no exit to measure.
                 totals.wall = totals.wall.max(busy + blocked_below);
                 (busy, blocked_below)
@@ -243,7 +256,7 @@ impl PathTotals {
             longest: 0.0,
             helpers: Spread::default(),
             visitors: Spread::default(),
-            is_adopted: false,
+            pool_size: 0,
             metrics: Vec::new(),
         }
     }
@@ -280,12 +293,16 @@ impl PathTotals {
     }
 
     /// The threads whose busy time says how well the region ran in parallel. A caller that hands
-    /// out work is not one of them.
-    pub fn workers(&self) -> Spread {
-        if self.helpers.ranks > 0 {
-            self.helpers
-        } else {
-            self.visitors
+    /// out work is not one of them. Those of a pool that got no job are, if `with_idle`.
+    pub fn workers(&self, with_idle: bool) -> Spread {
+        match self.helpers {
+            Spread { ranks: 0, .. } => self.visitors,
+            busy if with_idle && busy.ranks < self.pool_size => Spread {
+                min: 0.0,
+                ranks: self.pool_size,
+                ..busy
+            },
+            busy => busy,
         }
     }
 
@@ -300,7 +317,7 @@ impl PathTotals {
         };
         let (wall, workers) = (
             self.wall + other.wall,
-            in_turn(self.workers(), other.workers()),
+            in_turn(self.workers(false), other.workers(false)),
         );
         self.merge(other);
         (self.wall, self.helpers) = (wall, workers);
@@ -324,7 +341,7 @@ impl PathTotals {
         self.longest = self.longest.max(other.longest);
         self.helpers.merge(other.helpers);
         self.visitors.merge(other.visitors);
-        self.is_adopted |= other.is_adopted;
+        self.pool_size = self.pool_size.max(other.pool_size);
         for &(name, value) in &other.metrics {
             match self.metrics.iter_mut().find(|(known, _)| *known == name) {
                 Some((_, ours)) => *ours = name.merge().apply(*ours, value),

@@ -18,8 +18,8 @@ pub struct Traced {
 
 impl Traced {
     #[inline(always)]
-    pub fn enter(self, name: u64, moving: Inside) -> Result<Option<Serial>, Miss> {
-        let (outer, node) = self.shortcut.find(name)?;
+    pub fn enter(self, name: u64, depth: u64, moving: Inside) -> Result<Option<Serial>, Miss> {
+        let (outer, node) = self.shortcut.find(name, depth)?;
         let token = match node.mode() {
             Mode::Timed => {
                 let (room, now) = (self.ring.room().ok_or(Miss)?, clock::quick());

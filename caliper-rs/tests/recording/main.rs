@@ -6,6 +6,7 @@ mod futures;
 mod misuse;
 mod names;
 mod options;
+mod plain_jobs;
 mod pools;
 mod spans;
 mod threads;

@@ -29,11 +29,6 @@ fn a_plain_par_iter_nests_under_its_only_caller() {
         Some(1000.0)
     );
     assert_eq!(profile.metadata("threads"), Some(&8.into()));
-    let notes: Vec<_> = profile.notes().collect();
-    assert!(
-        matches!(notes[..], [note] if note.contains("\"step\", includes waiting")),
-        "{notes:?}"
-    );
 }
 
 #[test]
@@ -61,14 +56,7 @@ fn two_callers(work: impl Fn() + Sync) {
 }
 
 #[test]
-fn with_two_callers_nothing_is_guessed_and_the_wrappers_are_exact() {
-    let profile = record(|| two_callers(|| (0..100).into_par_iter().for_each(|_| kernel())));
-    assert_eq!(
-        visits(&profile),
-        ["<rayon> 0", "<rayon>/kernel 200", "a 1", "b 1"]
-    );
-    assert!(profile.notes().any(|note| note.contains("in_context()")));
-
+fn with_two_callers_the_wrappers_are_exact() {
     let profile =
         record(|| two_callers(|| (0..100).into_par_iter().in_context().for_each(|_| kernel())));
     assert_eq!(
@@ -283,35 +271,15 @@ fn the_callers_blocked_time_is_wait_and_a_spawned_job_keeps_its_path() {
 }
 
 #[test]
-fn a_plain_job_that_lands_at_the_wrong_depth_is_noted() {
-    for caller in [None, Some("main")] {
-        let profile = record(|| {
-            let _caller = caller.map(caliper::enter);
-            let barrier = Barrier::new(2);
-            let half = || {
-                barrier.wait();
-                kernel();
-            };
-            pool(2).install(|| {
-                scope!("outer");
-                rayon::join(half, half);
-            });
-        });
-        assert!(
-            profile
-                .notes()
-                .any(|note| note.contains("\"kernel\"") && note.contains("wrong depth")),
-            "{profile}"
-        );
-    }
-}
-
-#[test]
 fn a_caller_with_no_region_does_not_borrow_another_threads() {
+    let call = || {
+        (0..100).into_par_iter().in_context().for_each(|_| kernel());
+        (0..100).into_par_iter().for_each(|_| kernel());
+    };
     let profile = record(|| {
+        let thread = std::thread::spawn(call);
         scope!("unrelated");
-        let call = || (0..100).into_par_iter().in_context().for_each(|_| kernel());
-        std::thread::spawn(call).join().unwrap();
+        thread.join().unwrap();
     });
-    assert_eq!(visits(&profile), ["kernel 100", "unrelated 1"]);
+    assert_eq!(visits(&profile), ["kernel 200", "unrelated 1"]);
 }

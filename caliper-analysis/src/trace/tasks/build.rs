@@ -81,6 +81,7 @@ impl TaskGraph {
         let first = events().find(is_start)?.time;
         let mut builder = Builder::default();
         (builder.graph.rank, builder.graph.time) = (rank.rank, first..first);
+        builder.graph.largest_pool = log.largest_pool;
         builder.graph.types = log.types.clone();
         builder.add_tasks(events);
         let unstarted = log.creations - builder.graph.tasks.len();
@@ -153,7 +154,7 @@ impl Builder {
     ) {
         let actor = self.charge(thread, time);
         let frame = match record {
-            TaskRecord::Type(_) | TaskRecord::After { .. } => return,
+            TaskRecord::Type(_) | TaskRecord::Pool(_) | TaskRecord::After { .. } => return,
             TaskRecord::Create { task, group, .. } => return self.create(actor, task, group),
             TaskRecord::Await { task } => {
                 let task = self.numbers.get(&task).copied();

@@ -9,6 +9,9 @@ use foldhash::HashMap;
 
 use crate::trace::Time;
 
+/// As in rayon.
+const MAX_POOL: u32 = 1 << 16;
+
 #[derive(Default)]
 pub struct TaskLog {
     /// By thread.
@@ -17,6 +20,7 @@ pub struct TaskLog {
     type_numbers: HashMap<String, u32>,
     pub(super) creations: usize,
     pub(super) starts: usize,
+    pub(super) largest_pool: u32,
 }
 
 /// One thread's records, in order of time.
@@ -61,6 +65,10 @@ impl TaskLog {
         match &mut record {
             TaskRecord::Type(name) => {
                 known.types.push(std::mem::take(name));
+                return Some(());
+            }
+            TaskRecord::Pool(workers) => {
+                self.largest_pool = self.largest_pool.max((*workers).min(MAX_POOL));
                 return Some(());
             }
             TaskRecord::Create { kind, .. } => {

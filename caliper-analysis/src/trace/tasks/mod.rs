@@ -18,6 +18,8 @@ pub struct TaskGraph {
     /// From the first start of a task to the last end.
     pub time: Range<Time>,
     pub types: Vec<String>,
+    /// Of the pools that ran tasks, or 0.
+    pub largest_pool: u32,
     /// Those that started, in the order of creation.
     pub tasks: Vec<Task>,
     /// Declared dependencies, from the earlier task to the later. Sorted by the later.

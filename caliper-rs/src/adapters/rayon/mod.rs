@@ -1,8 +1,7 @@
 //! rayon's entry points, carrying the caller's path to each job.
 //!
-//! Regions in a plain `par_iter` nest under their caller when one thread drives the pool. These
-//! wrappers are exact in every case: nested parallelism, stolen jobs, several callers and several
-//! pools. They also charge the jobs' time to the caller's region, and its blocked time to `wait`.
+//! Plain rayon code needs none of this on x86-64 Linux. The wrappers work on every platform, and
+//! charge the jobs' time to the caller's region even if the jobs enter no region themselves.
 //! With `event-trace`, each job of [`join`], [`scope()`] and [`spawn`] is a task for `cali tasks`.
 //!
 //! ```

@@ -22,6 +22,7 @@ mod spans;
 
 use std::any::TypeId;
 use std::cell::RefCell;
+use std::sync::atomic::AtomicU64;
 
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
@@ -33,6 +34,8 @@ use tracing_subscriber::registry::LookupSpan;
 
 use crate::collectors::spans::Presence;
 use crate::recorder::intern::{Origin, Path};
+use crate::recorder::teamwork::depth_of_program;
+use crate::recorder::with_recorder_at;
 use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
 use fields::Sums;
 use gate::{Gate, RecordedSpans};
@@ -63,6 +66,7 @@ pub fn layer() -> Layer {
         summed: Vec::new(),
         gate: Gate::new(),
         presence: Presence::new(),
+        depth_below_program: AtomicU64::new(0),
     }
 }
 
@@ -76,6 +80,7 @@ pub struct Layer {
     summed: Vec<&'static str>,
     gate: Gate,
     presence: Presence,
+    depth_below_program: AtomicU64,
 }
 
 impl Layer {
@@ -225,8 +230,9 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                 .try_with(|entered| entered.borrow_mut().push(entry))
                 .ok()
         };
+        let depth = depth_of_program(&self.depth_below_program);
         self.spans.with(id, &context, |span| {
-            with_recorder(|recorder| enter(span, recorder))
+            with_recorder_at(depth, |recorder| enter(span, recorder))
         });
     }
 

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::{io, mem, ptr};
 
 use super::system::{self, Blocked, ThreadId};
+use crate::os::threads::read_memory;
 use crate::recorder::Record;
 use crate::recorder::intern::Path;
 
@@ -216,7 +217,7 @@ impl StackCopy {
     fn fill(&mut self, sp: u64, top: u64) {
         self.start = sp.saturating_sub(RED_ZONE);
         let length = STACK_BYTES.min(top.wrapping_sub(self.start) as usize);
-        self.length = system::read_memory(self.start, &mut self.bytes[..length]).unwrap_or(0);
+        self.length = read_memory(self.start, &mut self.bytes[..length]).unwrap_or(0);
     }
 
     pub fn word(&self, address: u64) -> Option<u64> {

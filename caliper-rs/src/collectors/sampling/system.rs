@@ -142,19 +142,6 @@ fn parse(text: &[u8]) -> Option<Blocked> {
     })
 }
 
-/// Copies our own memory up to the first page that cannot be read, and never faults.
-pub fn read_memory(address: u64, buffer: &mut [u8]) -> io::Result<usize> {
-    let part = |start, iov_len| libc::iovec {
-        iov_base: start,
-        iov_len,
-    };
-    let to = part(buffer.as_mut_ptr().cast(), buffer.len());
-    let from = part(address as _, buffer.len());
-    // SAFETY: the kernel writes within `buffer`, and checks the source itself.
-    let length = unsafe { libc::process_vm_readv(libc::gettid(), &to, 1, &from, 1, 0) };
-    usize::try_from(length).map_err(|_| io::Error::last_os_error())
-}
-
 /// An address just above the calling thread's stack, if that is where the C library put it.
 pub fn stack_top() -> u64 {
     // SAFETY: these calls only return numbers.

@@ -9,6 +9,7 @@ use super::system::{self, ThreadId, processor_time};
 use super::unwind::Unwinder;
 use super::watched::Watched;
 use crate::os::reentry::lock;
+use crate::os::threads::read_memory;
 use crate::os::threads::system_thread_id;
 use crate::recorder::registry;
 
@@ -40,8 +41,7 @@ impl Threads {
             move |cause| format!("{what}: {cause}; a sandbox or container may have to allow it")
         };
         system::blocked(main).map_err(refused("reading /proc/self/task/*/syscall"))?;
-        system::read_memory(&raw const main as u64, &mut [0])
-            .map_err(refused("process_vm_readv"))?;
+        read_memory(&raw const main as u64, &mut [0]).map_err(refused("process_vm_readv"))?;
         Probe::new(main).map_err(refused("timer_create"))?;
         signal::install()?;
         Ok(Self {

@@ -11,8 +11,9 @@ use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
 use object::{Object, ObjectSection};
 
-use super::system;
 use crate::os::modules;
+use crate::os::prologue::reserved_by;
+use crate::os::threads::read_memory;
 
 const MAX_FRAMES: usize = 1024;
 /// Further out, the rounds of a recursion are left out, which leaves room for its callers.
@@ -225,41 +226,5 @@ fn frame_bytes(address: u64) -> u64 {
     // SAFETY: the address is only looked up, and need not be valid.
     let start = unsafe { _Unwind_FindEnclosingFunction(address as *mut c_void) };
     let mut prologue = [0; 48];
-    system::read_memory(start as u64, &mut prologue).map_or(0, |_| reserved_by(&prologue))
-}
-
-fn reserved_by(prologue: &[u8]) -> u64 {
-    const MOV_RBP_RSP: &[u8] = &[0x48, 0x89, 0xe5];
-    let Some(at) = memchr::memmem::find(prologue, MOV_RBP_RSP) else {
-        return 0;
-    };
-    let (mut rest, mut bytes) = (&prologue[at + MOV_RBP_RSP.len()..], 0);
-    loop {
-        let (size, after) = match rest {
-            // push
-            [0x50..=0x57, after @ ..] | [0x41, 0x50..=0x57, after @ ..] => (8, after),
-            // and rsp
-            [0x48, 0x83, 0xe4, _, after @ ..] => (0, after),
-            // sub rsp
-            [0x48, 0x83, 0xec, size @ ..0x80, after @ ..] => (u32::from(*size), after),
-            [0x48, 0x81, 0xec, a, b, c, 0, after @ ..] => {
-                (u32::from_le_bytes([*a, *b, *c, 0]), after)
-            }
-            _ => return bytes,
-        };
-        (rest, bytes) = (after, bytes + u64::from(size));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::reserved_by;
-
-    #[test]
-    fn a_prologue_gives_its_pushes_and_its_locals() {
-        // push rbp; mov rbp, rsp; push r14; push rbx; sub rsp, 0x120; mov rbx, rdi
-        let code = b"\x55\x48\x89\xe5\x41\x56\x53\x48\x81\xec\x20\x01\x00\x00\x48\x89\xfb";
-        assert_eq!(reserved_by(code), 16 + 0x120);
-        assert_eq!(reserved_by(&code[4..]), 0);
-    }
+    read_memory(start as u64, &mut prologue).map_or(0, |_| reserved_by(&prologue))
 }

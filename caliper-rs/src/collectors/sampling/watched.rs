@@ -7,6 +7,7 @@ use super::log::{Log, Observation, Sample, State};
 use super::signal::{self, Capture, Probe, Request};
 use super::system::{self, Blocked, Status, ThreadId, processor_time};
 use super::unwind::Unwinder;
+use crate::os::threads::read_memory;
 use crate::recorder::intern::Path;
 
 const PAGE_BYTES: u64 = 4096;
@@ -210,7 +211,7 @@ fn unwind_running(
 /// An interrupt lands after the slow instruction of a loop, or on it.
 fn state_at(pc: u64) -> State {
     let mut code = [0; 4];
-    let _ = system::read_memory(pc.wrapping_sub(2), &mut code);
+    let _ = read_memory(pc.wrapping_sub(2), &mut code);
     match code {
         [0xf3, 0x90, _, _] | [_, _, 0xf3, 0x90] => State::Spinning,
         _ => State::Running,
@@ -239,7 +240,7 @@ fn live_memory() -> impl FnMut(u64) -> Option<u64> {
     move |address| {
         let offset = address % PAGE_BYTES;
         if page != Some(address - offset) {
-            system::read_memory(address - offset, &mut bytes).ok()?;
+            read_memory(address - offset, &mut bytes).ok()?;
             page = Some(address - offset);
         }
         bytes[offset as usize..]

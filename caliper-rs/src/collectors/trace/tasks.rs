@@ -167,5 +167,11 @@ impl Drop for Frame {
 
 #[inline(never)]
 fn record_now(record: TaskRecord) -> bool {
-    with_tracer(|tracer| tracer.record_task(clock::now(), record)).is_some()
+    let recorded = with_tracer(|tracer| {
+        if let Some(workers) = tracer.untold_pool.take() {
+            tracer.record_task(0, TaskRecord::Pool(workers as u32));
+        }
+        tracer.record_task(clock::now(), record);
+    });
+    recorded.is_some()
 }

@@ -17,6 +17,8 @@ pub struct Tracer {
     ring: &'static Ring,
     trace: Arc<Trace>,
     sites: Sites,
+    /// The size of this thread's pool, until its first task tells it.
+    pub untold_pool: Option<usize>,
     pub task_types: foldhash::HashMap<&'static str, u32>,
 }
 
@@ -35,6 +37,7 @@ impl Tracer {
             ring,
             trace,
             sites: Sites::default(),
+            untold_pool: crate::recorder::pool_size(),
             task_types: Default::default(),
         }
     }

@@ -10,6 +10,7 @@ pub use path::{Origin, Path};
 
 #[cfg(any(
     test,
+    reads_stacks,
     all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
 ))]
 pub use path::MAX_DEPTH;

@@ -6,35 +6,17 @@ use super::Collected;
 use crate::annotate::iteration;
 use crate::collectors::cost::Cost;
 use crate::config::{Plan, table};
-use crate::recorder::Totals;
-use crate::recorder::intern::{Name, Path};
+use crate::recorder::intern::Name;
 
 impl Collected {
     pub(super) fn explain_threads(&mut self, plan: &Plan) {
-        const WRAPPERS: &str =
-            "caliper::rayon::{install, join, scope, spawn}, in_context() and Context are exact";
-        let paths = || self.all.paths.values();
-        if !plan.options.is_off(table::RAYON_ADOPT)
-            && paths().any(|at| at.path.name == Name::rayon())
+        let mut paths = self.all.paths.values();
+        if !plan.options.is_off(table::RAYON_ADOPT) && paths.any(|at| at.path.name == Name::rayon())
         {
-            self.header.note(&format!(
-                "several threads had regions open when rayon jobs began, so those jobs are under <rayon>; {WRAPPERS}"
-            ));
-        }
-        if let Some(name) = misplaced_by_nesting(&self.all) {
-            self.header.note(&format!(
-                "{name:?} ran both as a plain rayon job and inside a region on a worker. Stolen jobs of a \
-                 parallel loop in such a region (nested, or under ThreadPool::install) land at the wrong \
-                 depth; {WRAPPERS}"
-            ));
-        }
-        let callers = paths().filter(|at| at.is_adopted).map(|at| at.path.parent);
-        if let Some(caller) = callers.map(|path| path.name).find(|name| !name.is_marker) {
-            self.header.note(&format!(
-                "the time of a region that runs plain rayon jobs, such as {:?}, includes waiting for them; \
-                 in_context() moves that to `wait`",
-                caller.text
-            ));
+            self.header.note(
+                "nothing tells who asked for the rayon jobs under <rayon>; put #[region] on the \
+                 function that spawns them, or use caliper::rayon::spawn or a Context",
+            );
         }
         if let Some(bucket) = self.threads.iter().position(|totals| totals.threads > 1) {
             let threads = self.threads[bucket].threads;
@@ -64,25 +46,4 @@ impl Collected {
             ));
         }
     }
-}
-
-/// Adoption cannot see one parallel loop inside another. The sign of it is a job whose name
-/// also occurs below a job of the same caller.
-fn misplaced_by_nesting(all: &Totals) -> Option<&'static str> {
-    let adopted = all.paths.values().filter(|at| at.is_adopted);
-    let jobs: foldhash::HashSet<_> = adopted.map(|at| (at.path.parent, at.path.name)).collect();
-    let is_suspect = |path: &'static Path| {
-        let is_job_beside = |job: &Path| {
-            jobs.contains(&(job.parent, job.name)) && jobs.contains(&(job.parent, path.name))
-        };
-        path.parent.ancestors().any(is_job_beside)
-    };
-    let mut paths = all
-        .paths
-        .values()
-        .map(|at| at.path)
-        .filter(|path| !jobs.is_empty() && !path.name.is_marker);
-    paths
-        .find(|path| is_suspect(path))
-        .map(|path| path.name.text)
 }

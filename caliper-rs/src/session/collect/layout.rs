@@ -51,12 +51,13 @@ impl Layout {
             Part::Whole => Lane::zeroed(rank, &self.header),
             _ => Lane::sparse(rank, &self.header),
         };
+        let is_whole = part == Part::Whole;
         lane.part = part;
         let errors =
             (self.header.column(column::TIME_ERROR)).zip(self.header.column(column::TIME_MARGIN));
         for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
-            row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at));
+            row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at, is_whole));
             if let Some((error, margin)) = errors {
                 row[margin] = at.margin() * self.seconds_per_tick;
                 row[error] = at.variance.sqrt() * self.seconds_per_tick;
@@ -94,9 +95,9 @@ impl Layout {
     }
 
     /// In the order of [`column::ALWAYS`]; `time (inc)` starts as `time`.
-    fn built_in(&self, at: &PathTotals) -> [f64; column::ALWAYS.len()] {
+    fn built_in(&self, at: &PathTotals, is_whole: bool) -> [f64; column::ALWAYS.len()] {
         let seconds = |ticks: f64| ticks * self.seconds_per_tick;
-        let workers = at.workers();
+        let workers = at.workers(is_whole);
         [
             seconds(at.time),
             seconds(at.time),

@@ -56,6 +56,8 @@ impl Run {
             .try_for_each(Target::check)?;
         clock::choose();
         let pace = Pace::new(&plan, &targets, &job);
+        #[cfg(interposes)]
+        crate::collectors::blocking::watch();
         let samples = targets.iter().any(Target::is_sampled);
         let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
         let progress = Progress {
