@@ -16,7 +16,7 @@ const SCALES = {
 function fixed(value, decimals) {
   const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
   const below = Math.trunc(value * 10 ** decimals);
-  return (isHalf && below % 2 === 0 ? below / 10 ** decimals : value).toFixed(decimals);
+  return (isHalf && below % 2 === 0 ? value * (1 - 2 ** -52) : value).toFixed(decimals);
 }
 
 /** @param {number} value */
