@@ -1,4 +1,4 @@
-// Builds elements. Strings always become text nodes.
+// Builds elements. Strings become text nodes.
 
 /**
  * @typedef {Record<string, string | number | boolean | null | undefined>} Attributes

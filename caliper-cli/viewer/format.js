@@ -1,4 +1,4 @@
-// Numbers for people, exactly as `Unit::show` gives them to the terminal. A test compares the two.
+// Numbers exactly as `Unit::show` prints them. A test compares the two.
 
 /** @import { Unit } from "viewer/types.js" */
 
@@ -9,14 +9,14 @@ const SCALES = {
 };
 
 /**
- * Unlike `toFixed`, it rounds an exact half to the even digit.
+ * Unlike `toFixed`, it rounds an exact half to the even digit. A zero keeps its sign.
  * @param {number} value
  * @param {number} decimals
  */
 function fixed(value, decimals) {
   const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
   const below = Math.trunc(value * 10 ** decimals);
-  return (isHalf && below % 2 === 0 ? value * (1 - 2 ** -52) : value).toFixed(decimals);
+  return (isHalf && below % 2 === 0 ? below / 10 ** decimals || value / 2 : value).toFixed(decimals);
 }
 
 /** @param {number} value */
