@@ -7,7 +7,6 @@ mod formats;
 mod load;
 mod options;
 mod output;
-mod report;
 
 use std::process::ExitCode;
 

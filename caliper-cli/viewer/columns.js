@@ -1,4 +1,4 @@
-// Unpacks the long tables of src/report/columns.rs.
+// Unpacks the long tables of src/commands/report/columns.rs.
 
 /**
  * @template {string} Name

@@ -1,4 +1,4 @@
-// The data that src/report serialises, and the interface of a view.
+// The data that src/commands/report serialises, and the interface of a view.
 
 /** @import { Screen, Sheet } from "viewer/table/types.js" */
 

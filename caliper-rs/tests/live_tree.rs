@@ -117,7 +117,7 @@ fn a_new_node_and_its_metric_are_whole_when_seen() {
                 vec![7.0]
             }
         );
-        assert!(std::ptr::eq(position.payer.get(), record.root));
+        assert!(std::ptr::eq(position.charged.get(), record.root));
         assert!(
             record
                 .nodes

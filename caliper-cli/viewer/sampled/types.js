@@ -1,4 +1,4 @@
-// The data that src/report/sampled.rs serialises. Times are seconds, as means over ranks.
+// The data that src/commands/report/sampled.rs serialises. Times are seconds, as means over ranks.
 
 /** @import { Packed } from "viewer/columns.js" */
 /** @import { Source } from "viewer/listing.js" */

@@ -1,4 +1,4 @@
-// The data of src/report/tasks.rs. The analysis is in seconds, and the rest in nanoseconds since `origin`.
+// The data of src/commands/report/tasks.rs. The analysis is in seconds, and the rest in nanoseconds since `origin`.
 
 /** @import { Packed } from "viewer/columns.js" */
 

@@ -1,4 +1,4 @@
-// The data that src/report/timeline serialises. Times are nanoseconds.
+// The data that src/commands/report/timeline serialises. Times are nanoseconds.
 
 /** @import { Packed } from "viewer/columns.js" */
 

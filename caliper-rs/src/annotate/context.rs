@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::recorder::intern::Path;
-use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
+use crate::recorder::{Exit, FrameId, Recorder, is_recording, with_attached, with_recorder};
 
 /// A place in the call tree, to continue from on another thread or in a future.
 ///
@@ -83,7 +83,7 @@ fn current_path() -> Option<&'static Path> {
 
 /// A frame that is not a whole visit, open until this guard drops.
 pub struct Switch {
-    serial: Option<Serial>,
+    frame_id: Option<FrameId>,
     exit: Exit,
     stays_on_its_thread: PhantomData<*const ()>,
 }
@@ -93,12 +93,12 @@ impl Switch {
     pub(crate) fn open<T>(
         place: Option<T>,
         exit: Exit,
-        open: impl FnOnce(&mut Recorder, T) -> Option<Serial>,
+        open: impl FnOnce(&mut Recorder, T) -> Option<FrameId>,
     ) -> Self {
         let place = place.filter(|_| is_recording());
-        let serial = place.and_then(|place| with_recorder(|recorder| open(recorder, place)));
+        let frame_id = place.and_then(|place| with_recorder(|recorder| open(recorder, place)));
         Self {
-            serial,
+            frame_id,
             exit,
             stays_on_its_thread: PhantomData,
         }
@@ -106,20 +106,20 @@ impl Switch {
 
     /// For a caller that leaves the frame itself.
     #[inline]
-    pub(crate) fn take(&mut self) -> Option<Serial> {
-        self.serial.take()
+    pub(crate) fn take(&mut self) -> Option<FrameId> {
+        self.frame_id.take()
     }
 }
 
-fn leave(serial: Serial, exit: Exit) {
-    with_attached(|recorder| recorder.leave(serial, exit));
+fn leave(frame_id: FrameId, exit: Exit) {
+    with_attached(|recorder| recorder.leave(frame_id, exit));
 }
 
 impl Drop for Switch {
     #[inline]
     fn drop(&mut self) {
-        if let Some(serial) = self.serial {
-            leave(serial, self.exit);
+        if let Some(frame_id) = self.frame_id {
+            leave(frame_id, self.exit);
         }
     }
 }

@@ -6,7 +6,9 @@ use std::task::{self, Poll};
 use crate::annotate::context::{Context, Switch};
 use crate::annotate::region::Site;
 use crate::os::clock;
-use crate::recorder::{Exit, Node, Recorder, Serial, is_recording, with_attached, with_recorder};
+use crate::recorder::{
+    Exit, FrameId, LiveNode, Recorder, is_recording, with_attached, with_recorder,
+};
 
 pin_project_lite::pin_project! {
     pub struct TimedPolls<F> {
@@ -28,7 +30,7 @@ pin_project_lite::pin_project! {
 pub struct Visit {
     /// Taken at the first slice, which fixes the path.
     site: Option<&'static Site>,
-    node: Option<&'static Node>,
+    node: Option<&'static LiveNode>,
     /// The ticks at which the first slice began and the last one ended.
     slices: Option<(u64, u64)>,
     is_complete: bool,
@@ -38,7 +40,7 @@ pub struct Visit {
 
 /// The regions whose guards a future holds across an `.await`. They are open only in its polls.
 #[derive(Default)]
-struct Held(Vec<Serial>);
+struct Held(Vec<FrameId>);
 
 impl Context {
     /// Runs each poll of `future` under this path. Use it on futures that you spawn outside the body
@@ -193,13 +195,13 @@ impl Held {
     /// Ends a poll, and returns the ticks at which it began and ended.
     #[inline]
     fn leave(&mut self, mut frame: Switch, will_resume: bool) -> Option<(u64, u64)> {
-        let serial = frame.take().filter(|_| !cfg!(feature = "off"))?;
+        let frame_id = frame.take().filter(|_| !cfg!(feature = "off"))?;
         with_attached(|recorder| {
             if will_resume {
-                recorder.suspend_above(serial, &mut self.0);
+                recorder.suspend_above(frame_id, &mut self.0);
             }
-            let ticks = recorder.leave(serial, Exit::Context);
-            (serial.start(), serial.start() + ticks)
+            let ticks = recorder.leave(frame_id, Exit::Context);
+            (frame_id.start(), frame_id.start() + ticks)
         })
     }
 }

@@ -11,7 +11,7 @@ use caliper_data::profile::Function;
 use crate::os::threads::stack_depth;
 use crate::recorder::intern::{Name, Origin};
 use crate::recorder::{
-    Miss, NO_NAME, Recorder, Serial, enter_known, enter_traced, is_recording, leave_region,
+    FrameId, Miss, NO_NAME, Recorder, enter_known, enter_traced, is_recording, leave_region,
     with_recorder_at,
 };
 
@@ -65,7 +65,7 @@ pub fn enter(name: &str) -> Region {
 }
 
 #[inline(never)]
-fn enter_named(name: &str, caller: &'static Location<'static>, depth: u64) -> Option<Serial> {
+fn enter_named(name: &str, caller: &'static Location<'static>, depth: u64) -> Option<FrameId> {
     with_recorder_at(depth, |recorder| {
         let name = recorder.region_name(name);
         recorder.enter(
@@ -94,15 +94,15 @@ fn enter_named(name: &str, caller: &'static Location<'static>, depth: u64) -> Op
 #[must_use = "the region ends when the guard is dropped; bind it to a name, or use `scope!`"]
 #[derive(Debug)]
 pub struct Region {
-    serial: Option<Serial>,
+    frame_id: Option<FrameId>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl Region {
     #[inline(always)]
-    fn new(serial: Option<Serial>) -> Self {
+    fn new(frame_id: Option<FrameId>) -> Self {
         Self {
-            serial,
+            frame_id,
             stays_on_its_thread: PhantomData,
         }
     }
@@ -111,10 +111,10 @@ impl Region {
 impl Drop for Region {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(serial) = self.serial
+        if let Some(frame_id) = self.frame_id
             && !cfg!(feature = "off")
         {
-            leave_region(serial);
+            leave_region(frame_id);
         }
     }
 }
@@ -155,21 +155,21 @@ impl Site {
     #[inline(always)]
     pub fn enter(&'static self) -> Region {
         Region::new(match enter_known(|| self.number.load(Relaxed)) {
-            Ok(serial) => serial,
+            Ok(frame_id) => frame_id,
             Err(Miss) => self.enter_after_miss(stack_depth()),
         })
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_after_miss(&'static self, depth: u64) -> Option<Serial> {
+    fn enter_after_miss(&'static self, depth: u64) -> Option<FrameId> {
         enter_traced(self.number.load(Relaxed), depth)
             .unwrap_or_else(|Miss| self.enter_in_full(depth))
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_in_full(&'static self, depth: u64) -> Option<Serial> {
+    fn enter_in_full(&'static self, depth: u64) -> Option<FrameId> {
         with_recorder_at(depth, |recorder| {
             recorder.enter(self.name(recorder), Some(&self.origin))
         })

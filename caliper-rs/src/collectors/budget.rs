@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use crate::collectors::cost::Cost;
 use crate::os::clock;
-use crate::recorder::{Mode, Node};
+use crate::recorder::{LiveNode, Mode};
 use crate::recorder::{Running, registry};
 
 pub const SAMPLE_INTERVAL: Duration = Duration::from_millis(1);
@@ -26,7 +26,7 @@ pub struct Budget {
     window_start: u64,
     last_sample: u64,
     /// Each thread's timed nodes, with their visits at the start of the window.
-    threads: HashMap<u32, Vec<(&'static Node, u64)>>,
+    threads: HashMap<u32, Vec<(&'static LiveNode, u64)>>,
 }
 
 impl Budget {
@@ -85,7 +85,7 @@ impl Budget {
     }
 }
 
-fn stop_timing_hottest(before: &[(&'static Node, u64)], mut affordable: u64) {
+fn stop_timing_hottest(before: &[(&'static LiveNode, u64)], mut affordable: u64) {
     let added = before
         .iter()
         .map(|&(node, visits)| (node, node.visits.get().saturating_sub(visits)));

@@ -8,7 +8,7 @@ use crate::config::table::Recipe;
 use crate::os::clock;
 use crate::os::reentry::lock;
 use crate::recorder::intern::Name;
-use crate::recorder::{Exit, Miss, Mode, Node, Observer, Recorder, Settings, Totals};
+use crate::recorder::{Exit, LiveNode, Miss, Mode, Observer, Recorder, Settings, Totals};
 
 const VISITS: u32 = 100;
 const TRIES: usize = 5;
@@ -24,7 +24,7 @@ pub struct Cost {
 struct Idle;
 
 impl Observer for Idle {
-    fn transition(&mut self, _: u64, _: &'static Node, _: &'static Node) {}
+    fn transition(&mut self, _: u64, _: &'static LiveNode, _: &'static LiveNode) {}
 }
 
 impl Cost {
@@ -69,15 +69,15 @@ fn cheapest_visit(recorder: &mut Recorder) -> f64 {
     let (name, shortcut) = (Name::outside(), recorder.shortcut());
     let mut visit =
         || match black_box(shortcut).map(|known| (known, known.enter(name.number.into(), 1))) {
-            Some((known, Ok(Some(serial)))) => {
+            Some((known, Ok(Some(frame_id)))) => {
                 _ = known
-                    .leave_counted(serial)
-                    .or_else(|Miss| known.leave_timed(serial))
+                    .leave_counted(frame_id)
+                    .or_else(|Miss| known.leave_timed(frame_id))
             }
             _ => {
                 _ = recorder
                     .enter(name, None)
-                    .map(|serial| recorder.leave(serial, Exit::Region))
+                    .map(|frame_id| recorder.leave(frame_id, Exit::Region))
             }
         };
     let try_once = |_| {

@@ -9,7 +9,7 @@ use crate::os::threads::cpu_seconds;
 use crate::os::usage::Usage;
 use crate::recorder::intern::Name;
 use crate::recorder::notes::{self, Kind};
-use crate::recorder::{MakeObserver, Node, Observer};
+use crate::recorder::{LiveNode, MakeObserver, Observer};
 
 static CPU_TIME: Name = Name::built_in(column::CPU_TIME);
 static PEAK_MEMORY: Name = Name::built_in(column::PEAK_MEMORY);
@@ -87,7 +87,7 @@ impl Resources {
 }
 
 impl Observer for Resources {
-    fn transition(&mut self, _: u64, from: &'static Node, _: &'static Node) {
+    fn transition(&mut self, _: u64, from: &'static LiveNode, _: &'static LiveNode) {
         for gauge in &mut self.0 {
             let Some(total) = (gauge.read)() else {
                 continue;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::name_cache::NameCache;
 use super::nodes::Nodes;
-use super::shortcut::{Serial, Shortcut};
+use super::shortcut::{FrameId, Shortcut};
 use super::stack::{Entry, Exit, Stack};
 use super::teamwork::Team;
 use super::traced::Traced;
-use super::{Mode, Name, Node, Observer, Path, Record, Settings};
+use super::{LiveNode, Mode, Name, Observer, Path, Record, Settings};
 use crate::os::clock;
 use crate::recorder::intern::Origin;
 
@@ -70,7 +70,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<Serial> {
+    pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<FrameId> {
         let (parent, call_distance) = self.place(name.number);
         let node = self.nodes.child(parent, name, origin);
         if let Some(distance) = call_distance {
@@ -84,8 +84,8 @@ impl Recorder {
 
     /// Returns the ticks that the frame was open, if it was timed.
     #[inline(always)]
-    pub fn leave(&mut self, serial: Serial, exit: Exit) -> u64 {
-        self.stack.leave(serial, exit)
+    pub fn leave(&mut self, frame_id: FrameId, exit: Exit) -> u64 {
+        self.stack.leave(frame_id, exit)
     }
 
     /// This thread's observer of one type, if the session has one.
@@ -98,17 +98,17 @@ impl Recorder {
     /// A transition that changes nothing, so that observers charge the open interval.
     pub fn pause(&mut self) {
         let frame = self.stack.open(self.record.charged(), Entry::Context);
-        frame.map(|serial| self.leave(serial, Exit::Context));
+        frame.map(|frame_id| self.leave(frame_id, Exit::Context));
     }
 
     /// Replaces the thread's path with `path`, without a visit.
     #[inline(always)]
-    pub fn switch_to(&mut self, path: &'static Path) -> Option<Serial> {
+    pub fn switch_to(&mut self, path: &'static Path) -> Option<FrameId> {
         self.stack.open(self.nodes.at(path), Entry::Context)
     }
 
     /// Charges the time that follows to the `wait` of `path`.
-    pub fn wait_for(&mut self, path: &'static Path) -> Option<Serial> {
+    pub fn wait_for(&mut self, path: &'static Path) -> Option<FrameId> {
         self.stack
             .open(self.nodes.child(path, Name::wait(), None), Entry::Context)
     }
@@ -120,7 +120,7 @@ impl Recorder {
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
-    ) -> Option<&'static Node> {
+    ) -> Option<&'static LiveNode> {
         let node = self.nodes.child(parent, name, origin);
         (node.mode() != Mode::Excluded).then(|| {
             node.visits.add(1);
@@ -130,13 +130,13 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn enter_slice(&mut self, visit: &'static Node) -> Option<Serial> {
+    pub fn enter_slice(&mut self, visit: &'static LiveNode) -> Option<FrameId> {
         self.stack.open(self.nodes.like(visit), Entry::Slice)
     }
 
     /// Ends a visit that took `ticks` from the start of its first slice.
     #[inline(always)]
-    pub fn finish_visit(&mut self, visit: &'static Node, ticks: u64) {
+    pub fn finish_visit(&mut self, visit: &'static LiveNode, ticks: u64) {
         let node = self.nodes.like(visit);
         node.note_duration(ticks);
         node.between_slices.add(ticks);
@@ -150,26 +150,26 @@ impl Recorder {
 
     /// Takes the regions that are open inside a poll off the thread, until the next poll.
     #[inline(always)]
-    pub fn suspend_above(&mut self, poll: Serial, held: &mut Vec<Serial>) {
+    pub fn suspend_above(&mut self, poll: FrameId, held: &mut Vec<FrameId>) {
         if !self.nodes.shortcut.is_innermost(poll) {
             self.stack.suspend_above(poll, held);
         }
     }
 
     /// Only a leaked guard can get to another thread, and its region stays closed.
-    pub fn resume(&mut self, held: &mut Vec<Serial>) {
-        let is_ours = |serial: &Serial| self.nodes.is_ours(serial.node);
-        (held.drain(..).rev().filter(is_ours)).for_each(|serial| self.stack.resume(serial));
+    pub fn resume(&mut self, held: &mut Vec<FrameId>) {
+        let is_ours = |frame_id: &FrameId| self.nodes.is_ours(frame_id.node);
+        (held.drain(..).rev().filter(is_ours)).for_each(|frame_id| self.stack.resume(frame_id));
     }
 
     #[cfg(feature = "tracing")]
-    pub fn node_at(&mut self, path: &'static Path) -> &'static Node {
+    pub fn node_at(&mut self, path: &'static Path) -> &'static LiveNode {
         self.nodes.at(path)
     }
 
     #[cfg(feature = "tracing")]
     #[inline(always)]
-    pub fn owns(&self, node: &Node) -> bool {
+    pub fn owns(&self, node: &LiveNode) -> bool {
         node.owner == self.nodes.owner
     }
 

@@ -31,16 +31,16 @@ pub mod token {
 
 /// One thread's figures for one path, in ticks. While open, a node is also a frame of the stack.
 #[repr(C)]
-pub struct Node {
+pub struct LiveNode {
     /// The parent's `child_key` plus the name's number.
     pub key: u64,
     pub child_key: u64,
     /// Identifies the innermost open frame on this node; 0 if there is none.
     pub token: Counter,
     /// The frame below that one.
-    pub outer: Link<Node>,
+    pub outer: Link<LiveNode>,
     /// Who gets the time while this is the innermost frame: this node, unless its visit is counted.
-    pub payer: Link<Node>,
+    pub charged: Link<LiveNode>,
     /// How deep in the thread's own stack that frame was opened; 0 for one that no call opened.
     pub depth: Counter,
     /// On a worker, how far below its parent the node was last entered by a plain call. A stolen
@@ -83,7 +83,7 @@ pub struct Identity {
     pub owner: u32,
 }
 
-impl Node {
+impl LiveNode {
     fn new(
         Identity {
             path,
@@ -91,14 +91,14 @@ impl Node {
             child_key,
             owner,
         }: Identity,
-        links: impl Fn() -> Link<Node>,
+        links: impl Fn() -> Link<LiveNode>,
     ) -> Self {
         Self {
             key,
             child_key,
             token: Counter::new(0),
             outer: links(),
-            payer: links(),
+            charged: links(),
             depth: Counter::new(0),
             call_distance: Counter::new(0),
             mode: AtomicU8::new(Mode::Timed as u8),
@@ -176,7 +176,7 @@ impl Node {
         ] {
             counter.set(0);
         }
-        self.payer.set(self);
+        self.charged.set(self);
         self.time.reset();
         self.shortest.set(u64::MAX);
         self.metrics.iter().for_each(|metric| metric.bits.set(0));
@@ -187,9 +187,9 @@ impl Node {
 #[repr(align(128))]
 pub struct Record {
     /// The innermost open frame.
-    pub position: Link<Node>,
-    pub root: &'static Node,
-    pub nodes: List<Node>,
+    pub position: Link<LiveNode>,
+    pub root: &'static LiveNode,
+    pub nodes: List<LiveNode>,
     /// Contexts and slices opened.
     pub switches: Counter,
     /// The session that the counters belong to.
@@ -213,8 +213,8 @@ pub struct Record {
 pub struct HiddenFrame {
     /// 0 while this is unused.
     pub depth: Counter,
-    pub node: Link<Node>,
-    pub outer: Link<Node>,
+    pub node: Link<LiveNode>,
+    pub outer: Link<LiveNode>,
 }
 
 /// Other threads whose time is recorded on this one's behalf. They write it, in a line of its own.
@@ -251,9 +251,9 @@ impl Record {
         let nodes = List::new();
         #[allow(unsafe_code)]
         // SAFETY: both links are set below, before anything can read them.
-        let root = nodes.push(Node::new(root, || unsafe { Link::unset() }));
+        let root = nodes.push(LiveNode::new(root, || unsafe { Link::unset() }));
         root.outer.set(root);
-        root.payer.set(root);
+        root.charged.set(root);
         root.time.start(now);
         Self {
             position: Link::new(root),
@@ -272,18 +272,18 @@ impl Record {
         }
     }
 
-    pub fn add(&self, identity: Identity) -> &'static Node {
+    pub fn add(&self, identity: Identity) -> &'static LiveNode {
         let node = self
             .nodes
-            .push(Node::new(identity, || Link::new(self.root)));
-        node.payer.set(node);
+            .push(LiveNode::new(identity, || Link::new(self.root)));
+        node.charged.set(node);
         node
     }
 
     /// Opens a timed visit of a closed node. The one rule: exactly one stopwatch runs.
     #[inline(always)]
-    pub fn open_timed(&self, outer: &'static Node, node: &'static Node, now: u64) {
-        outer.payer.get().time.stop(now);
+    pub fn open_timed(&self, outer: &'static LiveNode, node: &'static LiveNode, now: u64) {
+        outer.charged.get().time.stop(now);
         node.time.start(now);
         node.visits.add(1);
         self.link(outer, node, now);
@@ -291,26 +291,26 @@ impl Record {
 
     /// Opens a visit of a closed node without the clock, and returns its token.
     #[inline(always)]
-    pub fn open_counted(&self, outer: &'static Node, node: &'static Node) -> u64 {
+    pub fn open_counted(&self, outer: &'static LiveNode, node: &'static LiveNode) -> u64 {
         let number = node.untimed_visits.get() + 1;
         node.untimed_visits.set(number);
-        node.payer.set(outer.payer.get());
+        node.charged.set(outer.charged.get());
         self.link(outer, node, number | token::COUNTED);
         number | token::COUNTED
     }
 
     /// Closes the innermost frame, which `open_timed` opened at `start`.
     #[inline(always)]
-    pub fn close_timed(&self, node: &'static Node, start: u64, now: u64) {
+    pub fn close_timed(&self, node: &'static LiveNode, start: u64, now: u64) {
         node.time.stop(now);
-        self.unlink(node).payer.get().time.start(now);
+        self.unlink(node).charged.get().time.start(now);
         let ticks = now.saturating_sub(start);
         node.wall.add(ticks);
         node.note_duration(ticks);
     }
 
     #[inline(always)]
-    pub fn link(&self, outer: &'static Node, node: &'static Node, token: u64) {
+    pub fn link(&self, outer: &'static LiveNode, node: &'static LiveNode, token: u64) {
         node.token.set(token);
         node.outer.set(outer);
         self.position.set(node);
@@ -318,7 +318,7 @@ impl Record {
 
     /// Takes the innermost frame off the stack, and returns the one below.
     #[inline(always)]
-    pub fn unlink(&self, node: &'static Node) -> &'static Node {
+    pub fn unlink(&self, node: &'static LiveNode) -> &'static LiveNode {
         let outer = node.outer.get();
         node.token.set(0);
         self.position.set(outer);
@@ -327,8 +327,8 @@ impl Record {
 
     /// The node whose stopwatch runs.
     #[inline(always)]
-    pub fn charged(&self) -> &'static Node {
-        self.position.get().payer.get()
+    pub fn charged(&self) -> &'static LiveNode {
+        self.position.get().charged.get()
     }
 
     /// The ticks until `now` that the thread has been blocked on work that others record for it.
@@ -345,7 +345,7 @@ impl Record {
 
     /// Starts afresh. The caller keeps readers of the counters away.
     pub fn clear(&self, now: u64) {
-        self.nodes.iter().for_each(Node::clear);
+        self.nodes.iter().for_each(LiveNode::clear);
         self.position.set(self.root);
         self.root.time.start(now);
         self.switches.set(0);

@@ -31,13 +31,13 @@ mod model_tests;
 #[cfg(feature = "tracing")]
 pub use cell::Link;
 pub use frames::Recorder;
-pub use live::{Mode, Node, Record};
+pub use live::{LiveNode, Mode, Record};
 pub use nodes::NO_NAME;
 pub use observer::{MakeObserver, Observer};
 pub use pools::pool_size;
 pub use ring::{Ring, STRETCH_BYTES};
 pub use settings::Settings;
-pub use shortcut::{Miss, Serial};
+pub use shortcut::{FrameId, Miss};
 pub use stack::Exit;
 pub use thread::{
     enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,

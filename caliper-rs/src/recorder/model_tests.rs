@@ -9,7 +9,7 @@ use proptest::test_runner::RngSeed;
 
 use super::Running;
 use super::registry::Reading;
-use super::{Exit, Name, Path, Recorder, Ring, Serial, Totals};
+use super::{Exit, FrameId, Name, Path, Recorder, Ring, Totals};
 use crate::os::clock::{EARLIEST_TICK, FAKE};
 use crate::recorder::intern::MAX_DEPTH;
 use crate::session::collect::Collected;
@@ -133,7 +133,7 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
     };
     FAKE.set(Some(model.now));
     let mut recorder = Recorder::new(false);
-    let mut guards: Vec<(usize, Serial)> = Vec::new();
+    let mut guards: Vec<(usize, FrameId)> = Vec::new();
     let mut contexts = vec![(Path::root(), Names::new())];
     for (id, step) in steps.into_iter().enumerate() {
         // A frame is known by the tick at which it opened.
@@ -177,16 +177,16 @@ fn play(steps: Vec<Step>) -> (Recorder, Model) {
                 });
             }
             Step::Drop(back) if back < guards.len() => {
-                let (id, serial) = guards.remove(guards.len() - 1 - back);
-                if recorder.shortcut().unwrap().leave_timed(serial).is_err() {
-                    recorder.leave(serial, Exit::Region);
+                let (id, frame_id) = guards.remove(guards.len() - 1 - back);
+                if recorder.shortcut().unwrap().leave_timed(frame_id).is_err() {
+                    recorder.leave(frame_id, Exit::Region);
                 }
                 let depth = model.stack.iter().position(|frame| frame.id == id);
                 model.close_from(depth.unwrap_or(model.stack.len()));
             }
             Step::Overlap(back) if back < guards.len() => {
-                let (id, serial) = guards.remove(guards.len() - 1 - back);
-                recorder.leave(serial, Exit::Overlapping);
+                let (id, frame_id) = guards.remove(guards.len() - 1 - back);
+                recorder.leave(frame_id, Exit::Overlapping);
                 if let Some(depth) = model.stack.iter().position(|frame| frame.id == id) {
                     let above = model.stack.split_off(depth + 1);
                     model.close_from(depth);

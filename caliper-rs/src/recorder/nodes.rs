@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::cell::Entry;
 use super::live::Identity;
 use super::shortcut::{HINTS, Shortcut};
-use super::{Mode, Name, Node, Path, Record, Settings};
+use super::{LiveNode, Mode, Name, Path, Record, Settings};
 use crate::os::clock;
 use crate::recorder::intern::Origin;
 
@@ -20,9 +20,9 @@ pub const NO_NAME: u64 = 1 << 63;
 
 pub struct Nodes {
     pub shortcut: &'static Shortcut,
-    all: HashMap<u64, &'static Node>,
+    all: HashMap<u64, &'static LiveNode>,
     /// Those of earlier sessions that this one has not used, by their keys.
-    shelved: HashMap<u64, &'static Entry<Node>>,
+    shelved: HashMap<u64, &'static Entry<LiveNode>>,
     settings: Arc<Settings>,
     pub owner: u32,
 }
@@ -101,7 +101,7 @@ impl Nodes {
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
-    ) -> &'static Node {
+    ) -> &'static LiveNode {
         let key = key(parent, name);
         let hint = self.shortcut.hint(key).get();
         if hint.key == key {
@@ -112,19 +112,19 @@ impl Nodes {
     }
 
     #[inline(always)]
-    pub fn at(&mut self, path: &'static Path) -> &'static Node {
+    pub fn at(&mut self, path: &'static Path) -> &'static LiveNode {
         self.child(path.parent, path.name, None)
     }
 
     /// Whether this thread records into `node`. A shelved one is excluded.
     #[inline(always)]
-    pub fn is_ours(&self, node: &Node) -> bool {
+    pub fn is_ours(&self, node: &LiveNode) -> bool {
         node.owner == self.owner && node.mode() != Mode::Excluded
     }
 
     /// Our node for the path of any thread's node.
     #[inline(always)]
-    pub fn like(&mut self, node: &'static Node) -> &'static Node {
+    pub fn like(&mut self, node: &'static LiveNode) -> &'static LiveNode {
         if self.is_ours(node) {
             node
         } else {
@@ -138,7 +138,7 @@ impl Nodes {
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
-    ) -> &'static Node {
+    ) -> &'static LiveNode {
         let key = key(parent, name);
         let node = self
             .all
@@ -155,7 +155,7 @@ impl Nodes {
         parent: &'static Path,
         name: &'static Name,
         origin: Option<&Origin>,
-    ) -> &'static Node {
+    ) -> &'static LiveNode {
         let node = match parent.child(name, origin.copied()) {
             // Not remembered, because there is no bound on the keys that lead here.
             Err(marker) => return self.child(parent, marker, None),

@@ -3,7 +3,7 @@
 use caliper_data::margin;
 use foldhash::HashMap;
 
-use super::{Node, Path};
+use super::{LiveNode, Path};
 
 #[derive(Default)]
 pub struct Samples {
@@ -25,8 +25,8 @@ pub struct Pool {
 }
 
 impl Samples {
-    pub fn add(&mut self, seen: &'static Node, weight: f64) {
-        let charged = seen.payer.get().path;
+    pub fn add(&mut self, seen: &'static LiveNode, weight: f64) {
+        let charged = seen.charged.get().path;
         // A tiny visit that is seen again lost its processor. Where that happens is one throw of
         // the dice, however long it lasts.
         let visit = (charged != seen.path).then(|| (seen.path, seen.untimed_visits.get()));

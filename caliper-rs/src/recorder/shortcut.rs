@@ -2,7 +2,7 @@
 
 use super::cell::Link;
 use super::live::token;
-use super::{Mode, Node, Record};
+use super::{LiveNode, Mode, Record};
 use crate::os::clock;
 
 /// Enough for 1,000 siblings visited in turn to keep a hint each.
@@ -10,12 +10,12 @@ pub const HINTS: usize = 2048;
 
 /// Identifies a frame on its thread, even after the frame has been closed by someone else.
 #[derive(Clone, Copy)]
-pub struct Serial {
-    pub(super) node: &'static Node,
+pub struct FrameId {
+    pub(super) node: &'static LiveNode,
     pub(super) token: u64,
 }
 
-impl Serial {
+impl FrameId {
     /// The tick at which a timed frame opened.
     #[inline(always)]
     pub fn start(self) -> u64 {
@@ -24,7 +24,7 @@ impl Serial {
 
     #[cfg(all(feature = "mpi", not(feature = "off")))]
     #[inline(always)]
-    pub fn node(self) -> &'static Node {
+    pub fn node(self) -> &'static LiveNode {
         self.node
     }
 }
@@ -33,7 +33,7 @@ impl Serial {
 pub struct Shortcut {
     pub record: Record,
     /// The node last found for each key.
-    hints: [Link<Node>; HINTS],
+    hints: [Link<LiveNode>; HINTS],
 }
 
 /// The full recorder has to take over.
@@ -48,20 +48,24 @@ impl Shortcut {
     }
 
     #[inline(always)]
-    pub fn hint(&self, key: u64) -> &Link<Node> {
+    pub fn hint(&self, key: u64) -> &Link<LiveNode> {
         &self.hints[key as usize % HINTS]
     }
 
     /// Enters the name with this number.
     #[inline(always)]
-    pub fn enter(&self, name: u64, depth: u64) -> Result<Option<Serial>, Miss> {
+    pub fn enter(&self, name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
         let (outer, node) = self.find(name, depth)?;
         Ok(self.open(outer, node, clock::quick))
     }
 
     /// The innermost frame, and its closed child of this name.
     #[inline(always)]
-    pub fn find(&self, name: u64, depth: u64) -> Result<(&'static Node, &'static Node), Miss> {
+    pub fn find(
+        &self,
+        name: u64,
+        depth: u64,
+    ) -> Result<(&'static LiveNode, &'static LiveNode), Miss> {
         let outer = self.record.position.get();
         let key = outer.child_key.wrapping_add(name);
         let node = self.hint(key).get();
@@ -77,10 +81,10 @@ impl Shortcut {
     #[inline(always)]
     pub fn open(
         &self,
-        outer: &'static Node,
-        node: &'static Node,
+        outer: &'static LiveNode,
+        node: &'static LiveNode,
         clock: impl Fn() -> u64,
-    ) -> Option<Serial> {
+    ) -> Option<FrameId> {
         let token = match node.mode() {
             Mode::Timed => {
                 let now = clock();
@@ -93,40 +97,40 @@ impl Shortcut {
                 return None;
             }
         };
-        Some(Serial { node, token })
+        Some(FrameId { node, token })
     }
 
     #[inline(always)]
-    pub fn leave_counted(&self, serial: Serial) -> Result<(), Miss> {
-        if serial.token & token::COUNTED == 0 || !self.is_innermost(serial) {
+    pub fn leave_counted(&self, frame_id: FrameId) -> Result<(), Miss> {
+        if frame_id.token & token::COUNTED == 0 || !self.is_innermost(frame_id) {
             return Err(Miss);
         }
-        self.record.unlink(serial.node);
+        self.record.unlink(frame_id.node);
         Ok(())
     }
 
     #[inline(always)]
-    pub fn leave_timed(&self, serial: Serial) -> Result<(), Miss> {
-        if !self.can_leave_timed(serial) {
+    pub fn leave_timed(&self, frame_id: FrameId) -> Result<(), Miss> {
+        if !self.can_leave_timed(frame_id) {
             return Err(Miss);
         }
         self.record
-            .close_timed(serial.node, serial.token, clock::quick());
+            .close_timed(frame_id.node, frame_id.token, clock::quick());
         Ok(())
     }
 
     #[inline(always)]
-    pub fn can_leave_timed(&self, serial: Serial) -> bool {
-        serial.token & token::MARKS == 0 && self.is_innermost(serial)
+    pub fn can_leave_timed(&self, frame_id: FrameId) -> bool {
+        frame_id.token & token::MARKS == 0 && self.is_innermost(frame_id)
     }
 
     #[inline(always)]
-    pub fn is_innermost(&self, Serial { node, token }: Serial) -> bool {
+    pub fn is_innermost(&self, FrameId { node, token }: FrameId) -> bool {
         std::ptr::eq(self.record.position.get(), node) && node.token.get() == token
     }
 }
 
-impl std::fmt::Debug for Serial {
+impl std::fmt::Debug for FrameId {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.node.path.fmt(formatter)
     }

@@ -6,8 +6,8 @@ use std::sync::atomic::fence;
 use super::cell::{Counter, Link};
 use super::live::HiddenFrame;
 use super::live::token::{CONTEXT, COUNTED, MARKS, SLICE, STACKED};
-use super::shortcut::{Serial, Shortcut};
-use super::{Node, Observer, Record};
+use super::shortcut::{FrameId, Shortcut};
+use super::{LiveNode, Observer, Record};
 use crate::os::clock;
 use crate::recorder::notes::{self, Kind};
 
@@ -36,7 +36,7 @@ pub enum Entry {
 
 #[derive(Clone, Copy)]
 struct Frame {
-    serial: Serial,
+    frame_id: FrameId,
     /// Since when this frame adds to the node's wall time; `None` inside another visit of it.
     covers_from: Option<u64>,
     depth: u64,
@@ -46,8 +46,8 @@ struct Frame {
 struct Stacked {
     frame: Frame,
     token: u64,
-    outer: &'static Node,
-    payer: &'static Node,
+    outer: &'static LiveNode,
+    charged: &'static LiveNode,
     depth: u64,
 }
 
@@ -92,90 +92,90 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub fn visit(&mut self, node: &'static Node) -> Option<Serial> {
+    pub fn visit(&mut self, node: &'static LiveNode) -> Option<FrameId> {
         if node.token.get() != 0 {
             node.visits.add(1);
             return self.open_again(node, 0, clock::now());
         }
         let outer = self.record().position.get();
         node.depth.set(self.depth);
-        let serial = self.shortcut.open(outer, node, clock::now)?;
-        if serial.token & COUNTED == 0 {
-            self.tell_observers(serial.token, outer.payer.get(), node);
+        let frame_id = self.shortcut.open(outer, node, clock::now)?;
+        if frame_id.token & COUNTED == 0 {
+            self.tell_observers(frame_id.token, outer.charged.get(), node);
         }
-        Some(serial)
+        Some(frame_id)
     }
 
     #[inline(always)]
-    pub fn open(&mut self, node: &'static Node, entry: Entry) -> Option<Serial> {
+    pub fn open(&mut self, node: &'static LiveNode, entry: Entry) -> Option<FrameId> {
         self.open_at(node, entry, clock::now())
     }
 
     /// `now` may lie in the past, but not before the last transition.
     #[inline(always)]
-    pub fn open_at(&mut self, node: &'static Node, entry: Entry, now: u64) -> Option<Serial> {
+    pub fn open_at(&mut self, node: &'static LiveNode, entry: Entry, now: u64) -> Option<FrameId> {
         self.record().switches.add(1);
         if node.token.get() != 0 {
             return self.open_again(node, entry as u64, now);
         }
         let outer = self.record().position.get();
         let token = now | entry as u64;
-        node.payer.set(node);
+        node.charged.set(node);
         node.depth.set(self.depth);
         self.record().link(outer, node, token);
-        self.hand_over(now, outer.payer.get(), node);
-        Some(Serial { node, token })
+        self.hand_over(now, outer.charged.get(), node);
+        Some(FrameId { node, token })
     }
 
     /// A context, a stolen job or recursion past the cap enters a path that is open on this thread.
     #[inline(never)]
-    fn open_again(&mut self, node: &'static Node, mark: u64, now: u64) -> Option<Serial> {
+    fn open_again(&mut self, node: &'static LiveNode, mark: u64, now: u64) -> Option<FrameId> {
         if self.stacked.len() >= MAX_STACKED {
             return None;
         }
         let covers = mark != CONTEXT && !self.is_visiting(node);
         let from = self.record().charged();
-        let serial = Serial {
+        let frame_id = FrameId {
             node,
             token: now | mark | STACKED,
         };
         self.push(Frame {
-            serial,
+            frame_id,
             covers_from: covers.then_some(now),
             depth: self.depth,
         });
         self.hand_over(now, from, node);
-        Some(serial)
+        Some(frame_id)
     }
 
     /// Returns the ticks that the frame was open, if it was timed.
     #[inline(always)]
-    pub fn leave(&mut self, serial: Serial, exit: Exit) -> u64 {
-        if self.shortcut.is_innermost(serial) {
+    pub fn leave(&mut self, frame_id: FrameId, exit: Exit) -> u64 {
+        if self.shortcut.is_innermost(frame_id) {
             self.close_innermost()
         } else {
-            self.leave_buried(serial, exit)
+            self.leave_buried(frame_id, exit)
         }
     }
 
     /// Moves the regions above a poll's frame to `held`, innermost first. Anything else stays.
     #[cold]
-    pub fn suspend_above(&mut self, serial: Serial, held: &mut Vec<Serial>) {
+    pub fn suspend_above(&mut self, frame_id: FrameId, held: &mut Vec<FrameId>) {
         let charged = self.record().charged();
-        let is_region = |frame: &Frame| frame.serial.token & (STACKED | CONTEXT | SLICE) == 0;
-        if self.lift_down_to(serial) && self.lifted.iter().all(is_region) {
-            held.extend(self.lifted.drain(..).map(|frame| frame.serial));
+        let is_region = |frame: &Frame| frame.frame_id.token & (STACKED | CONTEXT | SLICE) == 0;
+        if self.lift_down_to(frame_id) && self.lifted.iter().all(is_region) {
+            held.extend(self.lifted.drain(..).map(|frame| frame.frame_id));
             self.hand_over(clock::now(), charged, self.record().charged());
         }
         self.put_lifted_back();
     }
 
     /// Opens a suspended region again, with the token that its guard knows.
-    pub fn resume(&mut self, serial: Serial) {
+    pub fn resume(&mut self, frame_id: FrameId) {
         let (charged, covers_from) = (self.record().charged(), None);
-        if serial.node.token.get() == 0 {
+        if frame_id.node.token.get() == 0 {
             self.push(Frame {
-                serial,
+                frame_id,
                 covers_from,
                 depth: self.depth,
             });
@@ -203,23 +203,23 @@ impl Stack {
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+    fn hand_over(&mut self, now: u64, from: &'static LiveNode, to: &'static LiveNode) {
         from.time.stop(now);
         to.time.start(now);
         self.tell_observers(now, from, to);
     }
 
     #[inline(always)]
-    fn tell_observers(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+    fn tell_observers(&mut self, now: u64, from: &'static LiveNode, to: &'static LiveNode) {
         self.observers
             .iter_mut()
             .for_each(|observer| observer.transition(now, from, to));
     }
 
     #[inline(always)]
-    fn is_visiting(&self, node: &'static Node) -> bool {
+    fn is_visiting(&self, node: &'static LiveNode) -> bool {
         let hides_a_visit = |stacked: &Stacked| {
-            std::ptr::eq(stacked.frame.serial.node, node)
+            std::ptr::eq(stacked.frame.frame_id.node, node)
                 && stacked.token != 0
                 && stacked.token & (COUNTED | CONTEXT) == 0
         };
@@ -228,28 +228,28 @@ impl Stack {
 
     #[inline(always)]
     fn push(&mut self, frame: Frame) {
-        let (Serial { node, token }, outer) = (frame.serial, self.record().position.get());
+        let (FrameId { node, token }, outer) = (frame.frame_id, self.record().position.get());
         if token & STACKED != 0 {
             self.hide(node);
             self.stacked.push(Stacked {
                 frame,
                 token: node.token.get(),
                 outer: node.outer.get(),
-                payer: node.payer.get(),
+                charged: node.charged.get(),
                 depth: node.depth.get(),
             });
         }
-        node.payer.set(if token & COUNTED == 0 {
+        node.charged.set(if token & COUNTED == 0 {
             node
         } else {
-            outer.payer.get()
+            outer.charged.get()
         });
         node.depth.set(frame.depth);
         self.record().link(outer, node, token);
     }
 
     #[inline(always)]
-    fn hide(&mut self, node: &'static Node) {
+    fn hide(&mut self, node: &'static LiveNode) {
         if !self.record().is_worker {
             return;
         }
@@ -276,17 +276,17 @@ impl Stack {
     }
 
     /// Puts the thread at a path without charging it: its time stays with the frame below.
-    pub fn open_untimed(&mut self, node: &'static Node) -> Serial {
-        let serial = Serial {
+    pub fn open_untimed(&mut self, node: &'static LiveNode) -> FrameId {
+        let frame_id = FrameId {
             node,
             token: COUNTED | CONTEXT,
         };
         self.push(Frame {
-            serial,
+            frame_id,
             covers_from: None,
             depth: 0,
         });
-        serial
+        frame_id
     }
 
     /// Takes the innermost frame off, and leaves the clocks alone.
@@ -298,14 +298,14 @@ impl Stack {
         let Some(stacked) = self.stacked.pop_if(|_| token & STACKED != 0) else {
             let covers_from = (token & (COUNTED | CONTEXT) == 0).then_some(token & !MARKS);
             return Frame {
-                serial: Serial { node, token },
+                frame_id: FrameId { node, token },
                 covers_from,
                 depth: node.depth.get(),
             };
         };
         node.token.set(stacked.token);
         node.outer.set(stacked.outer);
-        node.payer.set(stacked.payer);
+        node.charged.set(stacked.charged);
         node.depth.set(stacked.depth);
         if let Some(copy) = self.hidden.get(self.stacked.len()) {
             self.count_hiding();
@@ -315,31 +315,31 @@ impl Stack {
     }
 
     #[cold]
-    fn leave_buried(&mut self, serial: Serial, exit: Exit) -> u64 {
+    fn leave_buried(&mut self, frame_id: FrameId, exit: Exit) -> u64 {
         let charged = self.record().charged();
         // A frame that is gone was closed with an outer one, or belongs to an earlier session.
-        let is_open = self.lift_down_to(serial);
+        let is_open = self.lift_down_to(frame_id);
         if is_open && matches!(exit, Exit::Overlapping) {
             return self.remove_under_lifted(charged);
         }
         let inner = self
             .lifted
             .last()
-            .map_or("", |frame| frame.serial.node.path.name.text);
+            .map_or("", |frame| frame.frame_id.node.path.name.text);
         self.put_lifted_back();
         if !is_open {
             return 0;
         }
-        note_early_exit(exit, serial.node.path.name.text, inner);
-        while !self.shortcut.is_innermost(serial) {
+        note_early_exit(exit, frame_id.node.path.name.text, inner);
+        while !self.shortcut.is_innermost(frame_id) {
             self.close_innermost();
         }
         self.close_innermost()
     }
 
-    fn lift_down_to(&mut self, serial: Serial) -> bool {
+    fn lift_down_to(&mut self, frame_id: FrameId) -> bool {
         while self.record().position.get().token.get() != 0 {
-            if self.shortcut.is_innermost(serial) {
+            if self.shortcut.is_innermost(frame_id) {
                 return true;
             }
             let frame = self.pop();
@@ -354,11 +354,11 @@ impl Stack {
         }
     }
 
-    fn remove_under_lifted(&mut self, charged: &'static Node) -> u64 {
+    fn remove_under_lifted(&mut self, charged: &'static LiveNode) -> u64 {
         let (removed, now) = (self.pop(), clock::now());
         let is_inner_visit = |frame: &&mut Frame| {
-            std::ptr::eq(frame.serial.node, removed.serial.node)
-                && frame.serial.token & CONTEXT == 0
+            std::ptr::eq(frame.frame_id.node, removed.frame_id.node)
+                && frame.frame_id.token & CONTEXT == 0
         };
         if let (Some(_), Some(inner)) = (
             removed.covers_from,
@@ -379,7 +379,7 @@ impl Frame {
     /// Books a timed frame's duration on its node.
     #[inline(always)]
     fn settle(&self, now: u64) -> u64 {
-        let Serial { node, token } = self.serial;
+        let FrameId { node, token } = self.frame_id;
         let ticks = now.saturating_sub(token & !MARKS);
         if token & (CONTEXT | SLICE) == 0 {
             node.note_duration(ticks);

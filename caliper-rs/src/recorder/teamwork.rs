@@ -11,7 +11,7 @@ use std::cell::Cell;
 use super::jobs::{Jobs, Work};
 use super::live::Helpers;
 use super::stack::{Entry, Exit};
-use super::{Name, Path, Record, Recorder, Serial, pools, registry};
+use super::{FrameId, Name, Path, Record, Recorder, pools, registry};
 use crate::os::clock::{self, Moment};
 
 /// Where a thread was started.
@@ -19,9 +19,9 @@ use crate::os::clock::{self, Moment};
 pub struct Start {
     pub session: u32,
     creator: &'static Record,
-    visit: Serial,
+    visit: FrameId,
     /// Where a thread goes that serves others after `visit` has ended, as a pool's do.
-    outermost: Serial,
+    outermost: FrameId,
     moment: Moment,
 }
 
@@ -38,7 +38,7 @@ pub struct Team {
     /// Whether plain jobs go under their callers.
     adopts: bool,
     /// The thread's outermost frame, which no call opened: the path that it continues.
-    base: Option<Serial>,
+    base: Option<FrameId>,
     help: Option<Help>,
     attached: u64,
     #[cfg(reads_stacks)]
@@ -74,8 +74,8 @@ impl Start {
             .map_or(Path::root(), |it| it.node.path.without_wait())
     }
 
-    fn frame(&self) -> Option<Serial> {
-        let is_open = |frame: &Serial| frame.node.token.get() == frame.token;
+    fn frame(&self) -> Option<FrameId> {
+        let is_open = |frame: &FrameId| frame.node.token.get() == frame.token;
         match HAS_IDLED.get() {
             true => [self.visit, self.outermost].into_iter().find(is_open),
             false => Some(self.visit),
@@ -166,7 +166,7 @@ impl Recorder {
     /// `None` outside all regions.
     fn start_of_thread(&mut self) -> Option<Start> {
         let path = self.path();
-        let frame = |node: &'static super::Node| Serial {
+        let frame = |node: &'static super::LiveNode| FrameId {
             node,
             token: node.token.get(),
         };
@@ -208,7 +208,7 @@ impl Recorder {
     fn leave_base(&mut self) {
         if let Some(base) = self.team.base.take() {
             self.stack.leave(base, Exit::Context);
-            base.node.payer.set(base.node);
+            base.node.charged.set(base.node);
         }
     }
 

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 
 use super::shortcut::Shortcut;
 use super::traced::Traced;
-use super::{Exit, Miss, Recorder, Serial, registry};
+use super::{Exit, FrameId, Miss, Recorder, registry};
 use crate::os::reentry::{DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, thread_state};
 use crate::os::threads::stack_depth;
 
@@ -27,7 +27,7 @@ pub fn is_recording() -> bool {
 
 /// Enters the name with this number, if this thread has done so here before.
 #[inline(always)]
-pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
+pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<FrameId>, Miss> {
     let session = registry::session();
     if session == 0 {
         return Ok(None);
@@ -42,7 +42,7 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<Serial>, Miss> {
 
 /// The same for a traced thread, once [`enter_known`] has missed.
 #[inline(always)]
-pub fn enter_traced(name: u64, depth: u64) -> Result<Option<Serial>, Miss> {
+pub fn enter_traced(name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
     let state = thread_state();
     if state != registry::session() | NO_SHORTCUT {
         return Err(Miss);
@@ -54,44 +54,44 @@ pub fn enter_traced(name: u64, depth: u64) -> Result<Option<Serial>, Miss> {
 /// This is all of a guard's destructor. If it were larger the compiler would not inline it, and a
 /// region would cost a call even with recording off.
 #[inline(always)]
-pub fn leave_region(serial: Serial) {
+pub fn leave_region(frame_id: FrameId) {
     let state @ ..NO_SHORTCUT = thread_state() else {
-        return leave_traced(serial);
+        return leave_traced(frame_id);
     };
     // SAFETY: by the pattern.
     let (shortcut, moving) = unsafe { take_shortcut(state) };
-    if shortcut.leave_counted(serial).is_err() {
-        leave_timed(serial, shortcut, moving);
+    if shortcut.leave_counted(frame_id).is_err() {
+        leave_timed(frame_id, shortcut, moving);
     }
 }
 
 /// The shortcut is an argument: in a library, the compiler saves registers to reach a thread-local.
 #[inline(never)]
-fn leave_timed(serial: Serial, shortcut: &Shortcut, moving: Inside) {
-    if shortcut.leave_timed(serial).is_err() {
-        leave_in_full(serial, moving);
+fn leave_timed(frame_id: FrameId, shortcut: &Shortcut, moving: Inside) {
+    if shortcut.leave_timed(frame_id).is_err() {
+        leave_in_full(frame_id, moving);
     }
 }
 
 #[inline(never)]
-fn leave_traced(serial: Serial) {
+fn leave_traced(frame_id: FrameId) {
     let state @ ..MOVING = thread_state() else {
         return;
     };
     let moving = Inside::mark(state, MOVING);
     let outcome = match TRACED.get() {
-        Some(traced) => traced.leave(serial, moving),
+        Some(traced) => traced.leave(frame_id, moving),
         None => Err(moving),
     };
     if let Err(moving) = outcome {
-        leave_in_full(serial, moving);
+        leave_in_full(frame_id, moving);
     }
 }
 
 #[inline(never)]
-fn leave_in_full(serial: Serial, moving: Inside) {
+fn leave_in_full(frame_id: FrameId, moving: Inside) {
     drop(moving);
-    with_attached(|recorder| recorder.leave(serial, Exit::Region));
+    with_attached(|recorder| recorder.leave(frame_id, Exit::Region));
 }
 
 /// # Safety

@@ -7,7 +7,7 @@ use caliper_data::profile::Spread;
 use foldhash::HashMap;
 
 use super::samples::{Pool, Samples};
-use super::{Name, Node, Path, Record};
+use super::{LiveNode, Name, Path, Record};
 use crate::os::clock;
 
 /// A thread that has not ended.
@@ -112,7 +112,7 @@ impl Totals {
             .or_insert_with(|| PathTotals::new(path))
     }
 
-    fn add_node(&mut self, node: &'static Node) {
+    fn add_node(&mut self, node: &'static LiveNode) {
         let time = node.time.read(clock::now);
         let (visits, untimed_visits) = (node.visits.get(), node.untimed_visits.get());
         let metrics = node

@@ -6,7 +6,7 @@
 use caliper_data::trace::Event;
 
 use super::shortcut::Shortcut;
-use super::{Miss, Mode, Node, Ring, Serial};
+use super::{FrameId, LiveNode, Miss, Mode, Ring};
 use crate::os::clock;
 use crate::os::reentry::Inside;
 
@@ -18,7 +18,7 @@ pub struct Traced {
 
 impl Traced {
     #[inline(always)]
-    pub fn enter(self, name: u64, depth: u64, moving: Inside) -> Result<Option<Serial>, Miss> {
+    pub fn enter(self, name: u64, depth: u64, moving: Inside) -> Result<Option<FrameId>, Miss> {
         let (outer, node) = self.shortcut.find(name, depth)?;
         let token = match node.mode() {
             Mode::Timed => {
@@ -35,15 +35,15 @@ impl Traced {
             Mode::Counted => self.shortcut.record.open_counted(outer, node),
             Mode::Excluded => return Ok(None),
         };
-        Ok(Some(Serial { node, token }))
+        Ok(Some(FrameId { node, token }))
     }
 
     /// A miss hands the guard back.
     #[inline(always)]
-    pub fn leave(self, serial: Serial, moving: Inside) -> Result<(), Inside> {
-        let Serial { node, token } = serial;
-        if !self.shortcut.can_leave_timed(serial)
-            || node.outer.get().payer.get().path != node.path.parent
+    pub fn leave(self, frame_id: FrameId, moving: Inside) -> Result<(), Inside> {
+        let FrameId { node, token } = frame_id;
+        if !self.shortcut.can_leave_timed(frame_id)
+            || node.outer.get().charged.get().path != node.path.parent
         {
             return Err(moving);
         }
@@ -62,10 +62,15 @@ impl Traced {
 // The callers have seen room for these.
 
 #[inline(never)]
-fn push_long_entry(ring: &Ring, node: &'static Node, now: u64, _moving: Inside) -> Option<Serial> {
+fn push_long_entry(
+    ring: &Ring,
+    node: &'static LiveNode,
+    now: u64,
+    _moving: Inside,
+) -> Option<FrameId> {
     ring.push(now, Event::Enter(node.path.number));
     // Hidden from the optimiser, which would keep both in registers across the call.
-    std::hint::black_box(Some(Serial { node, token: now }))
+    std::hint::black_box(Some(FrameId { node, token: now }))
 }
 
 #[inline(never)]

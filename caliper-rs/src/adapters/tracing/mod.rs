@@ -36,14 +36,14 @@ use crate::collectors::spans::Presence;
 use crate::recorder::intern::{Origin, Path};
 use crate::recorder::teamwork::depth_of_program;
 use crate::recorder::with_recorder_at;
-use crate::recorder::{Exit, Recorder, Serial, is_recording, with_attached, with_recorder};
+use crate::recorder::{Exit, FrameId, Recorder, is_recording, with_attached, with_recorder};
 use fields::Sums;
 use gate::{Gate, RecordedSpans};
 use spans::Spans;
 
 thread_local! {
     /// The spans that this thread is in, innermost last.
-    static ENTERED: RefCell<Vec<(usize, u64, Serial)>> = const { RefCell::new(Vec::new()) };
+    static ENTERED: RefCell<Vec<(usize, u64, FrameId)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A layer that records every span it sees as a region named like the span.
@@ -220,11 +220,11 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
             return;
         }
         let enter = |span: &spans::Span, recorder: &mut Recorder| {
-            let serial = match span.is_region() {
+            let frame_id = match span.is_region() {
                 true => recorder.enter_slice(span.node()),
                 false => recorder.switch_to(span.path()),
             }?;
-            let entry = (self.identity(), id.into_u64(), serial);
+            let entry = (self.identity(), id.into_u64(), frame_id);
             // This fails only while the thread is ending, which closes the frame anyway.
             ENTERED
                 .try_with(|entered| entered.borrow_mut().push(entry))
@@ -239,7 +239,7 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
     fn on_exit(&self, id: &Id, context: Context<'_, S>) {
         let key = (self.identity(), id.into_u64());
         let leave = |recorder: &mut Recorder| {
-            let take = |entered: &RefCell<Vec<(usize, u64, Serial)>>| {
+            let take = |entered: &RefCell<Vec<(usize, u64, FrameId)>>| {
                 let mut entered = entered.borrow_mut();
                 let position = entered
                     .iter()
@@ -254,10 +254,10 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
                     .2,
                 )
             };
-            let serial = ENTERED.try_with(take).ok()??;
-            let exit = serial.start() + recorder.leave(serial, Exit::Overlapping);
+            let frame_id = ENTERED.try_with(take).ok()??;
+            let exit = frame_id.start() + recorder.leave(frame_id, Exit::Overlapping);
             self.spans.with(id, &context, |span| {
-                span.add_slice(serial.start(), exit, recorder)
+                span.add_slice(frame_id.start(), exit, recorder)
             })
         };
         with_attached(leave);

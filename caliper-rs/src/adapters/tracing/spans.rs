@@ -10,7 +10,7 @@ use tracing_subscriber::layer::Context;
 
 use super::Registry;
 use crate::recorder::intern::Path;
-use crate::recorder::{Link, Node, Recorder};
+use crate::recorder::{Link, LiveNode, Recorder};
 
 const SLOT_BITS: u32 = 11;
 /// The registry keeps a reuse count above these bits. Without it, a thread's spans keep to a few
@@ -18,7 +18,7 @@ const SLOT_BITS: u32 = 11;
 const PLACE_BITS: u32 = 51;
 
 /// What a free slot points to.
-static NOWHERE: LazyLock<&'static Node> = LazyLock::new(|| Recorder::new(false).record.root);
+static NOWHERE: LazyLock<&'static LiveNode> = LazyLock::new(|| Recorder::new(false).record.root);
 
 pub struct Spans {
     slots: Box<[Slot]>,
@@ -35,7 +35,7 @@ struct Slot {
 
 pub struct Span {
     /// On the thread that made the span.
-    node: Link<Node>,
+    node: Link<LiveNode>,
     is_region: AtomicBool,
     first_entry: AtomicU64,
     /// The last on that thread, which needs no locked instruction.
@@ -63,7 +63,7 @@ impl Spans {
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
-        node: &'static Node,
+        node: &'static LiveNode,
         is_region: bool,
     ) {
         let slot = self.slot(id);
@@ -110,7 +110,7 @@ impl Spans {
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
-    ) -> Option<(&'static Node, u64)> {
+    ) -> Option<(&'static LiveNode, u64)> {
         let visit = self.with(id, context, |span| {
             span.is_region().then(|| (span.node(), span.ticks()))
         });
@@ -140,7 +140,7 @@ impl Span {
     }
 
     #[inline]
-    fn reset(&self, node: &'static Node, is_region: bool) {
+    fn reset(&self, node: &'static LiveNode, is_region: bool) {
         self.node.set(node);
         self.is_region.store(is_region, Relaxed);
         self.first_entry.store(u64::MAX, Relaxed);
@@ -149,7 +149,7 @@ impl Span {
     }
 
     #[inline]
-    pub fn node(&self) -> &'static Node {
+    pub fn node(&self) -> &'static LiveNode {
         self.node.get()
     }
 

@@ -9,7 +9,7 @@ use crate::collectors::trace::mpi::{self as trace, Operation};
 use crate::collectors::traffic;
 use crate::os::reentry::Inside;
 use crate::recorder::intern::{Name, Path};
-use crate::recorder::{Miss, Serial, enter_known, leave_region, with_attached, with_recorder};
+use crate::recorder::{FrameId, Miss, enter_known, leave_region, with_attached, with_recorder};
 
 static BYTES_SENT: Name = Name::built_in(column::BYTES_SENT);
 static BYTES_RECEIVED: Name = Name::built_in(column::BYTES_RECEIVED);
@@ -28,7 +28,7 @@ impl Function {
     }
 
     #[cold]
-    fn enter_in_full(&self) -> Option<Serial> {
+    fn enter_in_full(&self) -> Option<FrameId> {
         with_recorder(|recorder| {
             recorder.enter(self.name.get_or_init(|| Name::of_mpi_call(self.text)), None)
         })
@@ -37,7 +37,7 @@ impl Function {
 
 /// A call that is under way. Its region, unless a filter removes it, ends when it is dropped.
 pub struct Call {
-    serial: Option<Serial>,
+    frame_id: Option<FrameId>,
     traced: Option<trace::Call>,
 }
 
@@ -49,13 +49,13 @@ impl Call {
     #[inline(always)]
     pub fn begin(function: &'static Function) -> Self {
         let mut call = Self {
-            serial: None,
+            frame_id: None,
             traced: None,
         };
         if traffic::is_recorded() {
             let name = function.name.get().ok_or(Miss);
             let known = name.and_then(|name| enter_known(|| name.number.into()));
-            call.serial = known.unwrap_or_else(|Miss| function.enter_in_full());
+            call.frame_id = known.unwrap_or_else(|Miss| function.enter_in_full());
             call.traced = trace::Call::begin(function.text);
         }
         call
@@ -63,12 +63,14 @@ impl Call {
 
     #[inline(always)]
     pub fn add_bytes(&self, sent: u64, received: u64) {
-        let Some(serial) = self.serial else { return };
+        let Some(frame_id) = self.frame_id else {
+            return;
+        };
         // A column's first figure allocates.
         let _inside = Inside::new();
         for (column, bytes) in [(&BYTES_SENT, sent), (&BYTES_RECEIVED, received)] {
             if bytes > 0 {
-                serial
+                frame_id
                     .node()
                     .update_metric(column, |sum| sum + bytes as f64);
             }
@@ -77,7 +79,7 @@ impl Call {
 
     #[inline]
     pub fn row(&self) -> Row {
-        Row(self.serial.map(|serial| serial.node().path))
+        Row(self.frame_id.map(|frame_id| frame_id.node().path))
     }
 
     #[inline]
@@ -106,8 +108,8 @@ impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
         self.traced = None;
-        if let Some(serial) = self.serial {
-            leave_region(serial);
+        if let Some(frame_id) = self.frame_id {
+            leave_region(frame_id);
         }
     }
 }

@@ -40,7 +40,7 @@ use crate::os::marks::Topic;
 use crate::os::reentry::lock;
 use crate::os::stderr;
 use crate::os::{clock, fork_gate, modules};
-use crate::recorder::{MakeObserver, Node, Observer, notes};
+use crate::recorder::{LiveNode, MakeObserver, Observer, notes};
 use caps::{Caps, Strike};
 use file::RankFile;
 use folder::Place;
@@ -322,5 +322,5 @@ fn tell_place(place: &Place) {
 struct Untraced;
 
 impl Observer for Untraced {
-    fn transition(&mut self, _: u64, _: &'static Node, _: &'static Node) {}
+    fn transition(&mut self, _: u64, _: &'static LiveNode, _: &'static LiveNode) {}
 }

@@ -7,7 +7,7 @@ use caliper_data::trace::{Event, Record, TaskRecord};
 
 use super::Trace;
 use super::sites::Sites;
-use crate::recorder::{Node, Observer, Ring, STRETCH_BYTES, with_recorder};
+use crate::recorder::{LiveNode, Observer, Ring, STRETCH_BYTES, with_recorder};
 
 /// A site with its stack is the longest record.
 const MAX_RECORD_BYTES: usize = 512;
@@ -88,7 +88,7 @@ impl Tracer {
 }
 
 impl Observer for Tracer {
-    fn transition(&mut self, now: u64, from: &'static Node, to: &'static Node) {
+    fn transition(&mut self, now: u64, from: &'static LiveNode, to: &'static LiveNode) {
         if to.path == from.path.parent {
             self.push(now, Event::Leave);
         } else if to.entered() == Some(now) {

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Acquire;
 use std::sync::atomic::fence;
 
-use crate::recorder::{Node, Path, Record};
+use crate::recorder::{LiveNode, Path, Record};
 
 impl Record {
     /// The depth and path of the innermost frame that was opened above an address on the stack.
@@ -25,7 +25,7 @@ impl Record {
     fn read_frame_above(&self, address: u64) -> Option<(u64, &'static Path)> {
         // A frame that was opened twice leads back to itself.
         const MAX_FRAMES: usize = 2 * crate::recorder::intern::MAX_DEPTH as usize;
-        let from = |start: &'static Node| {
+        let from = |start: &'static LiveNode| {
             let frames = std::iter::successors(Some(start), |node| Some(node.outer.get()));
             let open =
                 frames.take_while(|node| !std::ptr::eq(*node, self.root) || node.token.get() != 0);

@@ -1,11 +1,12 @@
 //! The HTML report: the viewer and its data in one file. `viewer/types.js` mirrors the data.
 
 mod columns;
+mod command;
 mod comparison;
 mod iterations;
 mod listing;
 #[allow(dead_code, reason = "only cali-mpibench prints it")]
-#[path = "../mpibench/print.rs"]
+#[path = "../../mpibench/print.rs"]
 mod network;
 mod run;
 mod sampled;
@@ -28,11 +29,12 @@ use serde::Serialize;
 
 use crate::output::{Screen, Sheet};
 
-pub use timeline::Traced;
+pub use command::Args;
+use timeline::Traced;
 
 /// Each module's import name and source.
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
-const STYLE: &str = include_str!("../../viewer/style.css");
+const STYLE: &str = include_str!("../../../viewer/style.css");
 /// The browser refuses every request to the network.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
 

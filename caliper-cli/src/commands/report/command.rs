@@ -7,9 +7,10 @@ use caliper_analysis::profile::Profile;
 use caliper_analysis::scaling::Kind;
 use caliper_analysis::trace::is_trace;
 
+use super::Report;
+use super::timeline::Traced;
 use crate::options::{SelectionFlags, SourceFlags};
 use crate::output;
-use crate::report::{Report, Traced};
 
 /// Write an interactive report as one offline HTML file
 ///

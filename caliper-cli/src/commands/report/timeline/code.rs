@@ -9,7 +9,7 @@ use caliper_data::profile::Source;
 use caliper_data::text::printable;
 use serde::Serialize;
 
-use crate::report::listing::Listing;
+use crate::commands::report::listing::Listing;
 
 #[derive(Serialize)]
 pub struct Code {

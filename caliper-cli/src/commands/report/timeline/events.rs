@@ -9,7 +9,7 @@ use caliper_analysis::waits::report::{Found, Kind};
 use caliper_data::text::printable;
 use serde::Serialize;
 
-use crate::report::columns::{Columns, position};
+use crate::commands::report::columns::{Columns, position};
 
 #[derive(Serialize)]
 pub struct Events {
