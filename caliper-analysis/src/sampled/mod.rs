@@ -1,6 +1,5 @@
 //! What the elapsed time of a sampled run went to. Seconds are means over ranks.
 
-pub mod diff;
 pub mod phases;
 pub mod shares;
 #[cfg(test)]

@@ -8,9 +8,9 @@ use std::ffi::{CStr, c_int, c_long, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::os::reentry::this_thread;
-use crate::recorder::is_recording;
-use crate::recorder::teamwork::{self, START, Start};
+use crate::os::reentry::{is_inside, this_thread};
+use crate::recorder::team::{START, Start};
+use crate::recorder::{is_recording, teamwork};
 
 /// How the standard library blocks. Allocators that are written in C use other operations.
 const FUTEX_WAIT: c_int = libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG;
@@ -116,9 +116,11 @@ pub fn watch() {
 
 #[inline(always)]
 fn blocked<R>(is_for_jobs: bool, is_a_yield: bool, call: impl FnOnce() -> R) -> R {
-    let blocked = is_recording().then(|| teamwork::before_blocking(is_for_jobs, is_a_yield));
+    // Waiting for a lock of ours says nothing about the thread's work.
+    let is_watched = || is_recording() && !is_inside();
+    let blocked = is_watched().then(|| teamwork::before_blocking(is_for_jobs, is_a_yield));
     let result = call();
-    if is_recording() {
+    if is_watched() {
         // SAFETY: it is the thread's own `errno`, which the caller is about to read.
         unsafe {
             let errno = *libc::__errno_location();

@@ -6,7 +6,7 @@ use super::name_cache::NameCache;
 use super::nodes::Nodes;
 use super::shortcut::{FrameId, Shortcut};
 use super::stack::{Entry, Exit, Stack};
-use super::teamwork::Team;
+use super::team::Team;
 use super::traced::Traced;
 use super::{LiveNode, Mode, Name, Observer, Path, Record, Settings};
 use crate::os::clock;

@@ -20,6 +20,7 @@ mod samples;
 mod settings;
 mod shortcut;
 mod stack;
+pub mod team;
 pub mod teamwork;
 mod thread;
 mod totals;

@@ -5,83 +5,12 @@
 //! continues once it records a region there, and only then does the other's blocking become `wait`.
 #![cfg_attr(not(interposes), allow(dead_code))]
 
-use std::cell::Cell;
-
 #[cfg(reads_stacks)]
 use super::jobs::{Jobs, Work};
-use super::live::Helpers;
 use super::stack::{Entry, Exit};
-use super::{FrameId, Name, Path, Record, Recorder, pools, registry};
+use super::team::{HAS_IDLED, Help, START, Start, WOKE};
+use super::{FrameId, Name, Path, Recorder, pools, registry};
 use crate::os::clock::{self, Moment};
-
-/// Where a thread was started.
-#[derive(Clone, Copy)]
-pub struct Start {
-    pub session: u32,
-    creator: &'static Record,
-    visit: FrameId,
-    /// Where a thread goes that serves others after `visit` has ended, as a pool's do.
-    outermost: FrameId,
-    moment: Moment,
-}
-
-thread_local! {
-    pub static START: Cell<Option<Start>> = const { Cell::new(None) };
-    /// The thread has blocked outside all regions, as one does that waits for work.
-    static HAS_IDLED: Cell<bool> = const { Cell::new(false) };
-    /// When it last woke, with its count of switches then.
-    static WOKE: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
-}
-
-#[derive(Default)]
-pub struct Team {
-    /// Whether plain jobs go under their callers.
-    adopts: bool,
-    /// The thread's outermost frame, which no call opened: the path that it continues.
-    base: Option<FrameId>,
-    help: Option<Help>,
-    attached: u64,
-    #[cfg(reads_stacks)]
-    jobs: Option<Jobs>,
-}
-
-/// Counts this thread among another's helpers while it lives.
-struct Help(&'static Helpers);
-
-impl Help {
-    fn new(helpers: &'static Helpers) -> Self {
-        helpers.join();
-        Self(helpers)
-    }
-}
-
-impl Drop for Help {
-    fn drop(&mut self) {
-        self.0.leave(clock::now());
-    }
-}
-
-impl Team {
-    pub fn restart(&mut self, adopts: bool) {
-        *self = Self::default();
-        self.adopts = adopts;
-    }
-}
-
-impl Start {
-    pub fn path(&self) -> &'static Path {
-        self.frame()
-            .map_or(Path::root(), |it| it.node.path.without_wait())
-    }
-
-    fn frame(&self) -> Option<FrameId> {
-        let is_open = |frame: &FrameId| frame.node.token.get() == frame.token;
-        match HAS_IDLED.get() {
-            true => [self.visit, self.outermost].into_iter().find(is_open),
-            false => Some(self.visit),
-        }
-    }
-}
 
 /// For a thread that the calling one starts now. One that has recorded nothing passes its own on.
 pub fn start_here() -> Option<Start> {
@@ -271,7 +200,7 @@ impl Recorder {
     /// Charges `path` from when the worker woke until it runs out of jobs, or works for another.
     #[cfg(reads_stacks)]
     #[inline(always)]
-    fn work_for(&mut self, path: &'static Path, owner: Option<&'static Record>) {
+    fn work_for(&mut self, path: &'static Path, owner: Option<&'static super::Record>) {
         let helpers = owner.map(|owner| &owner.job_helpers);
         let helped = self
             .team

@@ -1,6 +1,6 @@
 //! The tables by activity and by function.
 
-use caliper_analysis::sampled::diff::{Compared, SampledDiff};
+use caliper_analysis::diff::sampled::{Compared, SampledDiff};
 use caliper_data::text::{join_path, shortened};
 use caliper_data::unit::{Unit, ratio};
 use serde_json::json;

@@ -8,9 +8,9 @@ use caliper_data::profile::activity::Class;
 use caliper_data::profile::by_class::field_of;
 use caliper_data::profile::code::{Code, Place};
 
-use super::Sampled;
-use crate::diff::Change;
+use super::Change;
 use crate::paths::largest_first;
+use crate::sampled::Sampled;
 
 /// Of elapsed seconds. Each list adds up to the total.
 pub struct SampledDiff {

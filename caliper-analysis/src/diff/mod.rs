@@ -1,5 +1,7 @@
 //! The difference between two profiles, on the union of their trees.
 
+pub mod sampled;
+
 use anyhow::Result;
 use caliper_data::profile::{Tree, column};
 use caliper_data::unit::ratio;
