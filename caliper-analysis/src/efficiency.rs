@@ -1,6 +1,7 @@
 //! Compute against MPI, and the efficiencies of the POP Centre of Excellence.
 
 use anyhow::Result;
+use caliper_data::mpi::{Action, Function};
 use caliper_data::profile::{Lane, Spread, Tree, column, key};
 use caliper_data::unit::ratio;
 use serde::Serialize;
@@ -19,18 +20,15 @@ pub enum Activity {
     Startup,
 }
 
-const STARTUP: [&str; 3] = ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"];
-
 /// What each path's exclusive time is spent on. Whatever runs inside an MPI call is part of it.
 pub fn activities(tree: &Tree) -> Vec<Activity> {
     let mut activities = Vec::with_capacity(tree.len());
     for path in 0..tree.len() {
-        let name = tree.name(path);
-        let is_startup = STARTUP.contains(&name.trim_start_matches('P'));
+        let function = || Function::named(tree.name(path));
         activities.push(match tree.parent(path).map(|caller| activities[caller]) {
             Some(outer @ (Activity::Mpi | Activity::Startup)) => outer,
             _ if !tree.is_mpi_call(path) => Activity::Compute,
-            _ if is_startup => Activity::Startup,
+            _ if function().is_some_and(|it| it.action == Action::Startup) => Activity::Startup,
             _ => Activity::Mpi,
         });
     }

@@ -77,8 +77,10 @@ impl Args {
 pub fn screen(run: &Sampled, code: &Code) -> Screen {
     let split = Shares::new(run);
     let mut screen = Screen::untitled();
-    screen.cores(&run.profile.shared_cores(), "The shares");
-    screen.lines("Threads", false, &split.thread_verdict(run));
+    match run.profile.shared_cores() {
+        Some(shared) => screen.cores([&shared], "The shares"),
+        None => screen.lines("Threads", false, &split.thread_verdict(run)),
+    }
     screen.above([shares(&split, run), phase_table(&phases::of(run, code))])
 }
 
