@@ -263,9 +263,9 @@ fn requests_may_be_completed_by_other_threads() {
     let (rows, _) = profile(launch(2, "threads"), "");
     for tag in 1..=4 {
         let table = format!("MPI_Irecv 200 0 {0}\nMPI_Send 200 {0} 0", 200 * tag);
-        expect(&rows, &format!("post/tag {tag}"), &table);
+        expect(&rows, &format!("main/post/tag {tag}"), &table);
     }
-    expect(&rows, "complete", "MPI_Wait 800 0 0");
+    expect(&rows, "main/complete", "MPI_Wait 800 0 0");
     assert_eq!(rows.messages(), [[0, 1, 800, 2000], [1, 0, 800, 2000]]);
 }
 

@@ -40,13 +40,11 @@ fn a_cap_on_other_ranks_is_reported_once_with_the_events_of_all() {
         told.contains("size cap on ranks 1-2, first after"),
         "{told}"
     );
-    let dropped = told.split(' ').find_map(|word| word.parse::<u32>().ok());
+    let before = told.split(" later events").next().unwrap();
+    let dropped: u32 = before.rsplit(' ').next().unwrap().parse().unwrap();
     let analysis = scratch.attempt(&mut cali("waits t"));
     let said = analysis.stdout + &analysis.stderr;
-    assert!(
-        said.contains(&format!("{} events", dropped.unwrap())),
-        "{told}{said}"
-    );
+    assert!(said.contains(&format!("{dropped} events")), "{told}{said}");
 }
 
 #[test]

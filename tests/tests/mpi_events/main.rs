@@ -216,11 +216,12 @@ fn a_communicator_from_before_the_session_is_known() {
     assert_eq!(messages, [(0, 1, 1600), (1, 0, 800)]);
 }
 
-/// Rank 1 has a clock that is 5 s ahead. Rank 0 records nothing, and still tells the time.
+/// Rank 1 has a clock that is 5 s ahead. Only rank 0 also writes a profile.
 #[test]
 fn clock_offsets_are_measured_twice_even_if_configurations_differ() {
     let (scratch, program) = (Scratch::default(), binary("traced"));
     let mut command = mpirun(1);
+    command.args(["env", &format!("CALI_CONFIG={CONFIG},spot")]);
     command.arg(&program).args(["steps", ":", "-np", "1"]);
     command.args(["env", "SKEW_THE_CLOCK=0"]);
     command.arg(format!("CALI_CONFIG={CONFIG}"));
