@@ -54,7 +54,7 @@ impl Tasks {
 
     fn analyse(self, predicted: &[u32]) -> (TaskGraph, TaskReport) {
         let graph = TaskGraph::of(&loaded(&[self.0]).ranks[0]).unwrap();
-        let report = TaskReport::new(&graph, &counts::over_time(&graph), predicted);
+        let report = TaskReport::new(&graph, counts::over_time(&graph), predicted);
         (graph, report)
     }
 }

@@ -28,8 +28,8 @@ macro_rules! stand_ins {
         const NAMES: [&str; 5] = [$(concat!(stringify!($name), "\0")),*];
         $(
             unsafe extern "C-unwind" fn $name($($argument: $kind),*) -> $result {
-                // SAFETY: the C library's function of this name has this signature.
                 let $real: unsafe extern "C-unwind" fn($($kind),*) -> $result =
+                    // SAFETY: the C library's function of this name has this signature.
                     unsafe { std::mem::transmute(address_of(Function::$name as usize)) };
                 $body
             }

@@ -76,7 +76,7 @@ fn the_events_of_all_threads_add_up_to_the_profile() {
     cut_off_the_end(&scratch);
     let summed = cali_json(&scratch, "tree t");
     for (path, visits) in [
-        ("apart", 1.0),
+        ("main/apart", 1.0),
         ("main/solve", 1.0),
         ("main/solve/exact", 40.0),
         ("main/solve/adopted", 60.0),
@@ -118,11 +118,11 @@ fn assert_unharmed_by_signals(arguments: &str, threads: f64) {
                 match row["path"].as_str().unwrap() {
                     "main" | "main/interrupted" => assert_eq!(count, 1.0),
                     "main/interrupted/tiny" => assert_eq!(count, calls),
-                    "tiny" => visits = count,
+                    "main/tiny" => visits = count,
                     "main/interrupted/handler" | "main/interrupted/tiny/handler" => {
                         handled += count
                     }
-                    "handler" | "tiny/handler" => {}
+                    "main/handler" | "main/tiny/handler" => {}
                     other => panic!("the events of {file} do not balance: {other}"),
                 }
             }
@@ -165,11 +165,8 @@ fn the_cap_bounds_the_file_and_counts_what_it_drops() {
         row(&cali_json(&scratch, "tree t"), "name", "tiny")["count"],
         200_000.0
     );
-    let dropped = run
-        .stderr
-        .split(' ')
-        .find_map(|word| word.parse::<u32>().ok())
-        .unwrap();
+    let before = run.stderr.split(" later events").next().unwrap();
+    let dropped: u32 = before.rsplit(' ').next().unwrap().parse().unwrap();
     assert_says(
         &scratch.run(&mut cali("waits t")).stdout,
         &format!("{dropped} events dropped"),
