@@ -81,9 +81,9 @@ fn a_reader_gets_each_nodes_true_time_as_of_some_moment_of_its_read() {
     loom::model(|| {
         let record = new_record();
         let (outer, inner) = (record.add(identity(&OUTER)), record.add(identity(&INNER)));
-        record.open_timed(record.root, outer, 100);
+        record.open_timed(record.root, outer, 2, 100);
         let owner = loom::thread::spawn(move || {
-            record.open_timed(outer, inner, 110);
+            record.open_timed(outer, inner, 1, 110);
             record.close_timed(inner, 110, 114);
         });
         // With its clock at 114 the reader may see `outer` before it was stopped at 110, but no
@@ -105,7 +105,7 @@ fn a_new_node_and_its_metric_are_whole_when_seen() {
         let owner = loom::thread::spawn(move || {
             let node = record.add(identity(&OUTER));
             node.update_metric(INNER.name, |sum| sum + 7.0);
-            record.open_counted(record.root, node);
+            record.open_counted(record.root, node, 1);
         });
         let position = record.position.get();
         let metrics: Vec<_> = position.metrics.iter().map(live::Metric::value).collect();

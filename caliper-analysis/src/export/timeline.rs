@@ -143,7 +143,7 @@ impl<'a> Timeline<'a> {
         slices
     }
 
-    /// [`events`](Self::events) and tasks of the thread at this position, in order of time.
+    /// The events and tasks of the thread at this position, in order of time.
     pub fn events_and_tasks(&self, thread: usize) -> impl Iterator<Item = (Time, Event)> {
         let tasks = self.tasks.on_thread(thread).flat_map(|piece| {
             let Range { start, end } = self.tasks.pieces[piece].time;

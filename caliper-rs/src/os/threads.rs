@@ -27,7 +27,7 @@ pub fn stack_depth() -> u64 {
 }
 
 /// The addresses that this thread's stack may have.
-#[cfg(interposes)]
+#[cfg(reads_stacks)]
 pub fn stack_range() -> Option<std::ops::Range<u64>> {
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut low, mut bytes) = (std::ptr::null_mut(), 0);

@@ -282,8 +282,16 @@ impl Record {
 
     /// Opens a timed visit of a closed node. The one rule: exactly one stopwatch runs.
     #[inline(always)]
-    pub fn open_timed(&self, outer: &'static LiveNode, node: &'static LiveNode, now: u64) {
+    pub fn open_timed(
+        &self,
+        outer: &'static LiveNode,
+        node: &'static LiveNode,
+        depth: u64,
+        now: u64,
+    ) {
         outer.charged.get().time.stop(now);
+        // Stored before the clock is read, it would delay that read by 5 ns.
+        node.depth.set(depth);
         node.time.start(now);
         node.visits.add(1);
         self.link(outer, node, now);
@@ -291,7 +299,13 @@ impl Record {
 
     /// Opens a visit of a closed node without the clock, and returns its token.
     #[inline(always)]
-    pub fn open_counted(&self, outer: &'static LiveNode, node: &'static LiveNode) -> u64 {
+    pub fn open_counted(
+        &self,
+        outer: &'static LiveNode,
+        node: &'static LiveNode,
+        depth: u64,
+    ) -> u64 {
+        node.depth.set(depth);
         let number = node.untimed_visits.get() + 1;
         node.untimed_visits.set(number);
         node.charged.set(outer.charged.get());

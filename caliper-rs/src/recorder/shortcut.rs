@@ -56,7 +56,7 @@ impl Shortcut {
     #[inline(always)]
     pub fn enter(&self, name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
         let (outer, node) = self.find(name, depth)?;
-        Ok(self.open(outer, node, clock::quick))
+        Ok(self.open(outer, node, depth, clock::quick))
     }
 
     /// The innermost frame, and its closed child of this name.
@@ -73,7 +73,6 @@ impl Shortcut {
         if node.key != key || node.token.get() != 0 || node.call_distance.get() != distance {
             return Err(Miss);
         }
-        node.depth.set(depth);
         Ok((outer, node))
     }
 
@@ -83,15 +82,16 @@ impl Shortcut {
         &self,
         outer: &'static LiveNode,
         node: &'static LiveNode,
+        depth: u64,
         clock: impl Fn() -> u64,
     ) -> Option<FrameId> {
         let token = match node.mode() {
             Mode::Timed => {
                 let now = clock();
-                self.record.open_timed(outer, node, now);
+                self.record.open_timed(outer, node, depth, now);
                 now
             }
-            Mode::Counted => self.record.open_counted(outer, node),
+            Mode::Counted => self.record.open_counted(outer, node, depth),
             Mode::Excluded => {
                 std::hint::cold_path();
                 return None;

@@ -98,8 +98,7 @@ impl Stack {
             return self.open_again(node, 0, clock::now());
         }
         let outer = self.record().position.get();
-        node.depth.set(self.depth);
-        let frame_id = self.shortcut.open(outer, node, clock::now)?;
+        let frame_id = self.shortcut.open(outer, node, self.depth, clock::now)?;
         if frame_id.token & COUNTED == 0 {
             self.tell_observers(frame_id.token, outer.charged.get(), node);
         }

@@ -23,7 +23,7 @@ impl Traced {
         let token = match node.mode() {
             Mode::Timed => {
                 let (room, now) = (self.ring.room().ok_or(Miss)?, clock::quick());
-                self.shortcut.record.open_timed(outer, node, now);
+                self.shortcut.record.open_timed(outer, node, depth, now);
                 if !self
                     .ring
                     .push_short(room, now, Event::Enter(node.path.number))
@@ -32,7 +32,7 @@ impl Traced {
                 }
                 now
             }
-            Mode::Counted => self.shortcut.record.open_counted(outer, node),
+            Mode::Counted => self.shortcut.record.open_counted(outer, node, depth),
             Mode::Excluded => return Ok(None),
         };
         Ok(Some(FrameId { node, token }))

@@ -83,7 +83,7 @@ fn step_of_ranks(case: &str, world: &SimpleCommunicator, step: u32, length: f64)
         }
         "small-messages" => {
             work("solve", length / 50.0);
-            exchange(8, length * 1e5);
+            exchange(8, length * 5e5);
         }
         _ => panic!("there is no case {case}"),
     }

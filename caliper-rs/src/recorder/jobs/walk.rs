@@ -168,6 +168,7 @@ impl Walker {
     }
 
     /// The depth of the nearest function that has called through a vtable.
+    #[cfg(feature = "tracing")]
     #[inline(never)]
     pub fn depth_of_dynamic_call() -> Option<u64> {
         let (mut walker, walk) = Self::own_callers();
