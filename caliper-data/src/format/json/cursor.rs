@@ -174,7 +174,7 @@ fn plain_row<'a>(text: &'a [u8], values: &mut [f64], used: usize) -> Option<&'a 
     let mut rest = text.trim_ascii_start().strip_prefix(b"[")?;
     for slot in others.iter_mut().take(used) {
         rest = rest.trim_ascii_start();
-        let (value, length) = number::parse_plain(rest)?;
+        let (value, length) = number::parse_prefix(rest)?;
         *slot = value;
         rest = rest[length..].strip_prefix(b",")?;
     }
@@ -184,7 +184,7 @@ fn plain_row<'a>(text: &'a [u8], values: &mut [f64], used: usize) -> Option<&'a 
         rest = &rest[rest[..end].iter().rposition(|&byte| byte == b',')? + 1..];
     }
     rest = rest.trim_ascii_start();
-    let (value, length) = number::parse_plain(rest)?;
+    let (value, length) = number::parse_prefix(rest)?;
     *last = value;
     rest[length..].trim_ascii_start().strip_prefix(b"]")
 }
