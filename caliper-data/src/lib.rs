@@ -12,6 +12,8 @@ pub mod mpi;
 pub mod network;
 pub mod profile;
 pub mod report;
+#[cfg(feature = "symbols")]
+pub mod samples;
 pub mod secrets;
 #[cfg(feature = "symbols")]
 pub mod symbols;

@@ -35,7 +35,7 @@ pub use spread::Spread;
 pub use strides::Strides;
 pub use summary::Summary;
 pub use thread_load::ThreadLoad;
-pub use tree::{Kind, Source, Tree, has_mpi_prefix};
+pub use tree::{Kind, MAX_DEPTH, RAYON, Source, Tree, has_mpi_prefix};
 
 /// A whole profile in memory.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -3,6 +3,11 @@ use serde::{Deserialize, Serialize};
 
 use super::function::{Function, tell_apart};
 
+/// Hatchet recurses over the tree, and Python's stack ends near depth 1,000.
+pub const MAX_DEPTH: u32 = 400;
+/// The root of work whose caller is not known.
+pub const RAYON: &str = "<rayon>";
+
 /// The standard reserves these prefixes among a binary's symbols. For a path it is only a guess,
 /// for files that do not state its [`Kind`].
 pub fn has_mpi_prefix(name: &str) -> bool {

@@ -4,17 +4,9 @@
 //! copy of their stack with a timer on their own processor time. Such a timer fires on the way
 //! back to user code, so no system call is ever interrupted.
 
-mod code;
-mod elapsed;
-mod folding;
-mod io_calls;
-mod log;
-mod meaning;
-mod profile;
-mod reading;
 mod signal;
-mod stand_ins;
 mod system;
+mod system_calls;
 mod threads;
 mod unwind;
 mod watched;
@@ -24,11 +16,13 @@ use std::time::{Duration, Instant};
 
 use caliper_data::error::{Error, error};
 use caliper_data::profile::Data;
+use caliper_data::samples::log::{Log, Setting};
+use caliper_data::samples::regions::Region;
+use caliper_data::samples::{self, Binaries};
 
 use crate::config::{Plan, table};
 use crate::os::reentry::lock;
-use log::Log;
-use reading::Style;
+use crate::recorder::intern::Path;
 use threads::Threads;
 
 pub use threads::exclude_this_thread;
@@ -38,7 +32,6 @@ const MAX_FREQUENCY: f64 = 10_000.0;
 const DEFAULT_LIMIT: f64 = 100_000.0;
 
 pub struct Sampler {
-    style: Style,
     state: Mutex<State>,
     /// Symbols are slow to resolve, and the final profile is asked for more than once.
     last: OnceLock<Data>,
@@ -64,15 +57,19 @@ impl Sampler {
         let limit = options.number(table::SAMPLE_LIMIT).unwrap_or(DEFAULT_LIMIT);
         let threads = Threads::new(options.is_on(table::MAIN_THREAD_ONLY))
             .map_err(|cause| error(format!("cannot sample: {cause}")))?;
+        let setting = Setting {
+            host: gethostname::gethostname().to_string_lossy().into_owned(),
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            kernel_tick: system::kernel_tick(),
+            program: unwind::PROGRAM.to_owned(),
+            keeps_plumbing: options.is_on(table::SAMPLE_PLUMBING),
+            adopts: !options.is_off(table::RAYON_ADOPT),
+        };
         Ok(Arc::new(Self {
-            style: Style {
-                keeps_plumbing: options.is_on(table::SAMPLE_PLUMBING),
-                adopts: !options.is_off(table::RAYON_ADOPT),
-            },
             state: Mutex::new(State {
                 start: Instant::now(),
                 threads: Some(threads),
-                log: Log::new(1.0 / frequency, limit as usize),
+                log: Log::new(1.0 / frequency, limit as usize, setting),
             }),
             last: OnceLock::new(),
         }))
@@ -104,15 +101,26 @@ impl Sampler {
         }
     }
 
+    /// A copy, so that the ticks go on meanwhile.
+    pub fn log(&self) -> Log {
+        let mut log = lock(&self.state).log.clone();
+        for path in Path::after(0) {
+            log.regions.push(Region {
+                parent: path.parent.number,
+                name: path.name.text.to_owned(),
+                kind: path.name.kind,
+                is_wait: path.is_wait(),
+                function: path.name.function.cloned(),
+                origin: path.origin.map(|origin| origin.source()),
+            });
+        }
+        log
+    }
+
     /// The profile so far, without the run's metadata.
     pub fn data(&self, rank: u32) -> Data {
         let has_stopped = lock(&self.state).threads.is_none();
-        let resolve = || {
-            // A copy, so that the ticks go on meanwhile.
-            let mut log = lock(&self.state).log.clone();
-            stand_ins::fill_in(&mut log);
-            profile::of(&log, self.style)
-        };
+        let resolve = || samples::profile(self.log(), &mut Binaries::default());
         let mut data = match has_stopped {
             true => self.last.get_or_init(resolve).clone(),
             false => resolve(),

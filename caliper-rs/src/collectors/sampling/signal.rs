@@ -9,16 +9,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::{io, mem, ptr};
 
+use caliper_data::samples::log::STACK_BYTES;
+use caliper_data::samples::regions::{ROOT, RegionId};
+
 use super::system::{self, Blocked, ThreadId};
 use crate::os::threads::read_memory;
 use crate::recorder::Record;
-use crate::recorder::intern::Path;
 
 /// Ignored by default, so a late one harms no program, whatever it does with its handlers.
 const SIGNAL: c_int = libc::SIGURG;
 pub const MAX_THREADS: usize = 4096;
-/// Pages of a slot that no stack has reached take no memory.
-pub const STACK_BYTES: usize = 512 << 10;
 /// A function that calls none may keep saved registers below the stack pointer.
 const RED_ZONE: u64 = 128;
 
@@ -68,12 +68,12 @@ pub struct Capture {
     pub sp: u64,
     pub bp: u64,
     pub stack: StackCopy,
-    pub region: &'static Path,
+    pub region: RegionId,
     /// If the main thread is waiting for this one, it cannot move while the handler runs.
     pub main: Option<Blocked>,
     pub main_is_known: bool,
     pub main_stack: StackCopy,
-    pub main_region: &'static Path,
+    pub main_region: RegionId,
 }
 
 pub struct StackCopy {
@@ -89,9 +89,9 @@ pub struct Probe {
 }
 
 impl Known {
-    pub fn region(&self) -> &'static Path {
+    pub fn region(&self) -> RegionId {
         self.record
-            .map_or(Path::root(), |record| record.position.get().path)
+            .map_or(ROOT, |record| record.position.get().path.number)
     }
 }
 
@@ -169,11 +169,11 @@ impl Capture {
             sp: 0,
             bp: 0,
             stack: StackCopy::new(),
-            region: Path::root(),
+            region: ROOT,
             main: None,
             main_is_known: false,
             main_stack: StackCopy::new(),
-            main_region: Path::root(),
+            main_region: ROOT,
         }
     }
 
@@ -209,6 +209,7 @@ impl StackCopy {
         Self {
             start: 0,
             length: 0,
+            // Pages that no stack has reached take no memory.
             bytes: vec![0; STACK_BYTES].into(),
         }
     }

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use caliper_data::samples::log::{Stack, module_at};
 use caliper_data::symbols::{is_rebuilt, map};
 use caliper_data::trace::Module;
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
@@ -15,6 +16,8 @@ use crate::os::modules;
 use crate::os::prologue::reserved_by;
 use crate::os::threads::read_memory;
 
+/// The program's own file may have been replaced since it started.
+pub const PROGRAM: &str = "/proc/self/exe";
 const MAX_FRAMES: usize = 1024;
 /// Further out, the rounds of a recursion are left out, which leaves room for its callers.
 const EXACT_FRAMES: usize = 512;
@@ -27,13 +30,6 @@ const UNKNOWN_BP: u64 = 1 << 62;
 /// How far above the size in its prologue a frame may end: alignment, probed pages, `alloca`.
 const MAX_SEARCH: u64 = 64 << 10;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Stack {
-    /// Innermost first. Each lies within the instruction that its frame is executing.
-    pub addresses: Vec<u64>,
-    pub is_complete: bool,
-}
-
 pub struct Unwinder {
     tables: UnwinderX86_64<Vec<u8>>,
     cache: CacheX86_64,
@@ -42,18 +38,6 @@ pub struct Unwinder {
     /// The addresses of those that `tables` has been given.
     loaded: Vec<Range<u64>>,
     listed_in_vain: Option<Instant>,
-}
-
-/// Where to read a module from. The program's own file may have been replaced since it started.
-pub fn path_of(modules: &[Module], index: usize) -> &str {
-    match index {
-        0 => "/proc/self/exe",
-        _ => &modules[index].binary.file,
-    }
-}
-
-pub fn module_at(modules: &[Module], address: u64) -> Option<usize> {
-    modules.iter().rposition(|module| module.holds(address))
 }
 
 impl Unwinder {
@@ -185,7 +169,12 @@ impl Unwinder {
         let module = &self.modules[index];
         if !self.loaded.iter().any(|range| range.contains(&address)) {
             self.loaded.push(module.start..module.end);
-            if let Some(sections) = sections(module, path_of(&self.modules, index)) {
+            let path = if index == 0 {
+                PROGRAM
+            } else {
+                &module.binary.file
+            };
+            if let Some(sections) = sections(module, path) {
                 let (name, range) = (String::new(), module.start..module.end);
                 (self.tables).add_module(framehop::Module::new(name, range, module.bias, sections));
             }

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::log::{Log, Observation, Sample, State};
+use caliper_data::samples::log::{Awaited, Log, Observation, Sample, State};
+use caliper_data::samples::regions::RegionId;
+
 use super::signal::{self, Capture, Probe, Request};
 use super::system::{self, Blocked, Status, ThreadId, processor_time};
+use super::system_calls::awaited;
 use super::unwind::Unwinder;
 use crate::os::threads::read_memory;
-use crate::recorder::intern::Path;
 
 const PAGE_BYTES: u64 = 4096;
 /// A thread that has had more of a processor than this is taken to be running still.
@@ -81,7 +83,7 @@ impl Watched {
                                 .to_owned(),
                         );
                     }
-                    let waiting = State::Blocked(libc::SYS_futex);
+                    let waiting = State::Blocked(Awaited::Thread);
                     (!self.has_moved).then(|| Observation::without_stack(sample.region, waiting))
                 }
             };
@@ -221,14 +223,14 @@ fn state_at(pc: u64) -> State {
 fn unwind_blocked(
     unwinder: &mut Unwinder,
     blocked: Blocked,
-    region: &'static Path,
+    region: RegionId,
     word: &mut dyn FnMut(u64) -> Option<u64>,
 ) -> Observation {
     let stack = unwinder.unwind((blocked.pc, blocked.sp, None), word);
     Observation {
         stack,
         region,
-        state: State::Blocked(blocked.system_call),
+        state: State::Blocked(awaited(blocked.system_call)),
         main_region: region,
         main: None,
     }

@@ -40,7 +40,7 @@ pub(super) static ROOT: Name = marker("", 0);
 static WAIT: Name = marker("<wait>", 1);
 static DEEPER: Name = marker("<deeper regions>", 2);
 static OTHER: Name = marker("<other regions>", 3);
-static RAYON: Name = marker("<rayon>", 4);
+static RAYON: Name = marker(caliper_data::profile::RAYON, 4);
 static OUTSIDE: Name = marker("<outside regions>", 5);
 
 pub(super) fn start_session() {

@@ -1,13 +1,12 @@
 use std::hash::{Hash, Hasher};
 
+pub use caliper_data::profile::MAX_DEPTH;
 use caliper_data::profile::Source;
 
 use super::Name;
 use super::table::Table;
 use crate::recorder::notes::{self, Kind};
 
-/// Hatchet recurses over the tree, and Python's stack ends near depth 1,000.
-pub const MAX_DEPTH: u32 = 400;
 const MAX_PATHS: usize = 100_000;
 
 /// The file and line of an annotation.

@@ -1,8 +1,7 @@
 //! Shares out one tick of elapsed time among the threads that were seen at it.
 
-use caliper_data::profile::activity::Class;
-
 use super::meaning::{Doing, Place};
+use crate::profile::activity::Class;
 
 #[derive(Clone, Copy)]
 pub struct Seen {

@@ -3,13 +3,14 @@
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
-use caliper_data::profile::activity::{Frame, SCHEDULING};
-use caliper_data::symbols::package_folder;
 use foldhash::HashMap;
 
 use super::code::{Call, Role};
 use super::meaning::{self, Doing};
-use crate::recorder::intern::{Origin, Path};
+use super::regions::Region;
+use crate::profile::Source;
+use crate::profile::activity::{Frame, SCHEDULING};
+use crate::symbols::package_folder;
 
 const CLOSURE: &str = "::{closure}";
 /// Where Cargo keeps other people's code.
@@ -148,18 +149,21 @@ pub fn leaf(calls: &[Rc<Call>], doing: Doing) -> Option<Frame> {
     name.map(Frame::named)
 }
 
-/// The frames that belong under `region` in the call tree: those inside the annotated function.
-pub fn below<'a>(region: &'static Path, frames: &'a [Frame]) -> &'a [Frame] {
-    let annotated = |path: &Path| {
-        let by_line = path.origin.and_then(|origin| holding(origin, frames));
+/// The frames that belong under `regions`, innermost first: those inside the annotated function.
+pub fn below<'a>(regions: &[&Region], frames: &'a [Frame]) -> &'a [Frame] {
+    let annotated = |region: &&Region| {
+        let by_line = region
+            .origin
+            .as_ref()
+            .and_then(|origin| holding(origin, frames));
         by_line.or_else(|| {
-            let is_named = |frame: &Frame| last_name(&frame.function) == last_name(path.name.text);
+            let is_named = |frame: &Frame| last_name(&frame.function) == last_name(&region.name);
             frames
                 .iter()
                 .rposition(|frame| frame.source.is_none() && is_named(frame))
         })
     };
-    let Some(at) = region.ancestors().find_map(annotated) else {
+    let Some(at) = regions.iter().find_map(annotated) else {
         return frames;
     };
     let is_same_function = |frame: &&Frame| frame.function == frames[at].function;
@@ -188,7 +192,7 @@ fn is_recursion(cycle: &[&Frame]) -> bool {
 }
 
 /// Of a file's frames, the one that has got least far past an annotation is in its function.
-fn holding(origin: Origin, frames: &[Frame]) -> Option<usize> {
+fn holding(origin: &Source, frames: &[Frame]) -> Option<usize> {
     let distance = |(at, frame): (usize, &Frame)| {
         let source = frame.source.as_ref()?;
         // Without a line, it may be anywhere in its file.
@@ -198,7 +202,10 @@ fn holding(origin: Origin, frames: &[Frame]) -> Option<usize> {
             source.line
         };
         let distance = line.checked_sub(origin.line)?;
-        source.file.ends_with(origin.file).then_some((distance, at))
+        source
+            .file
+            .ends_with(&origin.file)
+            .then_some((distance, at))
     };
     let candidates = frames.iter().enumerate().rev().filter_map(distance);
     candidates
@@ -227,8 +234,7 @@ fn plain_name(function: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use caliper_data::profile::Source;
-    use caliper_data::symbols::{Owner, Symbol};
+    use crate::symbols::{Owner, Symbol};
 
     fn call(function: &str, file: &str, line: u32, body: u64) -> Rc<Call> {
         let (function, file) = (function.to_owned(), file.to_owned());

@@ -1,15 +1,13 @@
 //! The samples of a run, thinned to stay within a limit.
 
-use std::ffi::c_long;
 use std::sync::Arc;
 
-use caliper_data::margin;
-use caliper_data::trace::Module;
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
-use super::system;
-use super::unwind::Stack;
-use crate::recorder::intern::Path;
+use super::regions::{ROOT, RegionId, Regions};
+use crate::margin;
+use crate::trace::Module;
 
 /// From a tick of the kernel to our handler.
 const SIGNAL_NANOSECONDS: u64 = 30_000;
@@ -19,24 +17,58 @@ const MAX_ADDRESSES: usize = 16_000_000;
 /// The number of the thread that started the session.
 pub const MAIN: u32 = 0;
 
+/// How much of a running thread's stack is copied.
+pub const STACK_BYTES: usize = 512 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stack {
+    /// Innermost first. Each lies within the instruction that its frame is executing.
+    pub addresses: Vec<u64>,
+    pub is_complete: bool,
+}
+
 /// Where a thread was, and what it was doing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Observation {
     pub stack: Stack,
-    pub region: &'static Path,
+    pub region: RegionId,
     pub state: State,
     /// For other threads: the main one's region, and its stack if it was blocked.
-    pub main_region: &'static Path,
+    pub main_region: RegionId,
     pub main: Option<Arc<Observation>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum State {
     Running,
     /// At a `pause` instruction.
     Spinning,
-    /// In this system call.
-    Blocked(c_long),
+    Blocked(Awaited),
+}
+
+/// What a blocked thread waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Awaited {
+    Thread,
+    Io,
+    /// It is allocating, which is part of its work.
+    Memory,
+    /// The clock, a descriptor among several, or another process.
+    Event,
+}
+
+/// What stays the same during a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setting {
+    pub host: String,
+    pub cores: usize,
+    /// Nanoseconds between the moments at which a running thread can be seen.
+    pub kernel_tick: u64,
+    /// Where to read the program from. Its own file may have been replaced since it started.
+    pub program: String,
+    pub keeps_plumbing: bool,
+    /// Whether a plain rayon job may be put under the main thread's place.
+    pub adopts: bool,
 }
 
 /// A thread at the first tick of the kernel after one of ours. That moment is the same for all
@@ -52,7 +84,7 @@ pub struct Sample {
     /// Nanoseconds that the thread had run when it was asked.
     pub processor_time: u64,
     /// That at our tick.
-    pub region: &'static Path,
+    pub region: RegionId,
     /// It was running at our tick, and asleep by the kernel's.
     pub is_asleep: bool,
     /// It was not found on a processor, and its observation is of another moment.
@@ -72,9 +104,11 @@ pub struct Tick {
 #[derive(Clone)]
 pub struct Log {
     pub ticks: Vec<Tick>,
+    pub setting: Setting,
+    /// The program first. Unloaded libraries stay, for the samples that were taken in them.
     pub modules: Vec<Module>,
+    pub regions: Regions,
     pub notes: Vec<String>,
-    pub cores: usize,
     observations: HashSet<Arc<Observation>>,
     interval: f64,
     /// Nanoseconds within which a thread answers if it is on a processor.
@@ -87,13 +121,17 @@ pub struct Log {
     phase: f64,
 }
 
+pub fn module_at(modules: &[Module], address: u64) -> Option<usize> {
+    modules.iter().rposition(|module| module.holds(address))
+}
+
 impl Observation {
-    pub fn without_stack(region: &'static Path, state: State) -> Self {
+    pub fn without_stack(region: RegionId, state: State) -> Self {
         Self {
             stack: Stack::default(),
             region,
             state,
-            main_region: Path::root(),
+            main_region: ROOT,
             main: None,
         }
     }
@@ -104,7 +142,7 @@ impl Observation {
 }
 
 impl Sample {
-    pub fn new(thread: u32, region: &'static Path) -> Self {
+    pub fn new(thread: u32, region: RegionId) -> Self {
         Self {
             thread,
             region,
@@ -142,15 +180,16 @@ impl Tick {
 }
 
 impl Log {
-    pub fn new(interval: f64, limit: usize) -> Self {
+    pub fn new(interval: f64, limit: usize, setting: Setting) -> Self {
         Self {
             ticks: Vec::new(),
             modules: Vec::new(),
             notes: Vec::new(),
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            regions: Regions::default(),
             observations: HashSet::default(),
             interval,
-            deadline: system::kernel_tick() + SIGNAL_NANOSECONDS,
+            deadline: setting.kernel_tick + SIGNAL_NANOSECONDS,
+            setting,
             samples: 0,
             limit: limit.min(MAX_SAMPLES),
             addresses: 0,
@@ -247,7 +286,7 @@ impl Log {
     /// The last tick stands for the rest of the run too.
     pub fn end_at(&mut self, end: f64) {
         let last = self.ticks.pop().map(|tick| tick.samples);
-        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, Path::root())]);
+        let samples = last.unwrap_or_else(|| vec![Sample::new(MAIN, ROOT)]);
         self.ticks.push(Tick { end, samples });
     }
 
@@ -276,15 +315,15 @@ mod tests {
 
     #[test]
     fn ticks_that_share_an_answer_count_once() {
-        let seen = Arc::new(Observation::without_stack(Path::root(), State::Running));
+        let seen = Arc::new(Observation::without_stack(ROOT, State::Running));
         // For one second, a tick in each millisecond and an answer to every so many.
         let independent = |waiting: u64| {
-            let mut log = Log::new(0.001, 10_000);
+            let mut log = Log::new(0.001, 10_000, Setting::default());
             log.deadline = 4_000_000;
             for number in 1..=1000 {
                 let samples = vec![Sample {
                     asked: number * 1_000_000,
-                    ..Sample::new(MAIN, Path::root())
+                    ..Sample::new(MAIN, ROOT)
                 }];
                 let end = number as f64 / 1e3;
                 log.push(Tick { end, samples });
@@ -300,14 +339,14 @@ mod tests {
 
     #[test]
     fn thinning_bounds_the_memory_and_keeps_the_ticks_even() {
-        let (mut log, mut now) = (Log::new(0.01, 100), 0.0);
+        let (mut log, mut now) = (Log::new(0.01, 100, Setting::default()), 0.0);
         for address in 0.. {
             now += log.next_interval();
-            let mut observation = Observation::without_stack(Path::root(), State::Running);
+            let mut observation = Observation::without_stack(ROOT, State::Running);
             observation.stack.addresses.push(address);
             let samples = vec![Sample {
                 observation: Some(log.share(observation)),
-                ..Sample::new(MAIN, Path::root())
+                ..Sample::new(MAIN, ROOT)
             }];
             log.push(Tick { end: now, samples });
             assert!(log.ticks.len() <= 100 && log.observations.len() <= 100);

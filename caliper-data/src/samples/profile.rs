@@ -1,18 +1,17 @@
 //! From a rank's samples to its call tree and its activity.
 
-use caliper_data::profile::activity::{Activity, Cell, Class, UNSAMPLED};
-use caliper_data::profile::{Data, Header, Lane, column, key};
-use caliper_data::symbols::ADD_LINE_TABLES;
 use foldhash::HashMap;
 
-use super::code::Code;
+use super::code::{Binaries, Code};
 use super::elapsed::{self, Seen};
-use super::log::{Log, MAIN, Observation, Sample, State, Tick};
+use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick};
 use super::meaning::Doing;
-use super::reading::{Reader, Reading, Style};
-use super::signal::STACK_BYTES;
-use super::system;
-use crate::recorder::intern::Path;
+use super::reading::{Reader, Reading};
+use super::regions::ROOT;
+use super::stand_ins;
+use crate::profile::activity::{Activity, Cell, Class, UNSAMPLED};
+use crate::profile::{Data, Header, Lane, column, key};
+use crate::symbols::ADD_LINE_TABLES;
 
 const COLUMNS: [&str; 5] = [
     column::TIME,
@@ -26,8 +25,11 @@ const ENOUGH_TICKS: usize = 100;
 /// A smaller share of doubtful samples is not worth a note.
 const NOTICEABLE_SHARE: f64 = 0.02;
 
-pub fn of(log: &Log, style: Style) -> Data {
-    let mut reader = Reader::new(log, style);
+/// The profile of a rank, without the run's metadata.
+pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
+    stand_ins::fill_in(&mut log);
+    let log = &log;
+    let mut reader = Reader::new(log, binaries);
     let totals = totals_by_thread(log, &mut reader);
     let threads = log.ticks.iter().map(|tick| team_size(tick, &mut reader));
     let threads = threads.fold(1, usize::max);
@@ -118,7 +120,7 @@ fn activity(log: &Log, reader: &mut Reader) -> Activity {
     let slice_seconds = (2.0 * mean_interval).max(1e-6).log2().ceil().exp2();
     let mut cells = Vec::new();
     for (start, tick) in log.intervals() {
-        for (stack, class, share) in shares(tick, log.cores, reader) {
+        for (stack, class, share) in shares(tick, log.setting.cores, reader) {
             let pieces = slices(start, tick.end, slice_seconds);
             cells.extend(pieces.map(|(slice, seconds)| Cell {
                 slice,
@@ -133,11 +135,11 @@ fn activity(log: &Log, reader: &mut Reader) -> Activity {
     let mut activity = Activity {
         program: program.unwrap_or_default(),
         ranks: 1,
-        hosts: vec![gethostname::gethostname().to_string_lossy().into_owned()],
-        cores: log.cores as u32,
+        hosts: vec![log.setting.host.clone()],
+        cores: log.setting.cores as u32,
         ticks: log.ticks.len() as u64,
         independent_ticks: log.independent_ticks(),
-        kernel_tick: system::kernel_tick() as f64 * 1e-9,
+        kernel_tick: log.setting.kernel_tick as f64 * 1e-9,
         slice_seconds,
         frames: stacks.frames,
         stacks: stacks.stacks,
@@ -168,7 +170,7 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
     // that is where the main thread waits, which comes first.
     let fork = readings.iter().find_map(|reading| reading.fork);
     let main = readings.first().copied();
-    let main = main.unwrap_or_else(|| reader.read(&Sample::new(MAIN, Path::root())));
+    let main = main.unwrap_or_else(|| reader.read(&Sample::new(MAIN, ROOT)));
     let stack = |thread: Option<usize>, class| match (thread.map(|at| readings[at]), fork) {
         (None, Some((fork, _))) => fork,
         (None, None) => main.stack,
@@ -213,7 +215,7 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
             log.independent_ticks() < ENOUGH_TICKS as f64,
             format!(
                 "fewer than {ENOUGH_TICKS} samples of each thread were taken at separate moments, so the shares are rough; run for longer, or raise sample.frequency up to {:.0}",
-                1e9 / system::kernel_tick().max(1) as f64
+                1e9 / log.setting.kernel_tick.max(1) as f64
             ),
         ),
         (

@@ -3,22 +3,15 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caliper_data::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
-use caliper_data::profile::{Function, Kind, Tree, has_mpi_prefix, tell_apart};
 use foldhash::{HashMap, HashSet};
 
-use super::code::{Call, Code};
+use super::code::{Binaries, Call, Code};
 use super::folding::{self, Ancestry};
 use super::log::{Log, MAIN, Observation, Sample, State};
 use super::meaning::{self, Doing, Place};
-use crate::recorder::intern::{MAX_DEPTH, Name, Path};
-
-#[derive(Clone, Copy)]
-pub struct Style {
-    pub keeps_plumbing: bool,
-    /// Whether a plain rayon job may be put under the main thread's place.
-    pub adopts: bool,
-}
+use super::regions::{ROOT, Region, RegionId, Regions};
+use crate::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
+use crate::profile::{Function, Kind, MAX_DEPTH, RAYON, Tree, has_mpi_prefix, tell_apart};
 
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -38,12 +31,15 @@ pub struct Reading {
 }
 
 pub struct Reader<'a> {
-    style: Style,
+    regions: Regions,
+    rayon: RegionId,
+    keeps_plumbing: bool,
+    adopts: bool,
     pub code: Code<'a>,
     pub workers: HashSet<u32>,
     ancestry: Ancestry,
     /// What the tree calls the annotated functions.
-    names: HashMap<&'static Function, String>,
+    names: HashMap<&'a Function, String>,
     pub tree: Tree,
     pub stacks: Stacks,
     readings: HashMap<Option<*const Observation>, Reading>,
@@ -51,17 +47,25 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Goes through all samples once, for what no single one tells.
-    pub fn new(log: &'a Log, style: Style) -> Self {
+    pub fn new(log: &'a Log, binaries: &'a mut Binaries) -> Self {
         let observations = log.samples().filter_map(|it| it.observation.as_ref());
-        let regions: HashSet<_> = (observations.flat_map(|it| [it.region, it.main_region]))
+        let seen: HashSet<_> = (observations.flat_map(|it| [it.region, it.main_region]))
             .chain(log.samples().map(|sample| sample.region))
             .collect();
-        let functions = regions.into_iter().flat_map(Path::ancestors);
-        let functions = functions.filter_map(|region| region.name.function);
+        let functions = seen.into_iter().flat_map(|it| log.regions.ancestors(it));
+        let functions = functions.filter_map(|region| region.function.as_ref());
+        let mut regions = log.regions.clone();
+        let rayon = regions.push(Region {
+            name: RAYON.to_owned(),
+            ..Region::default()
+        });
         let mut reader = Self {
             names: tell_apart(functions, &HashSet::default()),
-            style,
-            code: Code::new(&log.modules),
+            regions,
+            rayon,
+            keeps_plumbing: log.setting.keeps_plumbing,
+            adopts: log.setting.adopts,
+            code: Code::new(log, binaries),
             workers: HashSet::default(),
             ancestry: Ancestry::default(),
             tree: Tree::default(),
@@ -79,7 +83,7 @@ impl<'a> Reader<'a> {
                     reader.ancestry.learn(&folding::own_calls(&calls));
                 }
                 // With several callers, that of a job is not known.
-                reader.style.adopts &= sample.thread == MAIN || !meaning::is_caller(&calls);
+                reader.adopts &= sample.thread == MAIN || !meaning::is_caller(&calls);
             }
         }
         reader
@@ -90,7 +94,7 @@ impl<'a> Reader<'a> {
         self.readings.get(&key).copied().unwrap_or_else(|| {
             // A stack that breaks off inside MPI does not show whose time it is.
             let is_telling = |it: &&Arc<Observation>| {
-                it.stack.is_complete || (it.has_stack() && !it.region.name.is_mpi_call())
+                it.stack.is_complete || (it.has_stack() && !self.regions.is_mpi_call(it.region))
             };
             let reading = match sample.observation.as_ref().filter(is_telling) {
                 Some(seen) => self.interpret(seen, self.workers.contains(&sample.thread)),
@@ -104,8 +108,9 @@ impl<'a> Reader<'a> {
     fn by_region(&mut self, sample: &Sample) -> Reading {
         let observation = &sample.observation;
         let region = observation.as_ref().map_or(sample.region, |it| it.region);
+        let own_name = self.regions.get(region).name.clone();
         let (doing, name) = match observation.as_ref().map(|it| it.state) {
-            _ if region.name.is_mpi_call() => (Doing::Mpi, region.name.text),
+            _ if self.regions.is_mpi_call(region) => (Doing::Mpi, own_name.as_str()),
             Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),
             Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
             _ => (Doing::Compute, UNSAMPLED),
@@ -125,21 +130,21 @@ impl<'a> Reader<'a> {
             is_guess: doing == Doing::Compute,
             stack: self.add_stack(&frames),
             fork: None,
-            path: Some(self.add_path(region.without_wait(), &frames)),
+            path: Some(self.add_path(self.regions.without_wait(region), &frames)),
         }
     }
 
     fn interpret(&mut self, observation: &Observation, is_worker: bool) -> Reading {
         let calls = &self.code.calls(&observation.stack);
         let doing = meaning::doing(calls, observation.state);
-        let (mut region, mut callers) = (observation.region.without_wait(), Vec::new());
+        let (mut region, mut callers) = (self.regions.without_wait(observation.region), Vec::new());
         let mut fork = None;
         if is_worker {
             (region, callers) = (
                 self.region_of_job(observation, calls),
                 self.callers_of_job(observation),
             );
-            let before = meaning::before_fork(calls).filter(|_| !self.style.keeps_plumbing);
+            let before = meaning::before_fork(calls).filter(|_| !self.keeps_plumbing);
             fork = before.map(|before| {
                 let stack = self.add_stack(&self.folded(&callers, before));
                 (
@@ -148,7 +153,7 @@ impl<'a> Reader<'a> {
                 )
             });
         }
-        let frames = if self.style.keeps_plumbing {
+        let frames = if self.keeps_plumbing {
             folding::unfolded(&self.code.all_calls(&observation.stack))
         } else {
             let mut frames = self.folded(&callers, calls);
@@ -177,18 +182,17 @@ impl<'a> Reader<'a> {
     }
 
     /// As the recorder has it: a plain job, which brings no region, goes under its sole caller's.
-    fn region_of_job(&self, observation: &Observation, calls: &[Rc<Call>]) -> &'static Path {
+    fn region_of_job(&self, observation: &Observation, calls: &[Rc<Call>]) -> RegionId {
         let tail = meaning::tail(calls);
-        let works_while_waiting = observation.region.is_wait() && !meaning::has_plumbing(tail);
+        let works_while_waiting =
+            self.regions.get(observation.region).is_wait && !meaning::has_plumbing(tail);
         match (
-            observation.region.is_root() || works_while_waiting,
-            self.style.adopts,
+            observation.region == ROOT || works_while_waiting,
+            self.adopts,
         ) {
-            (false, _) => observation.region.without_wait(),
-            (true, true) => observation.main_region.without_wait(),
-            (true, false) => Path::root()
-                .child(Name::rayon(), None)
-                .unwrap_or(Path::root()),
+            (false, _) => self.regions.without_wait(observation.region),
+            (true, true) => self.regions.without_wait(observation.main_region),
+            (true, false) => self.rayon,
         }
     }
 
@@ -198,7 +202,7 @@ impl<'a> Reader<'a> {
             .main
             .as_deref()
             .map(|main| self.code.calls(&main.stack));
-        let main = main.filter(|calls| self.style.adopts && meaning::is_caller(calls));
+        let main = main.filter(|calls| self.adopts && meaning::is_caller(calls));
         main.map_or_else(Vec::new, |calls| folding::own_calls(&calls))
     }
 
@@ -208,29 +212,27 @@ impl<'a> Reader<'a> {
         stack.unwrap_or_else(|| self.stacks.insert(None, &Frame::named(UNSAMPLED)))
     }
 
-    fn add_path(&mut self, mut region: &'static Path, frames: &[Frame]) -> usize {
+    fn add_path(&mut self, mut region: RegionId, frames: &[Frame]) -> usize {
         // With `profile.mpi` the call is a region too, and the stack ends in it already.
-        if region.name.is_mpi_call() {
-            region = region.parent;
+        if self.regions.is_mpi_call(region) {
+            region = self.regions.get(region).parent;
         }
         let (tree, mut path) = (&mut self.tree, None);
-        let regions: Vec<_> = region.ancestors().collect();
+        let regions: Vec<_> = self.regions.ancestors(region).collect();
         for region in regions.iter().rev() {
-            let function = region.name.function;
+            let function = region.function.as_ref();
             let name = function.and_then(|function| self.names.get(function));
-            let inner = tree.insert(path, name.map_or(region.name.text, String::as_str));
+            let inner = tree.insert(path, name.unwrap_or(&region.name));
             function.inspect(|function| tree.set_function(inner, function));
-            region
-                .origin
-                .inspect(|origin| tree.set_source(inner, origin.source()));
+            (region.origin.as_ref()).inspect(|&origin| tree.set_source(inner, origin.clone()));
             path = Some(inner);
         }
-        let functions = match self.style.keeps_plumbing {
+        let functions = match self.keeps_plumbing {
             // Plumbing occurs many times on a stack that has no recursion.
             true => (frames.chunk_by(|a, b| a.function == b.function))
                 .map(|same| &same[0])
                 .collect(),
-            false => folding::without_recursion(folding::below(region, frames)),
+            false => folding::without_recursion(folding::below(&regions, frames)),
         };
         let room = (MAX_DEPTH as usize).saturating_sub(regions.len());
         for frame in functions.into_iter().take(room) {

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use caliper_data::symbols::{Owner, Symbol, Symbols};
-use caliper_data::trace::Module;
 use foldhash::HashMap;
 
 use super::io_calls::is_io_function;
-use super::unwind::{Stack, module_at, path_of};
+use super::log::{Log, Stack, module_at};
+use crate::symbols::{Owner, Symbol, Symbols};
+use crate::trace::Module;
 
 /// A function on a stack, inlined or not.
 pub struct Call {
@@ -37,16 +37,24 @@ pub enum Role {
     Other,
 }
 
+/// The binaries that have been read, by file and build. The processes of a run share them.
+#[derive(Default)]
+pub struct Binaries(HashMap<(String, Vec<u8>), Rc<Result<Symbols, String>>>);
+
 pub struct Code<'a> {
     modules: &'a [Module],
-    symbols: HashMap<usize, Result<Symbols, String>>,
+    program: &'a str,
+    binaries: &'a mut Binaries,
+    symbols: HashMap<usize, Rc<Result<Symbols, String>>>,
     calls: HashMap<u64, Vec<Rc<Call>>>,
 }
 
 impl<'a> Code<'a> {
-    pub fn new(modules: &'a [Module]) -> Self {
+    pub fn new(log: &'a Log, binaries: &'a mut Binaries) -> Self {
         Self {
-            modules,
+            modules: &log.modules,
+            program: &log.setting.program,
+            binaries,
             symbols: HashMap::default(),
             calls: HashMap::default(),
         }
@@ -83,7 +91,10 @@ impl<'a> Code<'a> {
     /// The binaries that could not be read, each with the reason.
     pub fn problems(&self) -> impl Iterator<Item = String> {
         self.symbols.iter().filter_map(|(&index, symbols)| {
-            let (file, cause) = (&self.modules[index].binary.file, symbols.as_ref().err()?);
+            let (file, cause) = (
+                &self.modules[index].binary.file,
+                (**symbols).as_ref().err()?,
+            );
             // The kernel's own library has a name and no file.
             (file.contains('/')).then(|| format!("functions in {file} have no names: {cause}"))
         })
@@ -94,8 +105,19 @@ impl<'a> Code<'a> {
             return Vec::new();
         };
         let module = &self.modules[index];
-        let open = || Symbols::open(&module.binary, path_of(self.modules, index));
-        let symbols = self.symbols.entry(index).or_insert_with(open).as_ref().ok();
+        let binary = &module.binary;
+        let path = if index == 0 {
+            self.program
+        } else {
+            &binary.file
+        };
+        let symbols = self.symbols.entry(index).or_insert_with(|| {
+            let known = (self.binaries.0).entry((path.to_owned(), binary.build_id.clone()));
+            known
+                .or_insert_with(|| Rc::new(Symbols::open(binary, path)))
+                .clone()
+        });
+        let symbols = (**symbols).as_ref().ok();
         let offset = address.wrapping_sub(module.bias);
         let start = symbols.and_then(|symbols| symbols.function_start(offset));
         let found = symbols.map_or_else(|| vec![Symbol::default()], |symbols| symbols.at(offset));
@@ -138,7 +160,7 @@ impl Call {
     pub fn mpi_name(&self) -> Option<&str> {
         let name = &self.symbol.function;
         Some(name.strip_prefix('P').unwrap_or(name))
-            .filter(|name| caliper_data::profile::has_mpi_prefix(name))
+            .filter(|name| crate::profile::has_mpi_prefix(name))
     }
 
     /// Whether this is in one of rayon's scheduler's `modules`, by its file or else by its name.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::log::{Log, MAIN, Observation, Sample, State};
+use super::regions::ROOT;
 
 /// Most threads that live less long end before they answer, so they stand in for each other.
 const SHORT_LIFE_SECONDS: f64 = 0.02;
@@ -38,7 +39,7 @@ fn mark_yielding(log: &mut Log) {
                 is_next_brief && (was_brief || is_brief(next + 1) == Some(true))
             });
             let is_held_up = sample.is_late || (sample.observation.is_none() && !sample.is_asleep);
-            if yields && is_held_up && !sample.region.name.is_mpi_call() {
+            if yields && is_held_up && !log.regions.is_mpi_call(sample.region) {
                 let spins = || Arc::new(Observation::without_stack(sample.region, State::Spinning));
                 let spins = spinning.entry(sample.region).or_insert_with(spins).clone();
                 (sample.observation, sample.is_late, sample.answered) = (Some(spins), true, 0);
@@ -89,7 +90,7 @@ pub fn fill_in(log: &mut Log) {
             continue;
         }
         // Between two regions, a worker that is about to compute is looking for a job.
-        let is_looking = region.is_wait() || (region.is_root() && answer.is_some());
+        let is_looking = log.regions.get(region).is_wait || (region == ROOT && answer.is_some());
         let state = if is_looking {
             State::Spinning
         } else {
@@ -104,15 +105,16 @@ pub fn fill_in(log: &mut Log) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::log::Tick;
+    use super::super::log::{Setting, Tick};
+    use super::super::regions::Region;
     use super::*;
-    use crate::recorder::intern::{Name, Path};
+    use crate::profile::Kind;
 
     #[test]
     fn a_worker_that_hands_its_processor_back_at_once_is_not_computing() {
-        let mut computing = Observation::without_stack(Path::root(), State::Running);
+        let mut computing = Observation::without_stack(ROOT, State::Running);
         computing.stack.addresses.push(1);
-        let (mut log, mut processor_time) = (Log::new(0.004, 100), 0);
+        let (mut log, mut processor_time) = (Log::new(0.004, 100, Setting::default()), 0);
         // Microseconds on a processor before each tick. Only the first tick gets an answer.
         let turns = [3000, 0, 10, 0, 3000, 0, 10, 0, 0, 10, 10, 0];
         for (number, ran) in (0..).zip(turns) {
@@ -121,7 +123,7 @@ mod tests {
                 asked: number * 4_000_000,
                 processor_time,
                 observation: (number == 0).then(|| Arc::new(computing.clone())),
-                ..Sample::new(1, Path::root())
+                ..Sample::new(1, ROOT)
             }];
             let end = number as f64 * 0.004;
             log.push(Tick { end, samples });
@@ -140,13 +142,13 @@ mod tests {
 
     #[test]
     fn a_held_up_thread_keeps_the_region_that_it_was_in() {
-        let [solve, barrier, send] = [
-            Name::of_site("solve"),
-            Name::of_mpi_call("MPI_Barrier"),
-            Name::of_mpi_call("MPI_Send"),
-        ]
-        .map(|name| Path::root().child(name, None).unwrap());
-        let mut log = Log::new(0.01, 100);
+        let mut log = Log::new(0.01, 100, Setting::default());
+        let [solve, barrier, send] = [Kind::Code, Kind::MpiCall, Kind::MpiCall].map(|kind| {
+            log.regions.push(Region {
+                kind,
+                ..Region::default()
+            })
+        });
         // The region at the tick, whether the thread lacked a processor, and its answer.
         for (region, is_late, answer) in [
             (barrier, true, Some((solve, 1))),

@@ -1,13 +1,11 @@
 //! What a thread is doing, told from its state and the innermost frames of its stack.
 
-use std::ffi::c_long;
 use std::rc::Rc;
 
-use caliper_data::symbols::Owner;
-
 use super::code::{Call, Role};
-use super::io_calls::{IO, is_io_function};
-use super::log::State;
+use super::io_calls::is_io_function;
+use super::log::{Awaited, State};
+use crate::symbols::Owner;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Doing {
@@ -33,14 +31,6 @@ pub enum Place {
     Spawned,
 }
 
-const PAGE_FAULT: c_long = -1;
-/// A thread that blocks in these is allocating, which is part of its work.
-#[rustfmt::skip]
-const MEMORY: &[c_long] = &[
-    libc::SYS_mmap, libc::SYS_munmap, libc::SYS_mremap, libc::SYS_mprotect, libc::SYS_madvise,
-    libc::SYS_brk,
-];
-
 /// The calls inside the program's innermost frame.
 pub fn tail(calls: &[Rc<Call>]) -> &[Rc<Call>] {
     let innermost = calls.iter().rposition(|call| call.is_programs());
@@ -53,11 +43,10 @@ pub fn doing(calls: &[Rc<Call>], state: State) -> Doing {
         return Doing::Mpi;
     }
     match state {
-        State::Blocked(libc::SYS_futex) => Doing::Waiting,
-        State::Blocked(PAGE_FAULT) => Doing::Io,
-        State::Blocked(call) if IO.iter().any(|io| io.1 == call) => Doing::Io,
-        State::Blocked(call) if MEMORY.contains(&call) => Doing::Compute,
-        State::Blocked(_) => Doing::Sleeping,
+        State::Blocked(Awaited::Thread) => Doing::Waiting,
+        State::Blocked(Awaited::Io) => Doing::Io,
+        State::Blocked(Awaited::Memory) => Doing::Compute,
+        State::Blocked(Awaited::Event) => Doing::Sleeping,
         State::Spinning => Doing::Scheduling,
         State::Running if tail.iter().any(|call| is_io(call)) => Doing::Io,
         State::Running if is_scheduling(tail) => Doing::Scheduling,
