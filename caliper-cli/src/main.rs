@@ -4,6 +4,7 @@
 
 mod commands;
 mod formats;
+mod library;
 mod load;
 mod options;
 mod output;

@@ -5,6 +5,7 @@ mod body;
 mod hidden;
 mod items;
 mod parallel;
+mod shared_library;
 mod spawns;
 
 use proc_macro::TokenStream;
@@ -17,6 +18,12 @@ pub fn region(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn main(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(item, |item| items::main(arguments.into(), item))
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn shared_library_of(dependency: TokenStream) -> TokenStream {
+    shared_library::bytes_of(&dependency.to_string()).into()
 }
 
 fn expand(

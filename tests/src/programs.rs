@@ -31,6 +31,8 @@ pub fn program(path: impl AsRef<OsStr>) -> Command {
     command.env_remove("CALI_CONFIG");
     command.env_remove("RAYON_NUM_THREADS");
     command.env_remove("RUST_BACKTRACE");
+    // `cali record` unpacks its library there, once for each build.
+    command.env("XDG_CACHE_HOME", binary("deps").join("cache"));
     command
 }
 

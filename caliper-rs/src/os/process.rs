@@ -1,8 +1,22 @@
 //! Where this process came from.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 /// Positions in `/proc/PID/stat`, after the command's name.
 const PARENT_FIELD: usize = 1;
 const TERMINAL_FIELD: usize = 4;
+
+static IS_GUEST: AtomicBool = AtomicBool::new(false);
+
+/// This is the shared library, in a program that it does not start or end.
+pub fn become_guest() {
+    IS_GUEST.store(true, Relaxed);
+}
+
+pub fn is_guest() -> bool {
+    IS_GUEST.load(Relaxed)
+}
 
 /// The parent first.
 pub fn ancestors() -> impl Iterator<Item = u32> {

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use caliper_data::profile::{Header, key};
 
 use crate::os::job::Job;
+use crate::os::process;
 use crate::os::signals::defaults;
 use crate::recorder::intern::Path;
 
@@ -53,6 +54,8 @@ pub fn note_ending(header: &mut Header, ending: Option<Ending>, job: &Job) {
     };
     let (note, is_partial) = match ending {
         Some(Ending::Normal) => return,
+        // That is how a C program returns from `main`.
+        Some(Ending::Exit | Ending::SuddenExit) if process::is_guest() => return,
         Some(Ending::Exit | Ending::SuddenExit) => (
             format!("{who} called exit; open regions count up to then"),
             false,

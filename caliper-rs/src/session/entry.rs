@@ -136,7 +136,7 @@ extern "C" fn at_exit() {
 }
 
 /// A mistake in the configuration stops the program here, not after its run.
-fn start_from_environment(default: &str) -> Option<Session> {
+pub(super) fn start_from_environment(default: &str) -> Option<Session> {
     if is_recording() {
         return None;
     }

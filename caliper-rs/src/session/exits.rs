@@ -9,6 +9,7 @@ use super::ending::Ending;
 use super::meeting::wait_until;
 use super::run::Run;
 use crate::os::job::Job;
+use crate::os::process;
 use crate::os::reentry::{is_inside, lock};
 use crate::os::signals::{defaults, dying};
 use crate::recorder::registry;
@@ -98,7 +99,12 @@ extern "C" fn at_exit() {
         // The code that was interrupted may hold a lock, so saving here could hang.
         dying::before_exit();
     } else {
-        save_all(Ending::Exit);
+        let is_normal = process::is_guest() && !Job::current().will_gather;
+        save_all(if is_normal {
+            Ending::Normal
+        } else {
+            Ending::Exit
+        });
         dying::yield_to_signal();
     }
 }

@@ -18,6 +18,7 @@ mod pace;
 pub mod profile;
 mod run;
 mod snapshot;
+pub mod whole_process;
 
 use std::sync::Arc;
 
@@ -33,6 +34,15 @@ use run::Run;
 
 pub use ending::Ending;
 pub use facts::metadata;
+
+/// An executable with a section of this name records itself, so a preloaded copy of the library
+/// stays idle. The linker keeps the section only if the program can start a session.
+pub const SESSION_SECTION: &str = ".caliper.session";
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+#[unsafe(link_section = ".caliper.session")]
+static HAS_SESSION: u8 = 1;
 
 /// A recording, for programs that cannot use [`#[caliper::main]`](macro@crate::main).
 ///
@@ -65,6 +75,8 @@ impl Session {
         if cfg!(feature = "off") || registry::is_abandoned() {
             return Ok(Self { run: None });
         }
+        #[cfg(target_os = "linux")]
+        std::hint::black_box(&HAS_SESSION);
         if config.is_enabled() {
             entry::finish_idle_tests();
         }

@@ -11,7 +11,8 @@ type Names = Vec<String>;
 /// For each folder, which of its modules uses which.
 type Uses = BTreeMap<Names, BTreeSet<(String, String)>>;
 
-const CRATES: [&str; 5] = [
+const CRATES: [&str; 6] = [
+    "caliper-c",
     "caliper-macros",
     "caliper-data",
     "caliper-rs",

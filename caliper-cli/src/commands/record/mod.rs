@@ -109,6 +109,7 @@ impl Args {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]);
         command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
+        command.env("LD_PRELOAD", crate::library::unpack()?);
         if let Some(count) = self.threads {
             threads::set(&mut command, count);
         }

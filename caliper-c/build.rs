@@ -1,0 +1,12 @@
+//! Names the shared library, and keeps it small.
+
+fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        // A program that links it and is preloaded with it too gets one copy, by this name. Its
+        // threads and handlers outlive any `dlclose`.
+        println!(
+            "cargo::rustc-cdylib-link-arg=-Wl,-soname,libcaliper.so,-z,nodelete,--strip-debug"
+        );
+    }
+    println!("cargo::rerun-if-changed=build.rs");
+}

@@ -1,0 +1,4 @@
+//! Programs in other languages, which are compiled from `tests/programs` and recorded as they are.
+
+mod build;
+mod processes;
