@@ -231,7 +231,7 @@ impl Profile {
     /// A copy in CSV, or of one rank, has lost its activity, but not its columns.
     pub fn is_sampled(&self) -> bool {
         let has = |name| self.header().column(name).is_some();
-        self.header().activity.is_some() || (has(column::SAMPLES) && !has(column::COUNT))
+        self.header().activity.is_some() || (has(column::SAMPLES) && !has(column::VISIT_MIN))
     }
 
     pub fn shared_cores(&self) -> Option<SharedCores> {

@@ -2,5 +2,6 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code)]
 
-mod program;
+#[cfg(target_arch = "x86_64")]
+mod process;
 mod start;

@@ -3,6 +3,8 @@
 pub const VARIABLE: &str = "CALI_CONFIG";
 /// `cali record` sets both, since Open MPI passes on to other hosts only names that start so.
 pub const CONFIG_VARIABLES: [&str; 2] = [VARIABLE, "OMPI_CALI_CONFIG"];
+/// These take their place in a program that is preloaded and has no annotations.
+pub const PRELOAD_VARIABLES: [&str; 2] = ["CALI_PRELOAD", "OMPI_CALI_PRELOAD"];
 
 #[derive(Debug, PartialEq)]
 pub struct Item {

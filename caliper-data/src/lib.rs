@@ -6,13 +6,13 @@
 pub mod config_syntax;
 pub mod error;
 pub mod format;
+pub mod launch;
 pub mod margin;
 pub mod mpi;
 #[cfg(feature = "tools")]
 pub mod network;
 pub mod profile;
 pub mod report;
-#[cfg(feature = "symbols")]
 pub mod samples;
 pub mod secrets;
 #[cfg(feature = "symbols")]

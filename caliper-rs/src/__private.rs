@@ -5,12 +5,7 @@ pub use crate::annotate::jobs::{Caller, Items, NotParallel, wait, waited};
 pub use crate::annotate::region::Site;
 pub use crate::os::clock::now as clock_ticks;
 pub use crate::session::entry::start_main;
-pub use crate::session::{SESSION_SECTION, whole_process};
-
-/// For `cali record`: whether a process on this host has been configured with this output.
-pub fn is_being_recorded(output: &std::path::Path) -> bool {
-    crate::os::marks::Topic::of(output).is_marked()
-}
+pub use crate::session::whole_process;
 
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {

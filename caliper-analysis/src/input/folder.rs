@@ -34,6 +34,9 @@ fn join(inputs: &[PathBuf], free_rows: usize) -> Result<Data> {
             files.push(input.clone());
         }
     }
+    if files.iter().all(|file| super::samples::is_raw(file)) {
+        return super::samples::busiest(&files);
+    }
     let read = |file: &PathBuf| super::read_file(file, None).map(with_stated_rank);
     let mut parts = files.iter().map(read).collect::<Result<Vec<_>>>()?;
     // Rows by thread or by iteration repeat the main profiles beside them.
@@ -96,7 +99,8 @@ fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_profile = ["json", "cali"].contains(&super::extension(&entry.path()).as_str());
+        let is_profile = ["json", "cali"].contains(&super::extension(&entry.path()).as_str())
+            || super::samples::is_raw(&entry.path());
         if (is_profile || crate::trace::is_rank_file(&entry.path())) && !name.starts_with('.') {
             // Opening a pipe would wait for a writer.
             let is_special = entry.path().metadata().is_ok_and(|facts| !facts.is_file());
@@ -106,6 +110,9 @@ fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     if files.iter().any(|(name, _)| name.starts_with("rank-")) {
         files.retain(|(name, _)| name.starts_with("rank-"));
+    }
+    if files.iter().any(|(_, file)| super::samples::is_raw(file)) {
+        files.retain(|(_, file)| super::samples::is_raw(file));
     }
     ensure!(
         !files.is_empty(),

@@ -3,6 +3,7 @@
 mod bytes;
 mod folder;
 mod network;
+mod samples;
 pub mod source;
 
 use std::path::{Path, PathBuf};
@@ -16,13 +17,14 @@ use crate::profile::Profile;
 
 pub use folder::merge;
 pub use network::{NetworkFile, load_network, load_with_network};
+pub use samples::sampled_programs;
 
 /// Output spells out whole paths, so it grows with the square of the depth.
 const MAX_DEPTH: usize = 10_000;
 
 /// With a `metric` it is faster, and the profile may lack the columns that the metric does not need.
 pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
-    let data = if path.is_dir() {
+    let data = if path.is_dir() || samples::is_raw(path) {
         folder::read(path)?
     } else {
         let data = read_file(path, metric)?;

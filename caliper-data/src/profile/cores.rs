@@ -101,6 +101,13 @@ impl Cores {
         Self { hosts: vec![host] }
     }
 
+    /// For one rank. The size of a pool is exact, and leaves out the thread that feeds it.
+    pub fn set_threads(&mut self, threads: u32) {
+        for host in self.hosts.iter_mut().filter(|_| threads > 1) {
+            (host.threads, host.worst.threads) = (threads, threads);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.hosts.is_empty()
     }

@@ -48,10 +48,7 @@ pub struct Data {
 impl Data {
     /// The union of several ranks' profiles, whose trees and columns may differ.
     pub fn merge(parts: Vec<Data>) -> Data {
-        let mut header = Header::default();
-        for part in &parts {
-            header.merge(&part.header);
-        }
+        let header = merged_header(&parts);
         let mut lanes: Vec<Lane> = parts
             .into_iter()
             .flat_map(|part| part.lanes_for(&header))
@@ -118,6 +115,18 @@ impl Data {
         self.ranks().for_each(|lane| summary.add(lane));
         summary
     }
+}
+
+/// By halves, since one running header with the samples of all ranks would be rebuilt for each.
+fn merged_header(parts: &[Data]) -> Header {
+    let (mut header, mut rest) = (Header::default(), parts);
+    if parts.len() > 2 {
+        let (first, second) = parts.split_at(parts.len() / 2);
+        (header, rest) = (merged_header(first), &[]);
+        header.merge(&merged_header(second));
+    }
+    rest.iter().for_each(|part| header.merge(&part.header));
+    header
 }
 
 #[cfg(test)]

@@ -106,15 +106,14 @@ impl<'a> Code<'a> {
         };
         let module = &self.modules[index];
         let binary = &module.binary;
-        let path = if index == 0 {
-            self.program
-        } else {
-            &binary.file
-        };
         let symbols = self.symbols.entry(index).or_insert_with(|| {
-            let known = (self.binaries.0).entry((path.to_owned(), binary.build_id.clone()));
+            let known = (self.binaries.0).entry((binary.file.clone(), binary.build_id.clone()));
+            let spare = |cause| match index {
+                0 => Symbols::open(binary, self.program).or(Err(cause)),
+                _ => Err(cause),
+            };
             known
-                .or_insert_with(|| Rc::new(Symbols::open(binary, path)))
+                .or_insert_with(|| Rc::new(Symbols::open(binary, &binary.file).or_else(spare)))
                 .clone()
         });
         let symbols = (**symbols).as_ref().ok();

@@ -2,16 +2,30 @@
 //!
 //! Taking samples needs no symbols, so all that needs them can wait until the program has ended.
 
+#[cfg(feature = "symbols")]
 mod code;
+#[cfg(feature = "symbols")]
 mod elapsed;
+#[cfg_attr(not(feature = "symbols"), allow(dead_code))]
+pub mod figures;
+#[cfg(feature = "symbols")]
+pub mod file;
+#[cfg(feature = "symbols")]
 mod folding;
+#[cfg(feature = "symbols")]
 mod io_calls;
 pub mod log;
+#[cfg(feature = "symbols")]
 mod meaning;
+#[cfg(feature = "symbols")]
 mod profile;
+#[cfg(feature = "symbols")]
 mod reading;
 pub mod regions;
+#[cfg(feature = "symbols")]
 mod stand_ins;
 
+#[cfg(feature = "symbols")]
 pub use code::Binaries;
+#[cfg(feature = "symbols")]
 pub use profile::profile;

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::code::{Binaries, Code};
 use super::elapsed::{self, Seen};
+use super::figures::{Totals, replace_estimates};
 use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick};
 use super::meaning::Doing;
 use super::reading::{Reader, Reading};
@@ -30,7 +31,15 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
     stand_ins::fill_in(&mut log);
     let log = &log;
     let mut reader = Reader::new(log, binaries);
-    let totals = totals_by_thread(log, &mut reader);
+    let mut totals = totals_by_thread(log, &mut reader);
+    let figures = &log.figures;
+    let regions = figures.rows.keys();
+    let regions: Vec<_> = regions.map(|&it| (it, reader.path_of(it))).collect();
+    let mut timed = HashMap::default();
+    for &(region, path) in regions.iter().filter(|it| log.regions.is_mpi_call(it.0)) {
+        *timed.entry(path).or_default() += figures.value(region, column::TIME);
+    }
+    replace_estimates(&mut totals, &timed);
     let threads = log.ticks.iter().map(|tick| team_size(tick, &mut reader));
     let threads = threads.fold(1, usize::max);
     let mut header = Header {
@@ -39,9 +48,13 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
         columns: COLUMNS.map(str::to_owned).into(),
         ..Header::default()
     };
+    if !regions.is_empty() {
+        header.columns.extend(figures.counted_columns().cloned());
+    }
     header.set(key::THREADS, threads);
     let notes = [
         &log.notes,
+        &figures.notes,
         &reader.code.problems().collect(),
         &doubts(log, &reader.code),
     ];
@@ -49,12 +62,10 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
         .into_iter()
         .flatten()
         .for_each(|note| header.note(note));
-    let lanes = vec![lane(&header, &totals)];
+    let mut lanes = vec![lane(&header, &totals)];
+    figures.add_to(&mut lanes[0], &header, &regions);
     Data { header, lanes }
 }
-
-/// Time, wait and samples, by thread and path.
-type Totals = HashMap<(u32, usize), [f64; 3]>;
 
 fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
     let mut totals = Totals::default();

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::code::{Binaries, Call, Code};
 use super::folding::{self, Ancestry};
-use super::log::{Log, MAIN, Observation, Sample, State};
+use super::log::{Log, MAIN, Observation, Sample, Stack, State};
 use super::meaning::{self, Doing, Place};
 use super::regions::{ROOT, Region, RegionId, Regions};
 use crate::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
@@ -43,6 +43,7 @@ pub struct Reader<'a> {
     pub tree: Tree,
     pub stacks: Stacks,
     readings: HashMap<Option<*const Observation>, Reading>,
+    mpi_calls: HashMap<RegionId, Reading>,
 }
 
 impl<'a> Reader<'a> {
@@ -51,6 +52,7 @@ impl<'a> Reader<'a> {
         let observations = log.samples().filter_map(|it| it.observation.as_ref());
         let seen: HashSet<_> = (observations.flat_map(|it| [it.region, it.main_region]))
             .chain(log.samples().map(|sample| sample.region))
+            .chain(log.figures.rows.keys().copied())
             .collect();
         let functions = seen.into_iter().flat_map(|it| log.regions.ancestors(it));
         let functions = functions.filter_map(|region| region.function.as_ref());
@@ -71,6 +73,7 @@ impl<'a> Reader<'a> {
             tree: Tree::default(),
             stacks: Stacks::default(),
             readings: HashMap::default(),
+            mpi_calls: HashMap::default(),
         };
         let mut known = HashSet::default();
         for sample in log.samples() {
@@ -90,6 +93,15 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&mut self, sample: &Sample) -> Reading {
+        let seen = sample.observation.as_deref();
+        let region = seen.map_or(sample.region, |it| it.region);
+        if let Some(reading) = self.read_mpi_call(region) {
+            let is_blocked = seen.is_some_and(|it| matches!(it.state, State::Blocked(_)));
+            return Reading {
+                is_blocked,
+                ..reading
+            };
+        }
         let key = sample.observation.as_ref().map(Arc::as_ptr);
         self.readings.get(&key).copied().unwrap_or_else(|| {
             // A stack that breaks off inside MPI does not show whose time it is.
@@ -102,6 +114,44 @@ impl<'a> Reader<'a> {
             };
             *self.readings.entry(key).or_insert(reading)
         })
+    }
+
+    /// Where a region stands in the call tree, whether or not a sample has met it.
+    pub fn path_of(&mut self, region: RegionId) -> usize {
+        let known = self.read_mpi_call(region).and_then(|reading| reading.path);
+        known.unwrap_or_else(|| match self.regions.is_mpi_call(region) {
+            true => self.add_path(region, &[Frame::named(&self.regions.get(region).name)]),
+            false => self.add_path(region, &[]),
+        })
+    }
+
+    /// The call's own record of its callers is whole, and the same for its samples and its counts.
+    fn read_mpi_call(&mut self, id: RegionId) -> Option<Reading> {
+        let region = self.regions.get(id);
+        if region.kind != Kind::MpiCall || region.callers.is_empty() {
+            return None;
+        }
+        if let Some(&known) = self.mpi_calls.get(&id) {
+            return Some(known);
+        }
+        let calls = self.code.calls(&Stack::of_callers(&region.callers));
+        let mut frames = match self.keeps_plumbing {
+            true => folding::unfolded(&calls[..calls.len().saturating_sub(1)]),
+            false => self.folded(&[], &calls),
+        };
+        frames.push(Frame::named(&region.name));
+        let reading = Reading {
+            doing: Doing::Mpi,
+            place: meaning::place(&calls),
+            is_blocked: false,
+            is_in_program: frames.len() > 1,
+            is_caller: false,
+            is_guess: false,
+            stack: self.add_stack(&frames),
+            fork: None,
+            path: Some(self.add_path(id, &frames)),
+        };
+        Some(*self.mpi_calls.entry(id).or_insert(reading))
     }
 
     /// For a sample whose stack says nothing.

@@ -19,6 +19,8 @@ pub struct Region {
     pub function: Option<Function>,
     /// The line of its annotation.
     pub origin: Option<Source>,
+    /// The return addresses on the stack that entered it, innermost first, if they were taken.
+    pub callers: Vec<u64>,
 }
 
 /// By number.
@@ -35,6 +37,12 @@ impl Regions {
     pub fn push(&mut self, region: Region) -> RegionId {
         self.0.push(region);
         self.0.len() as RegionId - 1
+    }
+
+    /// Whether the numbers that a file gave can be relied on.
+    pub fn is_consistent(&self) -> bool {
+        let mut numbered = (0..).zip(&self.0);
+        !self.0.is_empty() && numbered.all(|(id, region)| region.parent < id.max(1))
     }
 
     /// The root stands in for a region that is not listed.

@@ -47,13 +47,10 @@ impl CoreWatch {
 
     /// Adds the figures to a header that has its metadata.
     pub fn describe(&self, header: &mut Header, rank: u32) {
-        let mut host = self.at_end.get().cloned().unwrap_or_else(|| self.look());
-        // The size of a pool is exact, and leaves out the thread that feeds it.
-        if let Some(threads @ 2.0..) = header.number(key::THREADS) {
-            (host.threads, host.worst.threads) = (threads as u32, threads as u32);
-        }
+        let host = self.at_end.get().cloned().unwrap_or_else(|| self.look());
         let name = header.metadata.get(key::HOST).map(ToString::to_string);
         header.cores = Cores::of_rank(rank, &name.unwrap_or_default(), host);
+        (header.cores).set_threads(header.number(key::THREADS).unwrap_or(1.0) as u32);
     }
 
     /// For a background thread to call often. It catches threads that enter no region before they

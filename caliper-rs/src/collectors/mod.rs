@@ -14,6 +14,7 @@ pub mod resources;
     path = "sampling/absent.rs"
 )]
 pub mod sampling;
+pub mod sites;
 #[cfg(feature = "tracing")]
 pub mod spans;
 // Much of it serves the MPI wrappers alone.

@@ -102,10 +102,12 @@ impl Config {
 
 /// The variable's text; empty if it is unset.
 pub fn from_environment() -> Result<String, Error> {
-    let value = CONFIG_VARIABLES
-        .into_iter()
-        .find_map(std::env::var_os)
-        .unwrap_or_default();
+    from_variables(&CONFIG_VARIABLES)
+}
+
+/// The text of the first that is set.
+pub fn from_variables(names: &[&str]) -> Result<String, Error> {
+    let value = names.iter().find_map(std::env::var_os).unwrap_or_default();
     Ok(trimmed(value.to_str().ok_or_else(|| error("it is not UTF-8"))?).to_owned())
 }
 

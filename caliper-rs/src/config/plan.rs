@@ -12,7 +12,6 @@ use super::table::{self, ALWAYS_ON, Kind, RECIPES, Recipe, SETTINGS, Setting};
 use super::{Options, Patterns};
 
 const MAX_CONFIG_BYTES: usize = 1 << 16;
-const IMPLY_MPI: [Recipe; 3] = [Recipe::Trace, Recipe::SampleProfile, Recipe::SampleReport];
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -48,8 +47,8 @@ impl Plan {
         }
         let is_alone = plan.outputs.len() == 1;
         for output in &mut plan.outputs {
-            // The file that other recipes are to write cannot be a trace's folder too.
-            match output.recipe == Recipe::Trace && !is_alone {
+            // The file that other recipes are to write cannot be a folder too.
+            match output.recipe.fills_folder() && !is_alone {
                 true => output.options.fill_from(&shared.without(table::OUTPUT)),
                 false => output.options.fill_from(&shared),
             }
@@ -80,6 +79,10 @@ impl Plan {
         self.outputs.iter().any(|output| output.recipe == recipe)
     }
 
+    pub fn samples(&self) -> bool {
+        self.outputs.iter().any(|output| output.recipe.is_sampled())
+    }
+
     /// Whether an output that knows the flag has it on.
     pub fn any_output(&self, flag: &Setting) -> bool {
         let is_on =
@@ -90,7 +93,7 @@ impl Plan {
     pub fn records_mpi(&self) -> bool {
         self.options.is_on(table::PROFILE_MPI)
             || self.has(Recipe::MpiReport)
-            || (IMPLY_MPI.iter().any(|&recipe| self.has(recipe))
+            || ((self.has(Recipe::Trace) || self.samples())
                 && !self.options.is_off(table::PROFILE_MPI))
     }
 

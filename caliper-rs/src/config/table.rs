@@ -12,9 +12,12 @@ pub enum Recipe {
     Trace,
     SampleProfile,
     SampleReport,
+    RawSamples,
 }
 
-use Recipe::{LoopReport, MpiReport, Profile, Report, SampleProfile, SampleReport, Spot, Trace};
+use Recipe::{
+    LoopReport, MpiReport, Profile, RawSamples, Report, SampleProfile, SampleReport, Spot, Trace,
+};
 
 #[rustfmt::skip]
 pub const RECIPES: &[(&str, Recipe, &str)] = &[
@@ -29,6 +32,7 @@ pub const RECIPES: &[(&str, Recipe, &str)] = &[
     ("sample-profile", SampleProfile, "The same as hatchet-sample-profile"),
     ("sample-report", SampleReport, "Sampled call paths, lines and activity as text, on stderr"),
     ("callpath-sample-report", SampleReport, "The same as sample-report"),
+    ("raw-samples", RawSamples, "Samples without names, a file for each process in the folder cali.samples, for cali merge"),
 ];
 
 impl Recipe {
@@ -37,6 +41,15 @@ impl Recipe {
             .iter()
             .find(|entry| entry.1 == self)
             .map_or("", |entry| entry.0)
+    }
+
+    /// Whether each process writes files of its own as the run goes, into a folder.
+    pub fn fills_folder(self) -> bool {
+        matches!(self, Trace | RawSamples)
+    }
+
+    pub fn is_sampled(self) -> bool {
+        matches!(self, SampleProfile | SampleReport | RawSamples)
     }
 
     pub fn is_text(self) -> bool {
@@ -85,6 +98,7 @@ const WITH_TRACE: &[Recipe] = &[
     SampleProfile,
     SampleReport,
     Trace,
+    RawSamples,
 ];
 const REPORTS: &[Recipe] = &[Report, LoopReport, MpiReport, SampleReport];
 const TREES: &[Recipe] = &[Report, Profile, Spot];
@@ -99,7 +113,7 @@ macro_rules! settings {
 use Kind::{Choice, Count, Flag, Limit, Names, Percent, Seconds, Size, Text};
 
 settings! {
-    OUTPUT "output" Text, WITH_TRACE, "A file, stdout or stderr; for event-trace a folder. %KEY% is a metadata value; %mpi.rank% gives a file per rank";
+    OUTPUT "output" Text, WITH_TRACE, "A file, stdout or stderr; for event-trace and raw-samples a folder. %KEY% is a metadata value; %mpi.rank% gives a file per rank";
     OUTDIR "outdir" Text, WITH_TRACE, "The folder of a relative output";
     USE_MPI "use.mpi" Flag, ALL, "false: each rank writes its own output";
     AGGREGATE "aggregate_across_ranks" Flag, ALL, "The same as use.mpi";
@@ -200,7 +214,7 @@ pub fn help() -> String {
         help += &match group[0].recipes {
             [] => "\nOptions of the recorder, shared by all recipes\n".to_owned(),
             WITH_TRACE => "\nOptions of every recipe\n".to_owned(),
-            ALL => "\nOptions of every recipe but event-trace\n".to_owned(),
+            ALL => "\nOptions of every recipe but event-trace and raw-samples\n".to_owned(),
             _ => format!("\nOptions of {}\n", names.join(", ")),
         };
         for setting in group {

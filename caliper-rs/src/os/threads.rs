@@ -69,3 +69,18 @@ pub fn read_memory(address: u64, buffer: &mut [u8]) -> std::io::Result<usize> {
     let length = unsafe { libc::process_vm_readv(libc::gettid(), &to, 1, &from, 1, 0) };
     usize::try_from(length).map_err(|_| std::io::Error::last_os_error())
 }
+
+/// Gives the calling thread an empty table of file descriptors, so that a program may count on the
+/// numbers of its own, use them up, or close them all. Linux before 5.9 refuses.
+pub fn leave_programs_descriptors() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call closes descriptors only in the thread's new copy of the table.
+    unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            0,
+            u32::MAX,
+            libc::CLOSE_RANGE_UNSHARE,
+        )
+    };
+}

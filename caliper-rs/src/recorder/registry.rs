@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use super::samples::Samples;
 use super::totals::Running;
@@ -24,7 +24,7 @@ static SESSION: AtomicU32 = AtomicU32::new(0);
 static STARTED: AtomicU64 = AtomicU64::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 static AWAITS_START: AtomicBool = AtomicBool::new(false);
-static START: OnceLock<fn()> = OnceLock::new();
+static START: Mutex<fn()> = Mutex::new(|| ());
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
     session: 0,
     settings: None,
@@ -79,10 +79,10 @@ pub fn start(settings: Settings) {
     AWAITS_START.store(false, Release);
 }
 
-/// For the child of a `fork`. The first thread that records calls `start`, which starts or stops.
+/// For a process that may never record, such as the child of a `fork`. The first thread that records calls `start`, which starts or stops.
 pub fn start_on_first_use(start: fn()) {
+    *lock(&START) = start;
     let mut registry = lock(&REGISTRY);
-    START.get_or_init(|| start);
     AWAITS_START.store(true, Release);
     // No thread is attached to this number.
     registry.session = registry.session % MAX_SESSION + 1;
@@ -93,9 +93,10 @@ pub fn awaits_start() -> bool {
     AWAITS_START.load(Acquire)
 }
 
-pub(super) fn start_if_awaited() {
+pub fn start_if_awaited() {
     if awaits_start() && !is_inside() {
-        START.get().inspect(|start| start());
+        let start = *lock(&START);
+        start();
     }
 }
 

@@ -38,12 +38,12 @@ pub struct Delivery {
 
 impl Delivery {
     /// A run that only samples delivers no regions, not even as a snapshot.
-    pub fn all(targets: Vec<Target>) -> Vec<Self> {
+    pub fn all(targets: Vec<Target>, is_sampled: bool) -> Vec<Self> {
         let (samples, regions): (Vec<_>, Vec<_>) =
             targets.into_iter().partition(Target::is_sampled);
         let wanted = [
             (
-                !regions.is_empty() || samples.is_empty(),
+                !regions.is_empty() || !is_sampled,
                 Subject::Regions,
                 "cali",
                 regions,

@@ -57,7 +57,7 @@ fn watch_signals() {
 fn save_for_dying_process(cause: dying::Cause) {
     let runs = Run::unwritten();
     // Sampled stacks need the program's symbols, which take seconds to read if it is large.
-    if runs.iter().any(|run| run.is_sampled()) {
+    if runs.iter().any(|run| run.reads_symbols()) {
         dying::allow_more_time();
     }
     let ending = cause.signal.map_or(Ending::SuddenExit, |signal| {
@@ -78,7 +78,7 @@ fn save_for_dying_process(cause: dying::Cause) {
 }
 
 /// None in a child that cannot record, or in a signal handler that interrupted the library.
-fn runs_to_save() -> Vec<Arc<Run>> {
+pub(super) fn runs_to_save() -> Vec<Arc<Run>> {
     if registry::is_abandoned() || is_inside() {
         Vec::new()
     } else {

@@ -34,6 +34,14 @@ pub fn take_childs_run() -> Option<Arc<Run>> {
     run.take()
 }
 
+/// Whether the parent of this child took samples.
+pub fn was_sampled() -> bool {
+    !registry::is_abandoned()
+        && lock(&PARENTS)
+            .as_ref()
+            .is_some_and(|run| run.plan.samples())
+}
+
 extern "C" fn in_child() {
     if !fork_gate::open_in_child() || registry::is_abandoned() {
         return registry::abandon();
@@ -42,7 +50,8 @@ extern "C" fn in_child() {
     if let Some(newest) = Run::disown_all() {
         std::mem::forget(lock(&PARENTS).replace(newest));
     }
-    if is_recording() {
+    // A parent that has yet to start leaves its way of starting to the child.
+    if is_recording() && lock(&PARENTS).is_some() {
         registry::start_on_first_use(start_childs_run);
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format, WholeFile, Writer};
+use caliper_data::launch;
 use caliper_data::profile::{Data, Header, Lane, Part, Strides, key};
 use serde::de::DeserializeOwned;
 
@@ -91,7 +92,7 @@ impl<'a> Merge<'a> {
             "recording was off there, their program does not link caliper-rs, or their \
                           outputs go to another folder"
                 .to_owned();
-        if !absent.is_empty() && !job.is_on_one_host() {
+        if !absent.is_empty() && !launch::is_on_one_host(job.size) {
             let is_second = spare.exists();
             let saved = self.save_in(spare).inspect_err(|cause| stderr::tell(cause));
             let name = spare.display();

@@ -35,10 +35,7 @@ use run::Run;
 pub use ending::Ending;
 pub use facts::metadata;
 
-/// An executable with a section of this name records itself, so a preloaded copy of the library
-/// stays idle. The linker keeps the section only if the program can start a session.
-pub const SESSION_SECTION: &str = ".caliper.session";
-
+/// An executable with this section records itself, so a preloaded copy of the library stays idle.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 #[unsafe(link_section = ".caliper.session")]

@@ -3,7 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::config::{Plan, table};
+use crate::config::Plan;
+use crate::config::table::{self, Recipe};
 use crate::os::job::Job;
 use crate::session::output::Target;
 
@@ -28,14 +29,15 @@ impl Pace {
     pub fn new(plan: &Plan, targets: &[Target], job: &Job) -> Option<Self> {
         let seconds = plan.options.number(table::SNAPSHOT_INTERVAL);
         let longest = seconds.map_or(DEFAULT_LONGEST_PAUSE, Duration::from_secs_f64);
-        let has_file = targets.iter().any(|it| it.fixed_prefix().is_some());
+        let is_raw = plan.has(Recipe::RawSamples);
+        let has_file = is_raw || targets.iter().any(|it| it.fixed_prefix().is_some());
         let shortest = match targets.iter().any(Target::is_sampled) {
             // A short program that only prints a report should find nothing of ours in its folder.
             _ if !has_file && job.size == 1 => longest,
             true => SHORTEST_SAMPLED_PAUSE,
             false => SHORTEST_PAUSE,
         };
-        (!targets.is_empty() && !longest.is_zero()).then(|| Self {
+        ((is_raw || !targets.is_empty()) && !longest.is_zero()).then(|| Self {
             start: Instant::now(),
             shortest,
             longest,

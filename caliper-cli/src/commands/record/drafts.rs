@@ -15,9 +15,14 @@ use super::names::{beside, move_to_free_name};
 use crate::formats::FileFormat;
 use crate::output::tell;
 
+/// Later than any start, in seconds since 1970.
+const LATEST: u64 = 1 << 40;
+
 pub struct Drafts {
     /// An empty file, which keeps other jobs from this name.
     pub output: PathBuf,
+    /// The folder in which programs without annotations leave their samples.
+    pub samples: PathBuf,
     stem: String,
     /// Tells these drafts from those of other jobs.
     tag: String,
@@ -34,12 +39,14 @@ struct Draft {
 }
 
 impl Drafts {
-    pub fn of(output: PathBuf) -> Self {
+    /// `job` is a name that no other job has.
+    pub fn of(output: PathBuf, job: &str) -> Self {
         let stem = output.file_stem().unwrap_or_default().to_string_lossy();
         let mut drafts = Self {
-            stem: stem.into_owned(),
-            output,
-            tag: format!(".part{}.", std::process::id()),
+            stem: stem.to_string(),
+            samples: output.with_file_name(format!("{stem}-{job}.samples")),
+            tag: format!(".part{job}."),
+            output: output.clone(),
             earlier_snapshots: BTreeSet::new(),
         };
         drafts.earlier_snapshots = drafts.snapshots();
@@ -63,10 +70,31 @@ impl Drafts {
         }
     }
 
+    /// How to get a profile from what the processes have left.
+    pub fn advice(&self) -> String {
+        let (samples, output) = (self.samples.display(), self.output.display());
+        format!("run: cali merge {samples} -o {output}")
+    }
+
+    /// Gives the samples their names, and makes a draft for each program.
+    pub fn name_samples(&self) -> Result<()> {
+        for (number, data) in input::sampled_programs(&self.samples)?
+            .into_iter()
+            .enumerate()
+        {
+            // After the programs that record themselves.
+            let draft = self.name(&format!("{}-0", LATEST + number as u64));
+            self.save(&Profile::new(String::new(), data), &draft)?;
+        }
+        let _ = fs::remove_dir_all(&self.samples);
+        Ok(())
+    }
+
     /// Names the drafts `run.json`, `run.2.json` and so on: those of the process `named` first, then
     /// in the order of starting. Files such as `run.threads.json` are numbered alike, and come last.
     pub fn settle(&self, named: Option<u32>) -> Vec<PathBuf> {
-        let Self { output, stem, .. } = self;
+        let output = &self.output;
+        let stem = output.file_stem().unwrap_or_default().display();
         let describe = |path: PathBuf| Some((self.parse(path.file_name()?.to_str()?)?, path));
         let drafts = beside(output, |name| self.parse(name).is_some()).into_iter();
         let mut drafts: Vec<_> = drafts.filter_map(describe).collect();
@@ -106,8 +134,7 @@ impl Drafts {
         let mut names = std::iter::once(first.clone()).chain(later);
         let draft = names.find(|name| !name.exists()).unwrap_or_default();
         let profile = Profile::new(folder.display().to_string(), data);
-        let format = FileFormat::choose(None, &draft).unwrap_or(FileFormat::JsonSplit);
-        format.save(&profile, column::TIME, &draft)?;
+        self.save(&profile, &draft)?;
         self.remove_meetings(folder);
         let (found, all) = (profile.ranks(), profile.world_size());
         if found < all {
@@ -124,6 +151,11 @@ impl Drafts {
             fs::remove_dir_all(folder)?;
         }
         Ok(())
+    }
+
+    fn save(&self, profile: &Profile, draft: &Path) -> Result<()> {
+        let format = FileFormat::choose(None, draft).unwrap_or(FileFormat::JsonSplit);
+        format.save(profile, column::TIME, draft)
     }
 
     /// The hidden folders in which the job's ranks were to join their profiles.

@@ -1,7 +1,8 @@
 mod child;
 mod drafts;
+mod environment;
 mod names;
-mod threads;
+mod ranks;
 mod traces;
 
 use std::ffi::OsString;
@@ -14,14 +15,19 @@ use anyhow::{Context, Result, bail, ensure};
 use caliper::Config;
 use caliper_analysis::input;
 use caliper_data::config_syntax::{CONFIG_VARIABLES, quote};
+use caliper_data::launch::Topic;
 use caliper_data::profile::column;
 
 use crate::output::tell;
 use child::Ended;
 use drafts::Drafts;
+use ranks::Rank;
 use traces::Traces;
 
-/// Run a program that links caliper-rs, and record it
+/// Run a program and record it
+///
+/// A program with annotations gives a profile of its regions. Any other, in any language, gives
+/// sampled call paths and its MPI calls, with no rebuild.
 ///
 /// The command may be an MPI launcher or a script. Its output and exit code are left alone. The
 /// result goes to cali-profile.N.json or cali-trace.N, or with --sample to a file named by program,
@@ -30,6 +36,8 @@ use traces::Traces;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali record -- ./solver input.dat
+  cali record -o run.json -- python simulate.py
+  mpirun -np 8 cali record -o run.json -- ./solver
   cali record --sample --threads 8 -- mpirun -np 4 ./solver
   cali record --trace -- mpirun -np 25 --hostfile hosts ./ring
   cali record --trace -o run --config 'exclude_regions(tiny),trace.limit=5GB' -- srun ./solver")]
@@ -37,11 +45,11 @@ pub struct Args {
     /// Record every region and MPI call with its time, not only their totals
     #[arg(long)]
     trace: bool,
-    /// Sample the call stacks of all threads; the program needs the feature `sampling`
+    /// Sample a program with annotations too; in Rust it needs the feature `sampling`
     #[arg(long, conflicts_with = "trace")]
     sample: bool,
     /// Samples a second, as the option sample.frequency
-    #[arg(long, value_name = "HZ", requires = "sample", conflicts_with = "trace")]
+    #[arg(long, value_name = "HZ", conflicts_with = "trace")]
     frequency: Option<u32>,
     /// Threads of each process, as RAYON_NUM_THREADS
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
@@ -57,32 +65,28 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// How the command ended, and whether every process that recorded has.
+type Outcome = io::Result<(Ended, bool)>;
+/// `None` on a rank that leaves them to another.
+type Results = Option<Vec<PathBuf>>;
+
 impl Args {
     pub fn run(self) -> Result<()> {
-        let (outcome, results);
-        if self.trace {
-            let traces = Traces::reserve(self.output.as_deref())?;
-            outcome = self.run_command(&traces.folder);
-            results = traces.settle();
-        } else {
-            let drafts = Drafts::of(self.reserve_file()?);
-            outcome = self.run_command(&drafts.pattern());
-            let ended = outcome.as_ref().ok().and_then(|it| it.as_ref().ok());
-            if ended.is_some_and(|&(_, is_over)| is_over) {
-                drafts.merge_snapshots();
-            }
-            results = drafts.settle(ended.map(|(ended, _)| ended.process));
-        }
-        let code = match outcome? {
+        let rank = Rank::current();
+        let (outcome, results) = match self.trace {
+            true => self.record_trace(rank.as_ref())?,
+            false => self.record_profile(rank.as_ref())?,
+        };
+        let code = match outcome {
             Ok((Ended { code, .. }, is_over)) => {
                 if !is_over {
                     tell(
                         "a process of the command still runs, and will write its result under a working name",
                     );
-                } else if results.is_empty() {
-                    tell_failure(code);
+                } else if results.as_ref().is_some_and(Vec::is_empty) {
+                    self.tell_failure(code);
                 }
-                self.tell_results(results, code);
+                self.tell_results(results.unwrap_or_default(), code);
                 code
             }
             Err(cause) => {
@@ -101,48 +105,111 @@ impl Args {
         std::process::exit(code)
     }
 
-    /// Also tells whether every process that recorded to `output` has ended.
-    fn run_command(&self, output: &Path) -> Result<io::Result<(Ended, bool)>> {
-        // Ranks may start in another folder.
-        let output = std::path::absolute(output)?;
-        let config = self.config(&output)?;
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]);
-        command.envs(CONFIG_VARIABLES.map(|variable| (variable, &config)));
-        command.env("LD_PRELOAD", crate::library::unpack()?);
-        if let Some(count) = self.threads {
-            threads::set(&mut command, count);
+    fn record_trace(&self, rank: Option<&Rank>) -> Result<(Outcome, Results)> {
+        if let Some(rank) = rank {
+            // The ranks agree on a folder by themselves, and name any but the chosen one.
+            let folder = self.output.as_deref();
+            let recipe = recipe("event-trace", folder)?;
+            let outcome = self.run_command([&recipe; 2], &Vec::from_iter(folder))?;
+            let chosen = folder.filter(|it| rank.number == 0 && it.exists());
+            return Ok((outcome, chosen.map(|it| vec![it.to_owned()])));
         }
-        let is_recorded = || caliper::__private::is_being_recorded(&output);
+        let traces = Traces::reserve(self.output.as_deref())?;
+        let recipe = recipe("event-trace", Some(&traces.folder));
+        let outcome = recipe.and_then(|it| self.run_command([&it; 2], &[&traces.folder]));
+        let results = traces.settle();
+        Ok((outcome?, Some(results)))
+    }
+
+    fn record_profile(&self, rank: Option<&Rank>) -> Result<(Outcome, Results)> {
+        let mut drafts = match rank {
+            Some(rank) => Drafts::of(self.file_of_ranks(rank)?, &rank.job),
+            None => Drafts::of(self.reserve_file()?, &std::process::id().to_string()),
+        };
+        let roll = rank
+            .map(|rank| rank.sign_beside(&drafts.output))
+            .transpose();
+        let roll = roll.with_context(|| cannot_write(&drafts.output))?;
+        let run = || {
+            let annotated = match self.sample {
+                true => "hatchet-sample-profile",
+                false => "profile.mpi,hatchet-region-profile",
+            };
+            let annotated = recipe(annotated, Some(&drafts.pattern()))?;
+            let unchanged = recipe("raw-samples", Some(&drafts.samples))?;
+            self.run_command(
+                [&annotated, &unchanged],
+                &[&drafts.pattern(), &drafts.samples],
+            )
+        };
+        let outcome = run();
+        let ended = outcome.as_ref().ok().and_then(|it| it.as_ref().ok());
+        let has_failed = ended.is_none_or(|(ended, _)| ended.code != 0);
+        let _turn = match roll.map(|roll| roll.leave(has_failed)) {
+            Some(None) => {
+                if has_failed && drafts.samples.exists() {
+                    tell(&format!(
+                        "if the job is killed before it has a profile, {}",
+                        drafts.advice()
+                    ));
+                }
+                return Ok((outcome?, None));
+            }
+            turn => turn,
+        };
+        if ended.is_some_and(|&(_, is_over)| is_over) {
+            drafts.merge_snapshots();
+        }
+        if let Err(cause) = drafts.name_samples() {
+            tell(&format!(
+                "{cause:#}. The samples are kept; {}",
+                drafts.advice()
+            ));
+        }
+        if rank.is_some() && self.output.is_none() {
+            drafts.output = self.reserve_file()?;
+        }
+        let results = drafts.settle(ended.map(|(ended, _)| ended.process));
+        Ok((outcome?, Some(results)))
+    }
+
+    /// The recipes are for programs with annotations and without. They write to `outputs`.
+    fn run_command(&self, recipes: [&str; 2], outputs: &[&Path]) -> Result<Outcome> {
+        let [annotated, unchanged] = recipes.map(|recipe| self.config(recipe));
+        let (annotated, words) = (annotated?, &self.command);
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]);
+        command.envs(CONFIG_VARIABLES.map(|variable| (variable, &annotated)));
+        environment::preload(&mut command, words, &unchanged?)?;
+        if let Some(count) = self.threads {
+            environment::set_threads(&mut command, words, count);
+        }
+        let outputs = outputs.iter().map(std::path::absolute);
+        let outputs = outputs.collect::<io::Result<Vec<_>>>()?;
+        // Under a launcher, the other ranks' programs write there too, and may take hours more.
+        let is_alone = Rank::current().is_none();
+        let is_recorded = || is_alone && outputs.iter().any(|it| Topic::of(it).is_marked());
         Ok(child::run(&mut command).map(|ended| (ended, child::wait_for_stragglers(is_recorded))))
+    }
+
+    /// The same on every rank. Without `-o` it gets its number when the job has ended.
+    fn file_of_ranks(&self, rank: &Rank) -> Result<PathBuf> {
+        let file = self.file(1)?;
+        // Another rank may be so late that the file is this job's.
+        if self.output.is_some() && rank.number == 0 && file.exists() {
+            bail!(exists(&file));
+        }
+        Ok(file)
     }
 
     /// Makes the file, so that a job that starts meanwhile takes another.
     fn reserve_file(&self) -> Result<PathBuf> {
-        let numbered = |number| match self.sample {
-            true => PathBuf::from(format!("cali-sample.{number}.json")),
-            false => PathBuf::from(format!("cali-profile.{number}.json")),
-        };
-        let name = self.output.as_deref().and_then(Path::file_name);
-        ensure!(
-            name.unwrap_or_default()
-                .to_string_lossy()
-                .matches('%')
-                .count()
-                < 2,
-            "-o takes a plain name; for %KEY% placeholders, set output= in CALI_CONFIG and run the program itself"
-        );
         for number in 1_u64.. {
-            let mut path = self.output.clone().unwrap_or_else(|| numbered(number));
-            if path.extension().is_none() {
-                path.set_extension("json");
-            }
+            let path = self.file(number)?;
             let parent = path.parent().map_or(Ok(()), fs::create_dir_all);
-            match parent
-                .map(|()| File::create_new(&path).map(drop))
-                .with_context(|| format!("cannot write {}", path.display()))?
-            {
-                Ok(()) => return Ok(path),
+            parent.with_context(|| cannot_write(&path))?;
+            match File::create_new(&path) {
+                Ok(_) => return Ok(path),
                 Err(cause) if cause.kind() != ErrorKind::AlreadyExists => {
                     bail!(
                         "cannot write {}: {cause}; name another place with -o",
@@ -150,28 +217,30 @@ impl Args {
                     )
                 }
                 Err(_) if self.output.is_none() => {}
-                Err(_) => bail!(
-                    "{} exists; remove it, or name another with -o",
-                    path.display()
-                ),
+                Err(_) => bail!(exists(&path)),
             }
         }
         bail!("every number is taken; name a place with -o")
     }
 
-    fn config(&self, output: &Path) -> Result<String> {
-        let output = quote(
-            output
-                .to_str()
-                .context("the output's path is not UTF-8; name another with -o")?,
+    /// The chosen one, or else that with this number.
+    fn file(&self, number: u64) -> Result<PathBuf> {
+        let kind = if self.sample { "sample" } else { "profile" };
+        let numbered = || format!("cali-{kind}.{number}.json").into();
+        let mut path = self.output.clone().unwrap_or_else(numbered);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        ensure!(
+            name.matches('%').count() < 2,
+            "-o takes a plain name; for %KEY% placeholders, set output= in CALI_CONFIG and run the program itself"
         );
-        let recipe = if self.trace {
-            "event-trace"
-        } else if self.sample {
-            "hatchet-sample-profile"
-        } else {
-            "profile.mpi,hatchet-region-profile"
-        };
+        if path.extension().is_none() {
+            path.set_extension("json");
+        }
+        Ok(path)
+    }
+
+    /// `ours` with the user's recipes and options.
+    fn config(&self, ours: &str) -> Result<String> {
         let users = self
             .config
             .clone()
@@ -180,10 +249,9 @@ impl Args {
             .as_deref()
             .map(str::trim)
             .filter(|text| !["", "off"].contains(text));
-        let ours = format!("{recipe}(output={output})");
         // The last trace counts, and snapshots lie beside the first file.
         let mut items = Vec::from_iter(users);
-        items.insert(if self.trace { items.len() } else { 0 }, &ours);
+        items.insert(if self.trace { items.len() } else { 0 }, ours);
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
         let config = config.and_then(|_| Config::new().with(&items.join(",")));
         let config = config.context("--config or CALI_CONFIG")?;
@@ -229,16 +297,43 @@ impl Args {
             names.join(", ")
         ));
     }
+
+    fn tell_failure(&self, code: i32) {
+        tell(&match code {
+            0 if self.trace => {
+                "nothing was recorded. A trace holds regions, MPI calls and OpenMP, and the \
+                 program had none; leave out --trace to sample it"
+                    .to_owned()
+            }
+            0 => {
+                "nothing was recorded. Shells, launchers and statically linked programs never are, \
+                 and a Rust program that has a Session must start it from Config::from_env"
+                    .to_owned()
+            }
+            _ => format!("the program failed with code {code}, and recorded nothing"),
+        });
+    }
 }
 
-fn tell_failure(code: i32) {
-    match code {
-        0 => tell(
-            "the program recorded nothing; it needs #[caliper::main], or a Session from \
-             Config::from_env, and a build without the feature `off`",
-        ),
-        _ => tell(&format!(
-            "the program failed with code {code}, and recorded nothing"
-        )),
-    }
+fn recipe(name: &str, output: Option<&Path>) -> Result<String> {
+    let Some(output) = output else {
+        return Ok(name.to_owned());
+    };
+    // Ranks may start in another folder.
+    let output = std::path::absolute(output)?;
+    let output = output
+        .to_str()
+        .context("the output's path is not UTF-8; name another with -o")?;
+    Ok(format!("{name}(output={})", quote(output)))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn exists(path: &Path) -> String {
+    format!(
+        "{} exists; remove it, or name another with -o",
+        path.display()
+    )
 }

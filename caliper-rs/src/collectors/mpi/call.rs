@@ -6,7 +6,7 @@ use caliper_data::profile::column;
 use caliper_data::trace::Intent;
 
 use crate::collectors::trace::mpi::{self as trace, Operation};
-use crate::collectors::traffic;
+use crate::collectors::{sites, traffic};
 use crate::os::reentry::Inside;
 use crate::recorder::intern::{Name, Path};
 use crate::recorder::{FrameId, Miss, enter_known, leave_region, with_attached, with_recorder};
@@ -27,12 +27,21 @@ impl Function {
         }
     }
 
-    #[cold]
-    fn enter_in_full(&self) -> Option<FrameId> {
-        with_recorder(|recorder| {
-            recorder.enter(self.name.get_or_init(|| Name::of_mpi_call(self.text)), None)
-        })
+    #[inline(always)]
+    fn name(&self) -> Option<&'static Name> {
+        self.name.get().copied().or_else(|| self.intern())
     }
+
+    /// Inside the recorder, the allocator cannot bring us back here.
+    #[cold]
+    fn intern(&self) -> Option<&'static Name> {
+        with_recorder(|_| Some(*self.name.get_or_init(|| Name::of_mpi_call(self.text))))
+    }
+}
+
+#[cold]
+fn enter_in_full(name: &'static Name) -> Option<FrameId> {
+    with_recorder(|recorder| recorder.enter(name, None))
 }
 
 /// A call that is under way. Its region, unless a filter removes it, ends when it is dropped.
@@ -52,10 +61,12 @@ impl Call {
             frame_id: None,
             traced: None,
         };
-        if traffic::is_recorded() {
-            let name = function.name.get().ok_or(Miss);
-            let known = name.and_then(|name| enter_known(|| name.number.into()));
-            call.frame_id = known.unwrap_or_else(|Miss| function.enter_in_full());
+        if traffic::is_recorded()
+            && let Some(name) = function.name()
+        {
+            let name = sites::here(name);
+            let known = enter_known(|| name.number.into());
+            call.frame_id = known.unwrap_or_else(|Miss| enter_in_full(name));
             call.traced = trace::Call::begin(function.text);
         }
         call

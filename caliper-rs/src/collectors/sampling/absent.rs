@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use caliper_data::error::{Error, error};
-use caliper_data::profile::Data;
+use caliper_data::profile::{Data, Header};
+use caliper_data::samples::figures::Figures;
 
 use crate::config::Plan;
 
@@ -28,7 +29,15 @@ impl Sampler {
 
     pub fn stop(&self) {}
 
-    pub fn data(&self, _: u32) -> Data {
+    pub fn has_raw_file(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn write_raw_file(&self, _: Header, _: Figures) -> Result<(), Error> {
+        match *self {}
+    }
+
+    pub fn data(&self, _: u32, _: impl Fn() -> Figures) -> Data {
         match *self {}
     }
 }

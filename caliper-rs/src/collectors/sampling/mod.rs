@@ -1,9 +1,10 @@
-//! The recipes `hatchet-sample-profile` and `sample-report`. `docs/sampling.md` has the design.
+//! The recipes that take samples. `docs/sampling.md` has the design.
 //!
 //! At each tick a background thread unwinds the blocked threads from outside, and asks all for a
 //! copy of their stack with a timer on their own processor time. Such a timer fires on the way
 //! back to user code, so no system call is ever interrupted.
 
+mod raw_file;
 mod signal;
 mod system;
 mod system_calls;
@@ -15,14 +16,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use caliper_data::error::{Error, error};
-use caliper_data::profile::Data;
+use caliper_data::profile::{Data, Header};
+use caliper_data::samples::figures::Figures;
 use caliper_data::samples::log::{Log, Setting};
 use caliper_data::samples::regions::Region;
 use caliper_data::samples::{self, Binaries};
 
 use crate::config::{Plan, table};
+use crate::os::modules;
 use crate::os::reentry::lock;
 use crate::recorder::intern::Path;
+use raw_file::RawFile;
 use threads::Threads;
 
 pub use threads::exclude_this_thread;
@@ -32,6 +36,7 @@ const MAX_FREQUENCY: f64 = 10_000.0;
 const DEFAULT_LIMIT: f64 = 100_000.0;
 
 pub struct Sampler {
+    raw_file: Option<RawFile>,
     state: Mutex<State>,
     /// Symbols are slow to resolve, and the final profile is asked for more than once.
     last: OnceLock<Data>,
@@ -66,6 +71,7 @@ impl Sampler {
             adopts: !options.is_off(table::RAYON_ADOPT),
         };
         Ok(Arc::new(Self {
+            raw_file: RawFile::of(plan),
             state: Mutex::new(State {
                 start: Instant::now(),
                 threads: Some(threads),
@@ -102,8 +108,11 @@ impl Sampler {
     }
 
     /// A copy, so that the ticks go on meanwhile.
-    pub fn log(&self) -> Log {
+    fn log(&self, figures: Figures) -> Log {
         let mut log = lock(&self.state).log.clone();
+        log.figures = figures;
+        // A call site may lie in a library that no sample has met.
+        modules::add_new(&mut log.modules, modules::loaded());
         for path in Path::after(0) {
             log.regions.push(Region {
                 parent: path.parent.number,
@@ -112,15 +121,25 @@ impl Sampler {
                 is_wait: path.is_wait(),
                 function: path.name.function.cloned(),
                 origin: path.origin.map(|origin| origin.source()),
+                callers: path.name.callers.to_vec(),
             });
         }
         log
     }
 
+    pub fn has_raw_file(&self) -> bool {
+        self.raw_file.is_some()
+    }
+
+    pub fn write_raw_file(&self, header: Header, figures: Figures) -> Result<(), Error> {
+        let write = |file: &RawFile| file.write(header, self.log(figures));
+        self.raw_file.as_ref().map_or(Ok(()), write)
+    }
+
     /// The profile so far, without the run's metadata.
-    pub fn data(&self, rank: u32) -> Data {
+    pub fn data(&self, rank: u32, figures: impl Fn() -> Figures) -> Data {
         let has_stopped = lock(&self.state).threads.is_none();
-        let resolve = || samples::profile(self.log(), &mut Binaries::default());
+        let resolve = || samples::profile(self.log(figures()), &mut Binaries::default());
         let mut data = match has_stopped {
             true => self.last.get_or_init(resolve).clone(),
             false => resolve(),

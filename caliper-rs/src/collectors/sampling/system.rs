@@ -30,20 +30,6 @@ pub struct Status {
     pub blocked_signals: u64,
 }
 
-/// Gives the calling thread an empty table of file descriptors, so that a program may count on the
-/// numbers of its own, use them up, or close them all. Linux before 5.9 refuses.
-pub fn leave_programs_descriptors() {
-    // SAFETY: the call closes descriptors only in the thread's new copy of the table.
-    unsafe {
-        libc::syscall(
-            libc::SYS_close_range,
-            0,
-            u32::MAX,
-            libc::CLOSE_RANGE_UNSHARE,
-        )
-    };
-}
-
 /// Keeps a sorted list of the threads. Listing them costs more than all else in a tick, so it is
 /// done only when one has started or ended.
 pub fn update_thread_ids(ids: &mut Vec<ThreadId>) {

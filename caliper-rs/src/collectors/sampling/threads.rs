@@ -10,8 +10,7 @@ use super::system::{self, ThreadId, processor_time};
 use super::unwind::Unwinder;
 use super::watched::Watched;
 use crate::os::reentry::lock;
-use crate::os::threads::read_memory;
-use crate::os::threads::system_thread_id;
+use crate::os::threads::{leave_programs_descriptors, read_memory, system_thread_id};
 use crate::recorder::registry;
 
 /// The library's own threads.
@@ -59,7 +58,7 @@ impl Threads {
     /// Only the background thread may call this.
     pub fn look(&mut self, now: f64, log: &mut Log) {
         if log.ticks.is_empty() {
-            system::leave_programs_descriptors();
+            leave_programs_descriptors();
         }
         let threads = self.update_list(log);
         let main = threads.iter().find(|thread| thread.id == self.main);

@@ -16,7 +16,7 @@ mod folder;
 pub mod mpi;
 #[cfg_attr(any(not(feature = "mpi"), feature = "off"), allow(dead_code))]
 mod roll_call;
-mod sites;
+mod site_numbers;
 pub mod tasks;
 mod tracer;
 
@@ -29,6 +29,7 @@ use std::time::{Duration, Instant};
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format};
+use caliper_data::launch::Topic;
 use caliper_data::profile::cores::Host;
 use caliper_data::profile::{Data, Metadata, Part, key};
 use caliper_data::trace::{Block, Process};
@@ -36,7 +37,7 @@ use caliper_data::trace::{Block, Process};
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
 use crate::os::job::Job;
-use crate::os::marks::Topic;
+use crate::os::marks::mark;
 use crate::os::reentry::lock;
 use crate::os::stderr;
 use crate::os::{clock, fork_gate, modules};
@@ -85,7 +86,7 @@ impl Trace {
             .folder()
             .join(options.text(table::OUTDIR).unwrap_or(""));
         let mut place = Place::first(&parent, options.text(table::OUTPUT), job.rank);
-        Topic::of(place.folder()).mark();
+        mark(Topic::of(place.folder()));
         let file = place.claim(&folder_owner(&job));
         let file = file.map_err(|cause| {
             error(format!(

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use caliper_data::trace::{Event, Record, TaskRecord};
 
 use super::Trace;
-use super::sites::Sites;
+use super::site_numbers::SiteNumbers;
 use crate::recorder::{LiveNode, Observer, Ring, STRETCH_BYTES, with_recorder};
 
 /// A site with its stack is the longest record.
@@ -16,7 +16,7 @@ pub struct Tracer {
     thread: u32,
     ring: &'static Ring,
     trace: Arc<Trace>,
-    sites: Sites,
+    sites: SiteNumbers,
     /// The size of this thread's pool, until its first task tells it.
     pub untold_pool: Option<usize>,
     pub task_types: foldhash::HashMap<&'static str, u32>,
@@ -36,7 +36,7 @@ impl Tracer {
             thread,
             ring,
             trace,
-            sites: Sites::default(),
+            sites: SiteNumbers::new(),
             untold_pool: crate::recorder::pool_size(),
             task_types: Default::default(),
         }

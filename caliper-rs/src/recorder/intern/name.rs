@@ -1,4 +1,4 @@
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use caliper_data::profile::column::{self, Merge};
 use caliper_data::profile::{Function, Kind};
@@ -21,6 +21,8 @@ pub struct Name {
     pub kind: Kind,
     /// What the name stands for, unless the user chose it. Other functions may have the same `text`.
     pub function: Option<&'static Function>,
+    /// While sampling, the return addresses on the stack that enters it, innermost first.
+    pub callers: &'static [u64],
 }
 
 static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
@@ -33,6 +35,7 @@ const fn marker(text: &'static str, number: u32) -> Name {
         is_marker: true,
         kind: Kind::Code,
         function: None,
+        callers: &[],
     }
 }
 
@@ -122,6 +125,24 @@ impl Name {
         REGIONS.beyond_cap(key.as_str(), make)
     }
 
+    /// This name as entered from one stack. Past the cap on names it stays as it is.
+    pub fn called_from(&'static self, callers: &[u64]) -> &'static Name {
+        let hash = foldhash::quality::FixedState::default().hash_one(callers);
+        let key = format!("\0{} {hash}", self.number);
+        let make = |number| {
+            let callers = &*callers.to_vec().leak();
+            (
+                &*key.clone().leak(),
+                Name {
+                    number,
+                    callers,
+                    ..*self
+                },
+            )
+        };
+        REGIONS.within_cap(key.as_str(), make).unwrap_or(self)
+    }
+
     pub fn is_mpi_call(&self) -> bool {
         self.kind == Kind::MpiCall
     }
@@ -165,6 +186,7 @@ fn entry(text: &'static str, number: u32) -> (&'static str, Name) {
             is_marker: false,
             kind: Kind::Code,
             function: None,
+            callers: &[],
         },
     )
 }

@@ -12,20 +12,42 @@ use crate::recorder::{PathTotals, Totals};
 /// Where each path and metric goes in a lane.
 pub struct Layout {
     pub header: Header,
-    paths: HashMap<&'static Path, usize>,
+    pub paths: HashMap<&'static Path, usize>,
     metrics: HashMap<&'static Name, usize>,
     seconds_per_tick: f64,
 }
 
 impl Layout {
-    pub fn new(mut header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
-        let (mut paths, mut metrics) = (HashMap::default(), HashMap::default());
+    pub fn new(header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
         let functions = all.paths.values().filter_map(|at| at.path.name.function);
         let names = tell_apart(functions, &Default::default());
+        let name = |path: &Path| {
+            (path.name.function)
+                .map_or(path.name.text, |it| &names[it])
+                .to_owned()
+        };
+        Self::named(header, all, seconds_per_tick, name)
+    }
+
+    /// No two paths share a row.
+    pub fn by_number(header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
+        Self::named(header, all, seconds_per_tick, |path| {
+            path.number.to_string()
+        })
+    }
+
+    fn named(
+        mut header: Header,
+        all: &Totals,
+        seconds_per_tick: f64,
+        name: impl Fn(&Path) -> String,
+    ) -> Self {
+        let (mut paths, mut metrics) = (HashMap::default(), HashMap::default());
         for totals in all.paths.values().filter(|at| !at.path.is_root()) {
             let (path, function) = (totals.path, totals.path.name.function);
-            let name = function.map_or(path.name.text, |function| &names[function]);
-            let index = header.tree.insert(paths.get(path.parent).copied(), name);
+            let index = header
+                .tree
+                .insert(paths.get(path.parent).copied(), &name(path));
             function.inspect(|function| header.tree.set_function(index, function));
             if let Some(origin) = path.origin {
                 header.tree.set_source(index, origin.source());

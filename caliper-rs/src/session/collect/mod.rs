@@ -4,10 +4,12 @@ mod explain;
 mod layout;
 
 use caliper_data::profile::{Block, Data, Header, Loop, Part, Spread, Traffic, column, key};
+use caliper_data::samples::figures::Figures;
 
 use crate::annotate::iteration::{self, LoopLog};
 use crate::collectors::traffic;
 use crate::config::{Plan, table};
+use crate::recorder::intern::Path;
 use crate::recorder::registry::{self, Reading};
 use crate::recorder::{Totals, notes};
 use layout::Layout;
@@ -110,6 +112,23 @@ impl Collected {
             header.set(key::THREAD_ROWS, self.threads.len());
         }
         Data { header, lanes }
+    }
+
+    /// Each path by itself. Those of one name differ in their callers, which only samples can name.
+    pub fn figures(&self) -> Figures {
+        let layout = Layout::by_number(self.header.clone(), &self.all, self.seconds_per_tick);
+        let lane = layout.lane(0, Part::Whole, &self.all);
+        // JSON has no other numbers.
+        let finite = |value: &f64| if value.is_finite() { *value } else { 0.0 };
+        let row = |(path, at): (&&Path, &usize)| {
+            (path.number, lane.row(*at).iter().map(finite).collect())
+        };
+        Figures {
+            rows: layout.paths.iter().map(row).collect(),
+            columns: layout.header.columns,
+            sent: self.sent.clone(),
+            notes: notes::all(),
+        }
     }
 
     fn loop_of(&self, rank: u32, log: &LoopLog) -> Loop {

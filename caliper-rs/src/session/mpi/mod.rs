@@ -13,6 +13,7 @@ use crate::collectors::mpi::raw::SUCCESS;
 use crate::collectors::mpi::{communicator, creation, ledger};
 use crate::collectors::{trace, traffic};
 use crate::os::job::Job;
+use crate::recorder::registry;
 use crate::session::run::Run;
 use crate::session::{Ending, exits};
 
@@ -81,6 +82,7 @@ pub unsafe extern "C" fn MPI_Abort(communicator: ffi::MPI_Comm, code: c_int) -> 
 }
 
 fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
+    registry::start_if_awaited();
     // Our own set-up is part of start-up too. Outside this region it would be the caller's time.
     let _call = Call::begin(function);
     let before = Job::current();

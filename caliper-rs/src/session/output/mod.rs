@@ -12,7 +12,7 @@ use caliper_data::report;
 use caliper_data::text::printable;
 
 use crate::config::table::Recipe;
-use crate::os::stderr;
+use crate::os::{process, stderr};
 use sink::Sink;
 
 /// All outputs of one profile. It takes one rank at a time and keeps only their summary.
@@ -53,7 +53,9 @@ impl<'a> Outputs<'a> {
             summary,
             sinks,
         } = self;
-        if header.tree.is_empty() {
+        if header.tree.is_empty() && process::is_guest() {
+            return Ok(());
+        } else if header.tree.is_empty() {
             stderr::tell(
                 "recording was on, but no region was recorded, so nothing was written; check the filters and the annotations",
             );

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
+use caliper_data::launch::{self, Topic, Turn};
 use serde::{Deserialize, Serialize};
 
-use crate::os::marks::{Topic, Turn};
+use crate::os::fork_gate;
+use crate::os::marks::mark;
 use crate::os::reentry::lock;
-use crate::os::{fork_gate, process};
 
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -31,7 +32,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn on(pattern: &Path) -> Self {
-        let (topic, is_spawned) = (Topic::of(pattern), process::was_spawned());
+        let (topic, is_spawned) = (Topic::of(pattern), launch::was_spawned());
         let mut claims = lock(&CLAIMS);
         let inherited = match claims.get(pattern) {
             Some((generation, claim)) if *generation == fork_gate::generation() => {
@@ -49,7 +50,7 @@ impl Claim {
         };
         // Spawned ranks would take each other for their parents.
         if !is_spawned {
-            topic.mark();
+            mark(topic);
         }
         claims.insert(pattern.to_owned(), (fork_gate::generation(), claim.clone()));
         claim

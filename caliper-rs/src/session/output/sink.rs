@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use caliper_data::format::{Columns, WholeFile, Writer, write_spot};
+use caliper_data::launch::Turn;
 use caliper_data::profile::{Header, Lane, Part, Summary, column, key};
 use caliper_data::report::{self, MpiReport};
 
 use super::naming::beside;
 use super::target::{Place, Target};
 use crate::config::table::{self, Recipe};
-use crate::os::marks::Turn;
 use crate::os::stderr;
 
 pub struct Sink<'a> {
@@ -73,7 +73,7 @@ impl<'a> Sink<'a> {
             }
             Recipe::SampleProfile => vec![rows(path, vec![Part::Whole], Columns::Ours)],
             Recipe::MpiReport => vec![sink(path, Ok(Work::Mpi(Box::new(MpiReport::new(header)))))],
-            Recipe::Trace => Vec::new(),
+            Recipe::Trace | Recipe::RawSamples => Vec::new(),
             Recipe::Report | Recipe::LoopReport | Recipe::SampleReport | Recipe::Spot => {
                 vec![sink(path, Ok(Work::AtTheEnd))]
             }

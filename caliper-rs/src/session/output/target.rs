@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format, WholeFile};
+use caliper_data::launch::Turn;
 use caliper_data::profile::{Header, key};
 use serde::{Deserialize, Serialize};
 
 use super::naming::{Claim, beside};
 use crate::config::table::{self, Recipe};
 use crate::config::{Options, Output, Plan};
-use crate::os::marks::Turn;
 use crate::os::stderr;
 
 const RANK_PLACEHOLDER: &str = "%mpi.rank%";
@@ -45,8 +45,7 @@ impl Target {
         let targets: Vec<_> = plan
             .outputs
             .iter()
-            // A trace writes its own files, as the run goes.
-            .filter(|output| output.recipe != Recipe::Trace)
+            .filter(|output| !output.recipe.fills_folder())
             .map(|output| Self::new(output, plan, &folder, stamp))
             .collect();
         for (position, target) in targets.iter().enumerate() {
@@ -71,7 +70,7 @@ impl Target {
             Recipe::LoopReport | Recipe::MpiReport => "stdout",
             Recipe::Profile => "region_profile",
             Recipe::SampleProfile => "sample_profile",
-            Recipe::Spot | Recipe::Trace => stamp,
+            Recipe::Spot | Recipe::Trace | Recipe::RawSamples => stamp,
         };
         let place = match options.text(table::OUTPUT).unwrap_or(default) {
             "stdout" | "/dev/stdout" | "/dev/fd/1" => Place::Stdout,
@@ -109,7 +108,7 @@ impl Target {
     }
 
     pub fn is_sampled(&self) -> bool {
-        matches!(self.recipe, Recipe::SampleProfile | Recipe::SampleReport)
+        self.recipe.is_sampled()
     }
 
     /// Whether every rank writes its own, with no gather.

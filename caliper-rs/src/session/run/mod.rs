@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use caliper_data::error::Error;
-use caliper_data::profile::{Data, Metadata, key};
+use caliper_data::profile::{Data, Header, Metadata, key};
+use caliper_data::samples::figures::Figures;
 
 use super::background::Background;
 use super::delivery::{Delivery, Subject};
@@ -22,12 +23,14 @@ use crate::os::clock::Moment;
 use crate::os::fork_gate;
 use crate::os::job::Job;
 use crate::os::reentry::lock;
-use crate::os::stderr;
+use crate::os::{process, stderr};
 use crate::recorder::{Recorder, registry, with_attached};
 use crate::session::collect::Collected;
 
 /// A program that catches many panics should not write a file for each.
 const PANIC_SNAPSHOT_GAP: Duration = Duration::from_secs(1);
+
+const BRIEF_LIFE: Duration = Duration::from_millis(20);
 
 /// Runs whose outputs are still to be written, oldest first.
 static UNWRITTEN: Mutex<Vec<Arc<Run>>> = Mutex::new(Vec::new());
@@ -74,8 +77,9 @@ impl Run {
         runs.pop()
     }
 
-    pub(super) fn is_sampled(&self) -> bool {
-        self.sampler.is_some()
+    pub(super) fn reads_symbols(&self) -> bool {
+        let mut recipes = self.plan.outputs.iter().map(|output| output.recipe);
+        recipes.any(|recipe| recipe.is_sampled() && !recipe.fills_folder())
     }
 
     pub(super) fn is_inherited(&self) -> bool {
@@ -97,7 +101,7 @@ impl Run {
             std::mem::forget(std::mem::take(&mut *lock(&self.threads)));
         }
         self.conclude(|progress| {
-            let traced = self.close_trace(progress);
+            let traced = self.close_own_files(progress);
             let write = |delivery: &mut Delivery, data| delivery.alone(data, &job, ending);
             self.deliver(progress, write).and(traced)
         })
@@ -129,6 +133,23 @@ impl Run {
             self.trace.get().inspect(|trace| trace.flush());
             self.save(&mut progress);
         }
+    }
+
+    /// Leaves what an exit would, but goes on in case the `exec` fails.
+    pub fn save_before_exec(&self) {
+        // Most children of a `fork` do nothing else.
+        if self.generation > 0 && self.start.instant.elapsed() < BRIEF_LIFE {
+            return;
+        }
+        self.trace.get().inspect(|trace| trace.flush());
+        let progress = &mut *lock(&self.progress);
+        let fixed = progress.frozen.replace(Frozen {
+            regions: self.collect(),
+            ending: Ending::Normal,
+            elapsed: self.start.instant.elapsed(),
+        });
+        self.save(progress);
+        progress.frozen = fixed;
     }
 
     /// Fixes the figures, if they are not yet.
@@ -188,38 +209,60 @@ impl Run {
         outcome
     }
 
-    fn close_trace(&self, progress: &Progress) -> Result<(), Error> {
-        let data = || self.data_of(progress.frozen.as_ref(), Subject::Regions);
-        self.trace.get().map_or(Ok(()), |trace| trace.close(data()))
+    fn close_own_files(&self, progress: &Progress) -> Result<(), Error> {
+        let frozen = progress.frozen.as_ref();
+        let data = || self.data_of(frozen, Subject::Regions);
+        let traced = self.trace.get().map_or(Ok(()), |trace| trace.close(data()));
+        self.write_raw_samples(frozen).and(traced)
+    }
+
+    fn write_raw_samples(&self, frozen: Option<&Frozen>) -> Result<(), Error> {
+        let Some(sampler) = self.sampler.as_ref().filter(|it| it.has_raw_file()) else {
+            return Ok(());
+        };
+        let mut header = Header::default();
+        self.describe(&mut header, frozen);
+        sampler.write_raw_file(header, self.figures(frozen))
+    }
+
+    fn figures(&self, frozen: Option<&Frozen>) -> Figures {
+        frozen.map_or_else(|| self.collect().figures(), |it| it.regions.figures())
     }
 
     fn save(&self, progress: &mut Progress) {
         if progress.outcome.is_some() {
             return;
         }
+        let is_final = progress.has_stopped || progress.visits_at_finalize.is_none();
+        let frozen = progress.frozen.as_ref().filter(|_| is_final);
+        // A failure that lasts is told at the end.
+        let _ = self.write_raw_samples(frozen);
         for delivery in &mut progress.deliveries {
-            let is_final = progress.has_stopped || progress.visits_at_finalize.is_none();
-            let frozen = progress.frozen.as_ref().filter(|_| is_final);
             delivery.save(self.data_of(frozen, delivery.subject));
         }
     }
 
     fn data_of(&self, frozen: Option<&Frozen>, subject: Subject) -> Data {
         let job = Job::current();
-        let elapsed = frozen.map_or_else(|| self.start.instant.elapsed(), |it| it.elapsed);
         let mut data = match (&self.sampler, subject, frozen) {
-            (Some(sampler), Subject::Samples, _) => sampler.data(job.rank),
+            (Some(sampler), Subject::Samples, _) => sampler.data(job.rank, || self.figures(frozen)),
             (_, _, Some(frozen)) => frozen.regions.data(job.rank),
             (_, _, None) => self.collect().data(job.rank),
         };
-        let header = &mut data.header;
+        self.describe(&mut data.header, frozen);
+        data
+    }
+
+    fn describe(&self, header: &mut Header, frozen: Option<&Frozen>) {
+        let job = Job::current();
+        let elapsed = frozen.map_or_else(|| self.start.instant.elapsed(), |it| it.elapsed);
         header.metadata.extend(self.facts.clone());
         header.set(key::WORLD_SIZE, job.size);
         header.set(key::ELAPSED, elapsed.as_secs_f64());
         facts::add_users_keys(header, &self.plan.metadata);
         self.cores.describe(header, job.rank);
         note_ending(header, frozen.map(|frozen| frozen.ending), &job);
-        if self.generation > 0 {
+        if self.generation > 0 && !(process::is_guest() && self.sampler.is_some()) {
             header.note(
                 "this process was forked, and its profile starts at its first region after that",
             );
@@ -227,7 +270,6 @@ impl Run {
         if job.size > 1 {
             header.set(key::RANK, job.rank);
         }
-        data
     }
 
     fn collect(&self) -> Collected {

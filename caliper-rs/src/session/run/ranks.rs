@@ -22,7 +22,16 @@ impl Run {
 
     /// Fixes this rank's figures, lets `finalize` end MPI, and gathers the sessions that have ended.
     pub(in crate::session) fn around_finalize<R>(finalize: impl FnOnce() -> R) -> R {
-        let runs = Run::unwritten();
+        let mut runs = Run::unwritten();
+        // One that only keeps raw samples needs no gather, and goes on. MPI's end may be a kill.
+        runs.retain(|run| {
+            let progress = &mut *lock(&run.progress);
+            let goes_on = progress.deliveries.is_empty() && !progress.has_stopped;
+            if goes_on {
+                run.save(progress);
+            }
+            !goes_on
+        });
         for run in &runs {
             run.freeze(Ending::of_this_thread());
         }
@@ -87,7 +96,7 @@ impl Run {
         let outcomes = gather::attend(meetings, since);
         let outcome = |subject| outcomes.iter().find(|it| it.0 == subject).map(|it| &it.1);
         self.conclude(|progress: &mut Progress| {
-            let traced = self.close_trace(progress);
+            let traced = self.close_own_files(progress);
             let write = |it: &mut Delivery, data| it.after_gather(data, outcome(it.subject));
             self.deliver(progress, write)
                 .and(traced.inspect_err(|cause| stderr::tell(cause)))

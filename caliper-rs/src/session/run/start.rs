@@ -15,7 +15,7 @@ use crate::collectors::cores::CoreWatch;
 use crate::collectors::cost::Cost;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::{FLUSH_INTERVAL, Trace};
-use crate::collectors::traffic;
+use crate::collectors::{sites, traffic};
 use crate::config::Plan;
 use crate::config::table::{self, Recipe};
 use crate::os::clock::{self, Moment};
@@ -23,6 +23,7 @@ use crate::os::fork_gate;
 use crate::os::job::{self, Job};
 use crate::os::reentry::lock;
 use crate::os::stderr;
+use crate::os::threads::leave_programs_descriptors;
 use crate::recorder::{Settings, intern, is_recording, notes, registry};
 use crate::session::background::Background;
 use crate::session::delivery::Delivery;
@@ -58,14 +59,14 @@ impl Run {
         let pace = Pace::new(&plan, &targets, &job);
         #[cfg(interposes)]
         crate::collectors::blocking::watch();
-        let samples = targets.iter().any(Target::is_sampled);
+        let samples = plan.samples();
         let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
         let progress = Progress {
             frozen: None,
             outcome: None,
             has_stopped: false,
             visits_at_finalize: None,
-            deliveries: Delivery::all(targets),
+            deliveries: Delivery::all(targets, samples),
             last_panic: None,
         };
         let cores = Arc::new(CoreWatch::start());
@@ -122,6 +123,7 @@ impl Run {
                 .observers
                 .push(self.trace.get_or_init(|| trace).observer());
         }
+        sites::want(plan.samples());
         traffic::restart(plan.records_mpi());
         registry::start(settings);
         unwritten.push(self.clone());
@@ -133,7 +135,12 @@ impl Run {
         let mut threads = lock(&self.threads);
         if let Some(pace) = pace {
             let run = Arc::downgrade(self);
+            let is_raw_only =
+                lock(&self.progress).deliveries.is_empty() && self.trace.get().is_none();
             let save = move || {
+                if is_raw_only {
+                    leave_programs_descriptors();
+                }
                 let began = Instant::now();
                 run.upgrade()
                     .inspect(|run| run.save(&mut lock(&run.progress)));

@@ -1,10 +1,13 @@
 //! The samples of a run, thinned to stay within a limit.
 
+mod ticks;
+
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::figures::Figures;
 use super::regions::{ROOT, RegionId, Regions};
 use crate::margin;
 use crate::trace::Module;
@@ -28,13 +31,14 @@ pub struct Stack {
 }
 
 /// Where a thread was, and what it was doing.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Observation {
     pub stack: Stack,
     pub region: RegionId,
     pub state: State,
     /// For other threads: the main one's region, and its stack if it was blocked.
     pub main_region: RegionId,
+    #[serde(skip)]
     pub main: Option<Arc<Observation>>,
 }
 
@@ -64,7 +68,7 @@ pub struct Setting {
     pub cores: usize,
     /// Nanoseconds between the moments at which a running thread can be seen.
     pub kernel_tick: u64,
-    /// Where to read the program from. Its own file may have been replaced since it started.
+    /// Where to read the program from, if its own file has been replaced since it started.
     pub program: String,
     pub keeps_plumbing: bool,
     /// Whether a plain rayon job may be put under the main thread's place.
@@ -101,14 +105,17 @@ pub struct Tick {
     pub samples: Vec<Sample>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Log {
+    #[serde(with = "ticks")]
     pub ticks: Vec<Tick>,
     pub setting: Setting,
     /// The program first. Unloaded libraries stay, for the samples that were taken in them.
     pub modules: Vec<Module>,
     pub regions: Regions,
+    pub figures: Figures,
     pub notes: Vec<String>,
+    #[serde(skip)]
     observations: HashSet<Arc<Observation>>,
     interval: f64,
     /// Nanoseconds within which a thread answers if it is on a processor.
@@ -123,6 +130,16 @@ pub struct Log {
 
 pub fn module_at(modules: &[Module], address: u64) -> Option<usize> {
     modules.iter().rposition(|module| module.holds(address))
+}
+
+impl Stack {
+    /// From return addresses, each of which follows its call.
+    pub fn of_callers(callers: &[u64]) -> Self {
+        Self {
+            addresses: callers.iter().map(|it| it.saturating_sub(1)).collect(),
+            is_complete: true,
+        }
+    }
 }
 
 impl Observation {
@@ -186,6 +203,7 @@ impl Log {
             modules: Vec::new(),
             notes: Vec::new(),
             regions: Regions::default(),
+            figures: Figures::default(),
             observations: HashSet::default(),
             interval,
             deadline: setting.kernel_tick + SIGNAL_NANOSECONDS,
@@ -228,6 +246,13 @@ impl Log {
         }
         let seconds = || looks.iter().map(|look| look.1);
         margin::effective_count(seconds().sum(), seconds().map(|it| it * it).sum())
+    }
+
+    /// Whether the numbers that a file gave can be relied on.
+    pub fn is_consistent(&self) -> bool {
+        let mut intervals = self.intervals();
+        self.regions.is_consistent()
+            && intervals.all(|(start, tick)| (start..1e9).contains(&tick.end))
     }
 
     pub fn note(&mut self, note: String) {

@@ -1,0 +1,206 @@
+//! Tells apart the places from which a thread makes a call, by its whole stack.
+//!
+//! Unwinding takes microseconds, so it is done once per site. After that, a site is recognised by
+//! its return addresses still lying where they lay on the stack.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+
+use crate::os::reentry::{Inside, MOVING, thread_state};
+use crate::recorder::intern::Name;
+
+/// Further stacks of a thread are unwound at every call.
+const MAX_SITES: usize = 10_000;
+const MAX_LOOKALIKES: usize = 256;
+/// A deeper stack loses its outer frames.
+const MAX_CALLERS: usize = 512;
+
+static ARE_WANTED: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static NAMES: UnsafeCell<Sites<&'static Name>> = UnsafeCell::new(Sites::new(MAX_CALLERS));
+}
+
+/// A sampled profile has functions to put a call under, and other profiles have none.
+pub fn want(are_wanted: bool) {
+    ARE_WANTED.store(are_wanted, Relaxed);
+}
+
+/// While sampling, `name` with the stack of this call as its callers. Otherwise `name` itself.
+#[inline(always)]
+#[allow(dead_code)]
+pub fn here(name: &'static Name) -> &'static Name {
+    match ARE_WANTED.load(Relaxed) {
+        true => name_of_site(name),
+        false => name,
+    }
+}
+
+#[inline(never)]
+fn name_of_site(name: &'static Name) -> &'static Name {
+    if thread_state() >= MOVING {
+        return name;
+    }
+    let _inside = Inside::new();
+    // SAFETY: the sites are this thread's, and a nested call returns above.
+    let find = |sites: &UnsafeCell<Sites<_>>| unsafe {
+        let called = std::ptr::from_ref(name).addr();
+        (*sites.get()).find(called, |callers| name.called_from(callers))
+    };
+    NAMES.try_with(find).unwrap_or(name)
+}
+
+/// One thread's sites, each with a value.
+pub struct Sites<T> {
+    max_frames: usize,
+    /// By what was called, and the depth of the stack.
+    seen: HashMap<(usize, usize), Lookalikes<T>>,
+    count: usize,
+}
+
+struct Lookalikes<T> {
+    sites: Vec<(Box<[Frame]>, T)>,
+    /// A loop meets its sites in one order, so the search starts at the last one found.
+    last: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Frame {
+    address: usize,
+    /// Where x86-64 keeps `address`.
+    slot: usize,
+}
+
+impl<T: Copy> Sites<T> {
+    pub fn new(max_frames: usize) -> Self {
+        Self {
+            max_frames,
+            seen: HashMap::default(),
+            count: 0,
+        }
+    }
+
+    /// The value of the caller's site. `make` gets the return addresses of one that is not
+    /// recognised, innermost first, and may get the same ones again.
+    #[inline(always)]
+    pub fn find(&mut self, called: usize, make: impl FnOnce(&[u64]) -> T) -> T {
+        let marker = 0_u8;
+        let key = (called, std::hint::black_box(&raw const marker).addr());
+        let known = self.seen.get_mut(&key).and_then(Lookalikes::find);
+        known.unwrap_or_else(|| self.learn(key, make))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn learn(&mut self, key: (usize, usize), make: impl FnOnce(&[u64]) -> T) -> T {
+        let frames = Stack::above(key.1, self.max_frames);
+        let value = make(&Vec::from_iter(frames.iter().map(|it| it.address as u64)));
+        if self.count < MAX_SITES && are_on_the_stack(&frames) {
+            let (sites, last) = (Vec::new(), 0);
+            let lookalikes = self.seen.entry(key).or_insert(Lookalikes { sites, last });
+            if lookalikes.sites.len() < MAX_LOOKALIKES {
+                lookalikes.sites.push((frames.into(), value));
+                self.count += 1;
+            }
+        }
+        value
+    }
+}
+
+impl<T: Copy> Lookalikes<T> {
+    #[inline(always)]
+    fn find(&mut self) -> Option<T> {
+        let mut order = (self.last..self.sites.len()).chain(0..self.last);
+        self.last = order.find(|&at| are_on_the_stack(&self.sites[at].0))?;
+        Some(self.sites[self.last].1)
+    }
+}
+
+#[inline(always)]
+fn are_on_the_stack(frames: &[Frame]) -> bool {
+    let is_in_place = |frame: &Frame| {
+        // SAFETY: the frames were unwound from this depth of this thread's stack. Each return
+        // address that matches shows that the same function's frame lies above it, so the next
+        // slot is on the live stack too; `all` stops at the first that does not.
+        unsafe { (frame.slot as *const usize).read_volatile() == frame.address }
+    };
+    cfg!(target_arch = "x86_64") && frames.iter().all(is_in_place)
+}
+
+struct Stack {
+    depth: usize,
+    max_frames: usize,
+    frames: Vec<Frame>,
+}
+
+// The unwinder that the standard library links for panics.
+unsafe extern "C" {
+    fn _Unwind_Backtrace(
+        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    ) -> c_int;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+}
+
+impl Stack {
+    #[inline(never)]
+    fn above(depth: usize, max_frames: usize) -> Vec<Frame> {
+        let mut stack = Self {
+            depth,
+            max_frames,
+            frames: Vec::new(),
+        };
+        // SAFETY: `visit` expects this stack, which outlives the call.
+        unsafe { _Unwind_Backtrace(Self::visit, (&raw mut stack).cast()) };
+        stack.frames
+    }
+
+    /// # Safety
+    /// `context` comes from the unwinder, and `stack` points to a `Stack`.
+    unsafe extern "C" fn visit(context: *mut c_void, stack: *mut c_void) -> c_int {
+        const GO_ON: c_int = 0;
+        const STOP: c_int = 5;
+        // SAFETY: by the contract above.
+        let (stack, address, top) = unsafe {
+            (
+                &mut *stack.cast::<Self>(),
+                _Unwind_GetIP(context),
+                _Unwind_GetCFA(context),
+            )
+        };
+        if address == 0 || stack.frames.len() == stack.max_frames {
+            return STOP;
+        }
+        let slot = top.saturating_sub(size_of::<usize>());
+        if slot > stack.depth {
+            stack.frames.push(Frame { address, slot });
+        }
+        GO_ON
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[inline(never)]
+    fn library(sites: &mut Sites<u32>, unwound: &mut u32) -> u32 {
+        std::hint::black_box(sites.find(0, |_| std::mem::replace(unwound, *unwound + 1)))
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn two_lines_that_call_through_one_library_frame_stay_apart() {
+        let (mut sites, mut unwound) = (Sites::new(32), 0);
+        for _ in 0..std::hint::black_box(3) {
+            assert_eq!(library(&mut sites, &mut unwound), 0);
+            assert_eq!(library(&mut sites, &mut unwound), 1);
+        }
+    }
+}
