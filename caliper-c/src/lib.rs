@@ -2,6 +2,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code)]
 
+mod mpi;
 #[cfg(target_arch = "x86_64")]
 mod process;
 mod start;

@@ -1,6 +1,6 @@
 //! Starts recording when the library is loaded.
 
-use caliper::__private::whole_process;
+use caliper::__private::{mpi, whole_process};
 use caliper_data::config_syntax::PRELOAD_VARIABLES;
 use caliper_data::launch::{self, Program};
 
@@ -21,7 +21,7 @@ extern "C" fn start() {
     crate::process::find_all();
     match Program::at(&std::env::current_exe().unwrap_or_default()) {
         Program::Launcher => forward_to_other_hosts(),
-        Program::Recording => {}
+        Program::Recording => mpi::stand_aside(),
         // SAFETY: no thread of the program runs yet.
         Program::Compiler => unsafe { std::env::set_var(PRELOAD_VARIABLES[0], "off") },
         Program::Annotated => whole_process::start_annotated(),

@@ -32,6 +32,7 @@ pub enum Form {
 pub enum Action {
     Send(Mode),
     Receive,
+    /// Also a neighbourhood collective.
     SendReceive,
     Probe,
     /// Of one persistent request.
@@ -77,7 +78,10 @@ pub enum Collective {
     ReduceScatterBlock,
     Scan,
     Exscan,
+    /// Also a window or an open file, which a trace knows as communicators.
     MakeCommunicator,
+    /// All ranks of a window or file make the call. MPI need not hold any of them up.
+    OnWindowOrFile,
 }
 
 /// Who hears from whom in a collective.
@@ -89,7 +93,7 @@ pub enum Pattern {
     AllToOne,
     /// Each rank from those before it in the communicator.
     Scan,
-    /// No data of the program's, as in making a communicator.
+    /// No data from rank to rank, as in making a communicator.
     Other,
 }
 
@@ -164,12 +168,44 @@ const TABLE: &[(Form, Action, &str)] = &[
     (Blocking,    all(MakeCommunicator),   "Graph_create Dist_graph_create Dist_graph_create_adjacent"),
     (Blocking,    all(MakeCommunicator),   "Intercomm_create Intercomm_merge Comm_spawn Comm_spawn_multiple"),
     (NonBlocking, all(MakeCommunicator),   "Comm_idup"),
+
+    (Blocking,    SendReceive,             "Neighbor_allgather Neighbor_allgatherv"),
+    (Blocking,    SendReceive,             "Neighbor_alltoall Neighbor_alltoallv Neighbor_alltoallw"),
+    (NonBlocking, SendReceive,             "Ineighbor_allgather Ineighbor_allgatherv"),
+    (NonBlocking, SendReceive,             "Ineighbor_alltoall Ineighbor_alltoallv Ineighbor_alltoallw"),
+
+    (Blocking,    all(MakeCommunicator),   "Win_create Win_allocate Win_allocate_shared Win_create_dynamic"),
+    (Blocking,    all(OnWindowOrFile),     "Win_fence Win_free"),
+    (NonBlocking, Other,                   "Put Get Accumulate Get_accumulate Fetch_and_op Compare_and_swap"),
+    (NonBlocking, Other,                   "Rput Rget Raccumulate Rget_accumulate Win_post"),
+    (Blocking,    Other,                   "Win_start Win_complete Win_wait Win_lock Win_unlock"),
+    (Blocking,    Other,                   "Win_lock_all Win_unlock_all Win_flush Win_flush_all"),
+    (Blocking,    Other,                   "Win_flush_local Win_flush_local_all"),
+    (Polling,     Other,                   "Win_test"),
+    (Local,       Other,                   "Win_sync"),
+
+    (Blocking,    all(MakeCommunicator),   "File_open"),
+    (Blocking,    all(OnWindowOrFile),     "File_close File_sync File_set_size File_preallocate"),
+    (Blocking,    all(OnWindowOrFile),     "File_set_info File_set_atomicity File_set_view File_seek_shared"),
+    (Blocking,    all(OnWindowOrFile),     "File_write_all File_write_at_all File_write_ordered"),
+    (Blocking,    all(OnWindowOrFile),     "File_read_all File_read_at_all File_read_ordered"),
+    (Blocking,    Other,                   "File_write File_write_at File_write_shared"),
+    (Blocking,    Other,                   "File_read File_read_at File_read_shared"),
+    (NonBlocking, Other,                   "File_iwrite File_iwrite_at File_iwrite_shared"),
+    (NonBlocking, Other,                   "File_iread File_iread_at File_iread_shared"),
+    (NonBlocking, Other,                   "File_iwrite_all File_iwrite_at_all File_iread_all File_iread_at_all"),
+    (Blocking,    Other,                   "File_write_all_begin File_write_at_all_begin File_write_ordered_begin"),
+    (Blocking,    Other,                   "File_write_all_end File_write_at_all_end File_write_ordered_end"),
+    (Blocking,    Other,                   "File_read_all_begin File_read_at_all_begin File_read_ordered_begin"),
+    (Blocking,    Other,                   "File_read_all_end File_read_at_all_end File_read_ordered_end"),
+    (Blocking,    Other,                   "File_seek File_get_size File_get_position_shared File_delete"),
 ];
 
 impl Function {
-    /// By its name, such as `MPI_Send`, or by the standard's second name for it, `PMPI_Send`.
+    /// By its name, such as `MPI_Send`, or by another: `PMPI_Send`, or `MPI_Send_c` for large counts.
     pub fn named(name: &str) -> Option<Self> {
         let wanted = name.strip_prefix("MPI_").or(name.strip_prefix("PMPI_"))?;
+        let wanted = wanted.strip_suffix("_c").unwrap_or(wanted);
         let mut rows = TABLE.iter();
         let &(form, action, _) = rows.find(|row| row.2.split(' ').any(|name| name == wanted))?;
         Some(Self { form, action })
@@ -192,13 +228,16 @@ impl Collective {
             Allgather | Allgatherv | Alltoall | Alltoallv | Alltoallw => Pattern::AllToAll,
             Allreduce | ReduceScatter | ReduceScatterBlock => Pattern::AllToAll,
             Scan | Exscan => Pattern::Scan,
-            MakeCommunicator => Pattern::Other,
+            MakeCommunicator | OnWindowOrFile => Pattern::Other,
         }
     }
 
     /// Whether a rank may get data from some ranks and none from others.
     pub fn may_skip_ranks(self) -> bool {
-        matches!(self, Gatherv | Allgatherv | Alltoallv | Alltoallw)
+        matches!(
+            self,
+            Gatherv | Allgatherv | Alltoallv | Alltoallw | OnWindowOrFile
+        )
     }
 }
 

@@ -20,3 +20,35 @@ pub mod gather {
         Target::all(&config.plan.clone().unwrap_or_default(), "stamp")
     }
 }
+
+/// For the preloaded library, which defines each wrapper under its second name too.
+#[cfg(all(feature = "mpi", not(feature = "off")))]
+pub mod mpi {
+    pub use crate::collectors::mpi::wrappers::{
+        collectives, communicators, files, messages, opening, windows,
+    };
+    pub use crate::session::mpi::stand_aside;
+
+    pub mod arguments {
+        pub use crate::os::mpi::arguments::*;
+    }
+
+    pub mod startup {
+        pub use crate::session::mpi::{large, plain};
+    }
+
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __export_pmpi {
+        () => {
+            use $crate::__mpi_twin;
+            $crate::__pmpi_startup!();
+            $crate::__pmpi_messages!();
+            $crate::__pmpi_collectives!();
+            $crate::__pmpi_communicators!();
+            $crate::__pmpi_windows!();
+            $crate::__pmpi_opening!();
+            $crate::__pmpi_files!();
+        };
+    }
+}

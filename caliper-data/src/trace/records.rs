@@ -42,7 +42,7 @@ pub enum Operation {
     Receive { communicator: u64, from: Envelope },
     /// A non-blocking receive takes its place in the order of matching.
     Post { communicator: u64, request: u64 },
-    /// A request has ended. `status` counts only if it was a `Post`.
+    /// A request has ended. `status` counts only if it was a `Post` or a `Read`.
     Complete {
         request: u64,
         status: Option<Envelope>,
@@ -76,6 +76,18 @@ pub enum Operation {
     Intent(Intent),
     /// The call did what it intended, and failed because its message was too long for the buffer.
     Truncated,
+    /// One block of a neighbourhood collective, which is a message. A call's blocks share its request.
+    Neighbour {
+        communicator: u64,
+        is_sent: bool,
+        peer: u32,
+        bytes: u64,
+        request: Option<u64>,
+    },
+    /// Bytes moved to or from a file or a window, with no call of a partner.
+    Access { sent: u64, received: u64 },
+    /// A non-blocking read of a file. The status of its `Complete` has the bytes.
+    Read { request: u64 },
 }
 
 /// The messages that a receive accepts. `None` is a wildcard.

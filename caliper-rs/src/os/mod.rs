@@ -6,6 +6,8 @@ pub mod host;
 pub mod job;
 pub mod marks;
 pub mod modules;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 pub mod process;
 #[cfg(any(
     reads_stacks,

@@ -24,6 +24,8 @@ pub enum Kind {
     HardwareCounters,
     #[cfg(all(feature = "mpi", not(feature = "off")))]
     Requests,
+    #[cfg(all(feature = "mpi", not(feature = "off")))]
+    UnknownMpi,
 }
 
 static SEEN: AtomicU32 = AtomicU32::new(0);

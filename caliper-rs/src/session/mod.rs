@@ -12,7 +12,7 @@ mod gather;
 mod meeting;
 pub mod merge;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
-mod mpi;
+pub mod mpi;
 pub mod output;
 mod pace;
 pub mod profile;

@@ -73,6 +73,9 @@ impl Ends {
                     | Operation::Freed { .. }
                     | Operation::Prepared { .. }
                     | Operation::Intent(_)
+                    | Operation::Neighbour { .. }
+                    | Operation::Access { .. }
+                    | Operation::Read { .. }
                     | Operation::Truncated => continue,
                     Operation::Fetch { request, .. } => (None, request),
                     Operation::Collective {

@@ -1,7 +1,7 @@
 //! What events refer to: the clock, hosts, ranks, threads, regions and communicators.
 
 use anyhow::Result;
-use caliper_data::mpi::{Action, Function, Pattern};
+use caliper_data::mpi::{Action, Collective, Function, Pattern};
 use foldhash::HashMap;
 
 use super::encoding::Field::{self, Byte, Number, Text, Undefined};
@@ -140,7 +140,10 @@ impl<'a> Definitions<'a> {
             let groups: &Vec<Vec<usize>> = &groups[collective.communicator as usize];
             let ends = collective.parts.iter().filter_map(|part| part.end);
             let ended = ends.filter(|&end| trace.call(end).has_returned());
-            ended.count() == groups.iter().map(Vec::len).sum::<usize>()
+            // OTF2 has other records for these, which we do not write. They stay plain regions.
+            let kind = trace.site(collective.parts[0].call).meaning.collective();
+            kind != Some(Collective::OnWindowOrFile)
+                && ended.count() == groups.iter().map(Vec::len).sum::<usize>()
         });
         Self {
             is_whole: is_whole.collect(),

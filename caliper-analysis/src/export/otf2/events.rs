@@ -155,6 +155,6 @@ fn operation(collective: Option<Collective>) -> u8 {
         Some(Collective::Scan) => 14,
         Some(Collective::Exscan) => 15,
         Some(Collective::ReduceScatterBlock) => 16,
-        Some(Collective::MakeCommunicator) | None => 17,
+        Some(Collective::MakeCommunicator | Collective::OnWindowOrFile) | None => 17,
     }
 }

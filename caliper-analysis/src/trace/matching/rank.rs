@@ -8,12 +8,22 @@ use super::halves::{Channel, Gathering, Half, Halves, Vague};
 use crate::trace::communicators::{Communicators, Handles, View};
 use crate::trace::{Call, CallId, Part};
 
+/// The blocks of neighbourhood collectives have no tag. This one keeps them apart from other messages.
+const NEIGHBOUR_TAG: i32 = i32::MAX;
+
 /// What a request stands for.
 enum Pending {
     Send(usize),
     Receive(usize, Option<View>, Option<Wanted>),
     Fetch(usize),
-    Collective { communicator: u32, number: usize },
+    Collective {
+        communicator: u32,
+        number: usize,
+    },
+    /// The blocks of a neighbourhood collective.
+    Several(Vec<Pending>),
+    /// Of a file, by this call.
+    Read(CallId),
 }
 
 pub struct RankMatcher<'a> {
@@ -184,7 +194,49 @@ impl<'a> RankMatcher<'a> {
             }
             Operation::Intent(intent) => self.intend(call, intent),
             Operation::Truncated => {}
+            Operation::Neighbour {
+                communicator,
+                is_sent,
+                peer,
+                bytes,
+                request,
+            } => {
+                let tag = NEIGHBOUR_TAG;
+                let block = self.block(call, communicator, is_sent, Envelope { peer, tag, bytes });
+                match request.and_then(|request| self.requests.get_mut(&request)) {
+                    Some((started, Pending::Several(blocks))) if *started == call => {
+                        blocks.push(block)
+                    }
+                    _ if request.is_some() => {
+                        self.expect(call, request, Pending::Several(vec![block]))
+                    }
+                    _ => self.end(block, Some(call), None),
+                }
+            }
+            Operation::Access { sent, received } => self.count_bytes(call, sent, received),
+            Operation::Read { request } => self.expect(call, Some(request), Pending::Read(call)),
         }
+    }
+
+    fn block(
+        &mut self,
+        call: CallId,
+        communicator: u64,
+        is_sent: bool,
+        other: Envelope,
+    ) -> Pending {
+        if is_sent {
+            self.count_bytes(call, other.bytes, 0);
+            let (bytes, send) = (
+                Some(other.bytes),
+                self.send(call, communicator, other.peer, other.tag),
+            );
+            self.all.sends.push(Half { bytes, ..send });
+            return Pending::Send(self.all.sends.len() - 1);
+        }
+        let (receive, pending) = (self.all.receives.len(), self.post(call, communicator, None));
+        self.end(pending, None, Some(other));
+        Pending::Fetch(receive)
     }
 
     /// The call did not return, or its message was truncated.
@@ -301,6 +353,12 @@ impl<'a> RankMatcher<'a> {
                     part.end = call;
                 }
                 return;
+            }
+            Pending::Several(all) => {
+                return all.into_iter().for_each(|one| self.end(one, call, None));
+            }
+            Pending::Read(started) => {
+                return self.count_bytes(started, 0, status.map_or(0, |read| read.bytes));
             }
             Pending::Fetch(receive) => receive,
             Pending::Receive(receive, view, wanted) => {

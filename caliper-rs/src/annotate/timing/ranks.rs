@@ -3,16 +3,16 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_int;
-use std::mem::MaybeUninit;
 use std::time::Duration;
 
-use mpi_sys as ffi;
-
 use super::machine::{Machine, ThisProcess};
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{Comm, Handle, Slot};
+use crate::os::mpi::{library, pmpi};
 
 /// It has no destructor: freeing is collective, and a rank that panics is alone in doing so.
 pub struct AllRanks {
-    communicator: ffi::MPI_Comm,
+    communicator: Slot,
     process: ThisProcess,
 }
 
@@ -20,25 +20,23 @@ fn is_running() -> bool {
     let (mut started, mut ended) = (0, 0);
     // SAFETY: both calls are allowed at any time.
     unsafe {
-        ffi::PMPI_Initialized(&raw mut started);
-        ffi::PMPI_Finalized(&raw mut ended);
+        pmpi::Initialized(&raw mut started);
+        pmpi::Finalized(&raw mut ended);
     }
     started != 0 && ended == 0
 }
 
 impl AllRanks {
-    /// Collective. `None` unless MPI is running.
+    /// Collective. `None` unless an MPI that we know is running.
     pub fn join() -> Option<Self> {
-        let mut communicator = MaybeUninit::uninit();
-        // SAFETY: MPI runs, and the handle is read only after the call that fills it succeeded.
-        let communicator = unsafe {
-            if !is_running()
-                || ffi::PMPI_Comm_dup(ffi::RSMPI_COMM_WORLD, communicator.as_mut_ptr()) != 0
-            {
-                return None;
-            }
-            communicator.assume_init()
-        };
+        if !library::recognise() || !is_running() {
+            return None;
+        }
+        let mut communicator = Slot::default();
+        // SAFETY: MPI runs, and there is room for the handle.
+        if unsafe { pmpi::Comm_dup(Comm::world(), communicator.pointer()) } != SUCCESS {
+            return None;
+        }
         Some(Self {
             communicator,
             process: ThisProcess::new(),
@@ -48,7 +46,7 @@ impl AllRanks {
     pub fn leave(mut self) {
         if is_running() {
             // SAFETY: MPI runs, the communicator is ours, and `self` is consumed.
-            unsafe { ffi::PMPI_Comm_free(&raw mut self.communicator) };
+            unsafe { pmpi::Comm_free(self.communicator.pointer()) };
         }
     }
 }
@@ -66,13 +64,13 @@ impl Machine for AllRanks {
         let own = figures.to_vec();
         // SAFETY: both buffers hold that many doubles, and the communicator is alive.
         unsafe {
-            ffi::PMPI_Allreduce(
+            pmpi::Allreduce(
                 own.as_ptr().cast(),
                 figures.as_mut_ptr().cast(),
                 figures.len() as c_int,
-                ffi::RSMPI_DOUBLE,
-                ffi::RSMPI_MAX,
-                self.communicator,
+                Handle(abi().predefined.double),
+                Handle(abi().predefined.max),
+                self.communicator.handle(),
             )
         };
     }

@@ -1,24 +1,16 @@
 //! The bytes of collectives: what a rank supplies, and what it ends up with, its own share included.
 //! How MPI moves them is its secret. With `MPI_IN_PLACE` the figures are the same as without.
 
-use std::ffi::{c_int, c_void};
-
 use caliper_data::trace::Intent;
-use mpi_sys as ffi;
 
+use super::blocks::Blocks;
 use super::call::Call;
-use super::communicator::{self, Shape};
-use super::raw::{self, Comm, Datatype, Handle, Request};
+use super::communicator::{self, Communicator, Shape};
 use super::transfer::Kind;
 use crate::collectors::trace::mpi::Operation;
-
-/// A buffer argument as blocks, one for each rank or one in all.
-#[derive(Clone, Copy)]
-pub enum Blocks {
-    Equal(c_int, Datatype),
-    Counted(*const c_int, Datatype),
-    Typed(*const c_int, *const Datatype),
-}
+use crate::os::mpi::abi::abi;
+use crate::os::mpi::arguments::{Comm, Handle, Request, c_int};
+use crate::os::mpi::library;
 
 /// Who gives what to whom. Arguments that MPI ignores on this rank may hold anything.
 #[derive(Clone, Copy)]
@@ -37,57 +29,13 @@ pub enum Collective {
     ReduceScatter(Blocks),
     Scan(Blocks),
     ExclusiveScan(Blocks),
-}
-
-impl Blocks {
-    /// `None` if the data is in the call's other buffer.
-    #[inline(always)]
-    pub fn at(self, buffer: *const c_void) -> Option<Self> {
-        (!raw::is_in_place(buffer)).then_some(self)
-    }
-
-    /// # Safety
-    /// MPI has accepted the argument, and it has a block for `rank`.
-    #[inline(always)]
-    unsafe fn one(self, rank: c_int) -> u64 {
-        let at = rank as usize;
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                Self::Equal(count, datatype) => raw::bytes(count, datatype),
-                Self::Counted(counts, datatype) => raw::bytes(*counts.add(at), datatype),
-                Self::Typed(counts, datatypes) => raw::bytes(*counts.add(at), *datatypes.add(at)),
-            }
-        }
-    }
-
-    /// # Safety
-    /// MPI has accepted the argument, and it has `ranks` blocks.
-    #[inline(always)]
-    unsafe fn all(self, ranks: c_int) -> u64 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self {
-                Self::Equal(count, datatype) => {
-                    raw::bytes(i64::from(count) * i64::from(ranks), datatype)
-                }
-                Self::Counted(counts, datatype) => {
-                    let counts = raw::array(counts, ranks).iter().copied();
-                    raw::bytes(counts.map(i64::from).sum::<i64>(), datatype)
-                }
-                Self::Typed(..) => (0..ranks).map(|rank| self.one(rank)).sum(),
-            }
-        }
-    }
+    /// A block for each destination, and one from each source.
+    Neighbours(Blocks, Blocks),
 }
 
 impl Shape {
     fn is_root(self, root: c_int) -> bool {
-        root == if self.is_inter {
-            ffi::MPI_ROOT
-        } else {
-            self.rank
-        }
+        root == if self.is_inter { abi().root } else { self.rank }
     }
 }
 
@@ -107,11 +55,47 @@ impl Collective {
         }
     }
 
+    /// How many items MPI reads on this rank from the arrays that describe the data, and from those
+    /// that describe the room for it. `None` if there are no arrays, or the MPI is unknown.
+    ///
+    /// # Safety
+    /// As for the call itself.
+    #[inline]
+    pub unsafe fn array_lengths(self, comm: Comm) -> Option<[c_int; 2]> {
+        let lengths = |communicator: Communicator| {
+            let shape = communicator.shape();
+            let peers_if = |applies: bool| if applies { shape.peers } else { 0 };
+            match self {
+                Self::Gather(.., root) | Self::Scatter(.., root) => {
+                    [peers_if(shape.is_root(root)); 2]
+                }
+                Self::AllToAll(out, _) => [peers_if(out.is_some()), shape.peers],
+                Self::ReduceScatter(_) => [shape.size; 2],
+                Self::Neighbours(..) => {
+                    let neighbours = communicator.neighbours();
+                    [&neighbours.destinations, &neighbours.sources].map(|it| it.len() as c_int)
+                }
+                _ => [shape.peers; 2],
+            }
+        };
+        let has_arrays = match self {
+            Self::Gather(_, all, _) | Self::Scatter(all, ..) | Self::ReduceScatter(all) => {
+                all.has_arrays()
+            }
+            Self::AllGather(_, all) | Self::AllToAll(_, all) | Self::Neighbours(_, all) => {
+                all.has_arrays()
+            }
+            _ => false,
+        };
+        // SAFETY: MPI rejects a faulty communicator here as it would in the call.
+        (has_arrays && library::recognise()).then(|| unsafe { communicator::with(comm, lengths) })
+    }
+
     /// Sent and received.
     ///
     /// # Safety
     /// MPI has accepted the arguments on a communicator of this shape.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn bytes(self, shape: Shape) -> (u64, u64) {
         let Shape { rank, peers, .. } = shape;
         let only_if = |applies: bool, bytes: &dyn Fn() -> u64| if applies { bytes() } else { 0 };
@@ -130,7 +114,7 @@ impl Collective {
                 )
             };
             match self {
-                Self::Barrier => (0, 0),
+                Self::Barrier | Self::Neighbours(..) => (0, 0),
                 Self::Broadcast(data, root) if shape.is_root(root) => (data.one(rank), 0),
                 Self::Broadcast(data, root) => (0, only_if(has_block(root), &|| data.one(rank))),
                 Self::Reduce(data, root) => (
@@ -158,8 +142,12 @@ impl Collective {
 impl Call {
     #[inline(always)]
     pub fn will_take_part(&self, collective: Collective, comm: Comm) {
-        let (communicator, root) = (comm.number(), collective.root());
-        self.intend(|| Some(Intent::Collective { communicator, root }));
+        if !matches!(collective, Collective::Neighbours(..)) {
+            self.intend(|| {
+                let (communicator, root) = (comm.number(), collective.root());
+                Some(Intent::Collective { communicator, root })
+            });
+        }
     }
 
     /// A non-blocking collective counts when it starts, since it cannot be cancelled or fall short.
@@ -168,6 +156,10 @@ impl Call {
     /// MPI has just accepted these arguments.
     #[inline(always)]
     pub unsafe fn took_part(&self, collective: Collective, comm: Comm, request: Option<Request>) {
+        if let Collective::Neighbours(out, back) = collective {
+            // SAFETY: the caller's promise.
+            return unsafe { self.exchanged(out, back, comm, request) };
+        }
         // SAFETY: the caller's promise.
         let (sent, received) = unsafe {
             communicator::with(comm, |communicator| collective.bytes(communicator.shape()))

@@ -3,13 +3,13 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use mpi_sys as ffi;
-
-use super::raw::{Comm, SUCCESS};
+use super::topology::Neighbours;
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{Comm, Handles, Slot};
+use crate::os::mpi::pmpi;
 
 const NOT_LOOKED_UP: u32 = u32::MAX - 1;
 /// A process that was spawned or connected to.
@@ -23,7 +23,7 @@ static FREED: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     /// The last other communicator that the thread used, and `FREED` at the time.
-    static RECENT: Cell<Option<(Comm, u64, *const Facts)>> = const { Cell::new(None) };
+    static RECENT: Cell<Option<(u64, u64, *const Facts)>> = const { Cell::new(None) };
 }
 
 #[derive(Default)]
@@ -31,6 +31,7 @@ struct Facts {
     shape: OnceLock<Shape>,
     /// Filled rank by rank, since Open MPI searches the whole world for each.
     world_ranks: OnceLock<Box<[AtomicU32]>>,
+    neighbours: OnceLock<Neighbours>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +55,7 @@ pub struct Communicator<'a> {
 pub unsafe fn start() {
     let (mut key, nothing) = (0, std::ptr::null_mut());
     // SAFETY: the callbacks have the types that MPI expects.
-    if unsafe { ffi::PMPI_Comm_create_keyval(Some(copy), Some(delete), &raw mut key, nothing) }
+    if unsafe { pmpi::Comm_create_keyval(pmpi::never_copy, delete, &raw mut key, nothing) }
         == SUCCESS
     {
         let _ = KEY.set(key);
@@ -81,14 +82,14 @@ pub unsafe fn with<R>(handle: Comm, work: impl FnOnce(Communicator) -> R) -> R {
 unsafe fn facts_of<'a>(handle: Comm) -> Option<&'a Facts> {
     // SAFETY: the handle is valid, and its attribute lives as long as it does.
     unsafe {
-        if handle == ffi::RSMPI_COMM_WORLD {
+        if handle.is(abi().predefined.comm_world) {
             return Some(WORLD.get_or_init(Facts::default));
         }
-        let freed = FREED.load(Relaxed);
+        let (number, freed) = (handle.number(), FREED.load(Relaxed));
         match RECENT.get() {
-            Some((recent, then, facts)) if (recent, then) == (handle, freed) => facts.as_ref(),
+            Some((recent, then, facts)) if (recent, then) == (number, freed) => facts.as_ref(),
             _ => (attached(handle).or_else(|| attach(handle)))
-                .inspect(|&facts| RECENT.set(Some((handle, freed, facts)))),
+                .inspect(|&facts| RECENT.set(Some((number, freed, facts)))),
         }
     }
 }
@@ -97,7 +98,7 @@ unsafe fn attached<'a>(handle: Comm) -> Option<&'a Facts> {
     let (mut facts, mut found) = (std::ptr::null::<Facts>(), 0);
     // SAFETY: the handle is valid, and values under our key are boxed `Facts`.
     unsafe {
-        ffi::PMPI_Comm_get_attr(handle, *KEY.get()?, (&raw mut facts).cast(), &raw mut found);
+        pmpi::Comm_get_attr(handle, *KEY.get()?, (&raw mut facts).cast(), &raw mut found);
         facts.as_ref().filter(|_| found != 0)
     }
 }
@@ -112,23 +113,10 @@ unsafe fn attach<'a>(handle: Comm) -> Option<&'a Facts> {
     unsafe {
         attached(handle).or_else(|| {
             let facts = Box::into_raw(Box::<Facts>::default());
-            ffi::PMPI_Comm_set_attr(handle, key, facts.cast());
+            pmpi::Comm_set_attr(handle, key, facts.cast());
             facts.as_ref()
         })
     }
-}
-
-unsafe extern "C" fn copy(
-    _: Comm,
-    _: c_int,
-    _: *mut c_void,
-    _: *mut c_void,
-    _: *mut c_void,
-    is_copied: *mut c_int,
-) -> c_int {
-    // SAFETY: MPI passes room for the answer.
-    unsafe { is_copied.write(0) };
-    SUCCESS
 }
 
 unsafe extern "C" fn delete(_: Comm, _: c_int, facts: *mut c_void, _: *mut c_void) -> c_int {
@@ -138,7 +126,14 @@ unsafe extern "C" fn delete(_: Comm, _: c_int, facts: *mut c_void, _: *mut c_voi
     SUCCESS
 }
 
-impl Communicator<'_> {
+impl<'a> Communicator<'a> {
+    pub fn neighbours(self) -> &'a Neighbours {
+        // SAFETY: the communicator is alive.
+        once(&self.facts.neighbours, || unsafe {
+            Neighbours::of(self.handle, self.shape().rank)
+        })
+    }
+
     #[inline]
     pub fn shape(self) -> Shape {
         *once(&self.facts.shape, || self.ask_for_shape())
@@ -147,8 +142,7 @@ impl Communicator<'_> {
     /// Of the process that `rank` means in a call on this communicator.
     #[inline]
     pub fn world_rank(self, rank: c_int) -> Option<u32> {
-        // SAFETY: a constant.
-        if self.handle == unsafe { ffi::RSMPI_COMM_WORLD } {
+        if self.handle.is(abi().predefined.comm_world) {
             return u32::try_from(rank).ok();
         }
         let unknown = |_| AtomicU32::new(NOT_LOOKED_UP);
@@ -166,8 +160,7 @@ impl Communicator<'_> {
     pub fn groups(self) -> [Vec<u32>; 2] {
         let shape = self.shape();
         let all = |size, is_remote| self.translate(&Vec::from_iter(0..size), is_remote);
-        // SAFETY: a constant.
-        if self.handle == unsafe { ffi::RSMPI_COMM_WORLD } {
+        if self.handle.is(abi().predefined.comm_world) {
             [(0..shape.size as u32).collect(), Vec::new()]
         } else if shape.is_inter {
             [all(shape.size, false), all(shape.peers, true)]
@@ -181,12 +174,12 @@ impl Communicator<'_> {
         let (mut rank, mut size, mut is_inter) = (0, 0, 0);
         // SAFETY: the communicator is alive, and only an intercommunicator has a remote size.
         unsafe {
-            ffi::PMPI_Comm_rank(self.handle, &raw mut rank);
-            ffi::PMPI_Comm_size(self.handle, &raw mut size);
-            ffi::PMPI_Comm_test_inter(self.handle, &raw mut is_inter);
+            pmpi::Comm_rank(self.handle, &raw mut rank);
+            pmpi::Comm_size(self.handle, &raw mut size);
+            pmpi::Comm_test_inter(self.handle, &raw mut is_inter);
             let mut peers = size;
             if is_inter != 0 {
-                ffi::PMPI_Comm_remote_size(self.handle, &raw mut peers);
+                pmpi::Comm_remote_size(self.handle, &raw mut peers);
             }
             Shape {
                 rank,
@@ -198,34 +191,43 @@ impl Communicator<'_> {
     }
 
     /// `ranks` are in the local group, or else in the remote group of an intercommunicator.
-    #[cold]
     fn translate(self, ranks: &[c_int], are_remote: bool) -> Vec<u32> {
-        let (mut group, mut world) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        let mut translated = vec![-1; ranks.len()];
         let group_of = match are_remote {
-            true => ffi::PMPI_Comm_remote_group,
-            false => ffi::PMPI_Comm_group,
+            true => pmpi::Comm_remote_group,
+            false => pmpi::Comm_group,
         };
-        // SAFETY: the communicator is alive, the groups are read only once MPI has made them, and
-        // both arrays have the length that is passed.
-        unsafe {
-            if group_of(self.handle, group.as_mut_ptr()) == SUCCESS
-                && ffi::PMPI_Comm_group(ffi::RSMPI_COMM_WORLD, world.as_mut_ptr()) == SUCCESS
-            {
-                ffi::PMPI_Group_translate_ranks(
-                    group.assume_init(),
-                    ranks.len() as c_int,
-                    ranks.as_ptr(),
-                    world.assume_init(),
-                    translated.as_mut_ptr(),
-                );
-                ffi::PMPI_Group_free(group.as_mut_ptr());
-                ffi::PMPI_Group_free(world.as_mut_ptr());
-            }
-        }
-        let in_world = |rank| u32::try_from(rank).unwrap_or(OUTSIDE_THE_WORLD);
-        translated.into_iter().map(in_world).collect()
+        // SAFETY: the communicator is alive.
+        unsafe { translate(ranks, |group| group_of(self.handle, group)) }
     }
+}
+
+/// The world ranks of `ranks` in a group, with `u32::MAX` for a process of another world.
+///
+/// # Safety
+/// MPI runs, and `make_group` is its call that gives a group with these ranks.
+#[cold]
+pub unsafe fn translate(ranks: &[c_int], make_group: impl FnOnce(Handles) -> c_int) -> Vec<u32> {
+    let (mut group, mut world) = (Slot::default(), Slot::default());
+    let mut translated = vec![-1; ranks.len()];
+    // SAFETY: the groups are read only once MPI has made them, and both arrays have the length that
+    // is passed.
+    unsafe {
+        if make_group(group.pointer()) == SUCCESS
+            && pmpi::Comm_group(Comm::world(), world.pointer()) == SUCCESS
+        {
+            pmpi::Group_translate_ranks(
+                group.handle(),
+                ranks.len() as c_int,
+                ranks.as_ptr(),
+                world.handle(),
+                translated.as_mut_ptr(),
+            );
+            pmpi::Group_free(group.pointer());
+            pmpi::Group_free(world.pointer());
+        }
+    }
+    let in_world = |rank| u32::try_from(rank).unwrap_or(OUTSIDE_THE_WORLD);
+    translated.into_iter().map(in_world).collect()
 }
 
 /// Unlike `get_or_init`, this makes no thread wait for one that is inside MPI.

@@ -1,20 +1,17 @@
 //! The waits and tests. MPI overwrites the handles that it completes, so they are copied first.
 
 use std::cell::Cell;
-use std::ffi::c_int;
-use std::mem::MaybeUninit;
-
-use mpi_sys as ffi;
 
 use super::call::Call;
 use super::ledger;
-use super::raw::{self, Request, SUCCESS, Status};
 use super::requests::Cutoff;
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{Handles, Request, SpareStatus, Statuses, c_int};
 
 #[derive(Default)]
 struct Buffers {
     requests: Vec<Request>,
-    statuses: Vec<MaybeUninit<Status>>,
+    statuses: Vec<SpareStatus>,
 }
 
 thread_local! {
@@ -25,10 +22,10 @@ thread_local! {
 /// One wait or test, from before the call until after it.
 pub struct Completion {
     buffers: Box<Buffers>,
-    requests: *const Request,
+    requests: Handles,
     cutoff: Cutoff,
     /// What to pass to MPI: the program's statuses, or ours if it ignores them.
-    pub statuses: *mut Status,
+    pub statuses: Statuses,
 }
 
 /// Which requests a call says it has completed.
@@ -48,12 +45,9 @@ impl Completion {
     /// # Safety
     /// `requests` is null or holds `count` handles.
     #[inline]
-    pub unsafe fn of_any(count: c_int, requests: *const Request, status: *mut Status) -> Self {
-        // SAFETY: the caller's promise, and a constant.
-        unsafe {
-            let is_ignored = status == ffi::RSMPI_STATUS_IGNORE;
-            Self::new(count, requests, status, is_ignored.then_some(1))
-        }
+    pub unsafe fn of_any(count: c_int, requests: Handles, status: Statuses) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(count, requests, status, status.are_ignored().then_some(1)) }
     }
 
     /// For a call that gives up to `count` statuses.
@@ -61,31 +55,29 @@ impl Completion {
     /// # Safety
     /// `requests` is null or holds `count` handles.
     #[inline]
-    pub unsafe fn of_many(count: c_int, requests: *const Request, statuses: *mut Status) -> Self {
-        // SAFETY: the caller's promise, and a constant.
-        unsafe {
-            let own = (statuses == ffi::RSMPI_STATUSES_IGNORE).then_some(count.max(0) as usize);
-            Self::new(count, requests, statuses, own)
-        }
+    pub unsafe fn of_many(count: c_int, requests: Handles, statuses: Statuses) -> Self {
+        let own = statuses.are_ignored().then_some(count.max(0) as usize);
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(count, requests, statuses, own) }
     }
 
     #[inline]
     unsafe fn new(
         count: c_int,
-        requests: *const Request,
-        statuses: *mut Status,
+        requests: Handles,
+        statuses: Statuses,
         own_statuses: Option<usize>,
     ) -> Self {
         let spare = SPARE.try_with(Cell::take);
         let mut buffers = spare.ok().flatten().unwrap_or_default();
         buffers.requests.clear();
         // SAFETY: the caller's promise.
-        (buffers.requests).extend_from_slice(unsafe { raw::array(requests, count) });
+        (buffers.requests).extend(unsafe { requests.each(count) });
         let statuses = own_statuses.map_or(statuses, |needed| {
             if buffers.statuses.len() < needed {
-                buffers.statuses.resize(needed, MaybeUninit::zeroed());
+                buffers.statuses.resize(needed, SpareStatus::default());
             }
-            buffers.statuses.as_mut_ptr().cast()
+            Statuses::within(&mut buffers.statuses)
         });
         Self {
             buffers,
@@ -102,7 +94,7 @@ impl Completion {
     #[inline]
     pub unsafe fn finish<'a>(self, call: &Call, code: c_int, done: impl FnOnce() -> Done<'a>) {
         let before = &self.buffers.requests;
-        let some_failed = code == ffi::MPI_ERR_IN_STATUS as c_int;
+        let some_failed = code == abi().err_in_status;
         let mut completed_despite_failure = Vec::new();
         let mut complete = |index: c_int, position: usize| {
             // `MPI_UNDEFINED`, for a call with no active request, is negative.
@@ -110,9 +102,9 @@ impl Completion {
                 return;
             };
             // SAFETY: MPI has filled a status for each request that it reports.
-            let status = unsafe { &*self.statuses.add(position) };
+            let status = unsafe { self.statuses.at(position) };
             if some_failed {
-                if status.MPI_ERROR != SUCCESS {
+                if status.error() != SUCCESS {
                     return;
                 }
                 completed_despite_failure.push(index as usize);
@@ -139,10 +131,10 @@ impl Completion {
     unsafe fn forget_failed(&self, call: &Call, mut completed: Vec<usize>) {
         let before = &self.buffers.requests;
         // SAFETY: the array has the length that it had before the call.
-        let after = unsafe { raw::array(self.requests, before.len() as c_int) };
+        let after = unsafe { self.requests.each(before.len() as c_int) };
         completed.sort_unstable();
-        for (index, (&before, &after)) in before.iter().zip(after).enumerate() {
-            if before != after && completed.binary_search(&index).is_err() {
+        for (index, (&before, after)) in before.iter().zip(after).enumerate() {
+            if before.number() != after.number() && completed.binary_search(&index).is_err() {
                 call.failed(before, self.cutoff);
             }
         }

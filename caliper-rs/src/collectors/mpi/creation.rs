@@ -1,13 +1,13 @@
 //! Tells the trace what each communicator's handle means. This goes on while nothing records,
 //! since a session may start later.
 
-use mpi_sys as ffi;
-
 use super::call::Call;
 use super::collectives::Collective;
 use super::communicator;
-use super::raw::{Comm, Handle, Request};
 use crate::collectors::trace::mpi::{self as trace, Origin};
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{Comm, Handle, Request, Slot};
+use crate::os::mpi::pmpi;
 
 /// Open MPI takes time in the square of the ranks to list a communicator's members. Larger jobs pay
 /// for that only while they are traced.
@@ -18,10 +18,14 @@ const MAX_RANKS_LISTED_IN_ADVANCE: i32 = 1024;
 pub unsafe fn list_predefined() {
     // SAFETY: MPI runs, and the parent is null or valid.
     unsafe {
-        let mut parent = ffi::RSMPI_COMM_NULL;
-        ffi::PMPI_Comm_get_parent(&raw mut parent);
-        for comm in [ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_SELF, parent] {
-            list(comm, comm, Origin::default());
+        let mut parent = Slot::default();
+        let has_answered = pmpi::Comm_get_parent(parent.pointer()) == SUCCESS;
+        let predefined = [Comm::world(), Handle(abi().predefined.comm_self)];
+        for comm in predefined
+            .into_iter()
+            .chain(has_answered.then(|| parent.handle()))
+        {
+            list(comm.number(), comm, Origin::default());
         }
     }
 }
@@ -30,16 +34,16 @@ pub unsafe fn list_predefined() {
 ///
 /// # Safety
 /// `model` is null or valid.
-unsafe fn list(new: Comm, model: Comm, origin: Origin) {
+unsafe fn list(new: u64, model: Comm, origin: Origin) {
     // SAFETY: MPI runs, and the caller vouches for the model.
     unsafe {
-        let world = ffi::RSMPI_COMM_WORLD;
-        let is_cheap = new == world
-            || new == ffi::RSMPI_COMM_SELF
+        let (world, predefined) = (Comm::world(), &abi().predefined);
+        let is_cheap = new == predefined.comm_world as u64
+            || new == predefined.comm_self as u64
             || communicator::with(world, |world| world.shape().size) <= MAX_RANKS_LISTED_IN_ADVANCE;
-        if model != ffi::RSMPI_COMM_NULL && (is_cheap || trace::is_on()) {
+        if !model.is(predefined.comm_null) && (is_cheap || trace::is_on()) {
             let [members, remote] = communicator::with(model, |model| model.groups());
-            trace::communicator_created(new.number(), &members, &remote, origin);
+            trace::communicator_created(new, &members, &remote, origin);
         }
     }
 }
@@ -64,8 +68,8 @@ impl Call {
         let parent = parent.map(Handle::number);
         // SAFETY: the caller's promise.
         unsafe {
-            list(new, new, Origin { parent, tag });
-            if new != ffi::RSMPI_COMM_NULL {
+            list(new.number(), new, Origin { parent, tag });
+            if !new.is(abi().predefined.comm_null) {
                 self.took_part(Collective::Barrier, new, None);
             }
         }
@@ -79,7 +83,19 @@ impl Call {
         // SAFETY: the caller's promise.
         unsafe {
             self.took_part(Collective::Barrier, parent, None);
-            list(new, new, child_of(parent));
+            list(new.number(), new, child_of(parent));
+        }
+    }
+
+    /// All of `comm` have made a window or opened a file, which the trace knows as a communicator.
+    ///
+    /// # Safety
+    /// MPI has just accepted `comm`.
+    pub unsafe fn opened(&self, new: u64, comm: Comm) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.took_part(Collective::Barrier, comm, None);
+            list(new, comm, child_of(comm));
         }
     }
 
@@ -91,7 +107,7 @@ impl Call {
         // SAFETY: the caller's promise.
         unsafe {
             self.took_part(Collective::Barrier, parent, request);
-            list(new, parent, child_of(parent));
+            list(new.number(), parent, child_of(parent));
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Ledger {
     pub transfers: Requests<Transfer>,
     /// What each start of a persistent request does.
     pub persistent: Requests<Order>,
+    /// The world ranks that each window's targets were found to have.
+    pub targets: HashMap<u64, HashMap<i32, Option<u32>>>,
     peers: HashMap<u32, &'static Peer>,
 }
 

@@ -1,22 +1,22 @@
 //! Point-to-point messages. A message's bytes go to the call that started its send or receive.
 
-use std::ffi::c_int;
-
 use caliper_data::trace::{Intent, Wanted};
 
 use super::call::Call;
-use super::raw::{self, Comm, Datatype, Handle, Message, Request, Status};
 use super::requests::Cutoff;
 use super::transfer::{Kind, Order, Transfer};
-use super::{communicator, ledger};
+use super::{communicator, ledger, raw};
 use crate::collectors::trace::mpi::{Envelope, Operation};
+use crate::os::mpi::arguments::{
+    Comm, Datatype, Handle, Message, Request, SpareStatus, Status, c_int,
+};
 
 impl Order {
     /// # Safety
     /// MPI has just accepted these arguments.
     #[inline(always)]
     pub unsafe fn send(
-        count: c_int,
+        count: impl Into<i64>,
         datatype: Datatype,
         to: c_int,
         tag: c_int,
@@ -118,7 +118,7 @@ impl Call {
 
     /// A blocking receive has returned.
     #[inline(always)]
-    pub fn received(&self, status: &Status, comm: Comm) {
+    pub fn received(&self, status: Status, comm: Comm) {
         if let Some(from) = envelope(status) {
             self.add_bytes(0, from.bytes);
             let communicator = comm.number();
@@ -128,7 +128,7 @@ impl Call {
 
     /// A probe has found something, and taken it if it gives a `message`.
     #[inline(always)]
-    pub fn probed(&self, status: &Status, comm: Comm, message: Option<Message>) {
+    pub fn probed(&self, status: Status, comm: Comm, message: Option<Message>) {
         self.note(|| {
             Some(Operation::Probe {
                 communicator: comm.number(),
@@ -140,7 +140,7 @@ impl Call {
 
     /// The blocking receive of a matched message has returned.
     #[inline(always)]
-    pub fn fetched(&self, message: Message, status: &Status) {
+    pub fn fetched(&self, message: Message, status: Status) {
         if let Some(from) = envelope(status) {
             self.add_bytes(0, from.bytes);
             let message = message.number();
@@ -178,7 +178,7 @@ impl Call {
 
     /// This call has completed the request, as it was at `cutoff`.
     #[inline(always)]
-    pub fn completed(&self, request: Request, cutoff: Cutoff, status: &Status) {
+    pub fn completed(&self, request: Request, cutoff: Cutoff, status: Status) {
         let request = request.number();
         let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, cutoff)) else {
             return;
@@ -192,6 +192,15 @@ impl Call {
         }
         let status = match transfer.kind {
             Kind::Receive => envelope(status).inspect(|from| transfer.row.add_received(from.bytes)),
+            Kind::Read => {
+                let bytes = raw::received_bytes(status);
+                transfer.row.add_received(bytes);
+                Some(Envelope {
+                    peer: 0,
+                    tag: 0,
+                    bytes,
+                })
+            }
             Kind::Send { .. } | Kind::Collective => None,
         };
         self.note(|| Some(Operation::Complete { request, status }));
@@ -216,12 +225,13 @@ impl Call {
     pub unsafe fn settle_cancellation(&self, request: Request, cutoff: Cutoff) {
         let was_asked =
             ledger::with(|ledger| Some(ledger.transfers.get(request.number())?.may_be_cancelled));
+        let mut room = SpareStatus::default();
         if was_asked == Some(true)
             // SAFETY: the ledger holds only requests that MPI gave out and has not ended.
-            && let Some(status) = unsafe { raw::status_if_complete(request) }
-            && raw::was_cancelled(&status)
+            && let Some(status) = unsafe { raw::status_if_complete(request, &mut room) }
+            && raw::was_cancelled(status)
         {
-            self.completed(request, cutoff, &status);
+            self.completed(request, cutoff, status);
         }
     }
 
@@ -269,7 +279,7 @@ fn wanted(from: c_int, tag: c_int) -> Option<Wanted> {
 
 /// `times` is 1, or -1 to take the message back.
 #[inline]
-fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
+pub fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
     ledger::with(|ledger| {
         ledger
             .peer(world_rank?)
@@ -280,10 +290,10 @@ fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
 
 /// `None` if the source is `MPI_PROC_NULL`.
 #[inline]
-fn envelope(status: &Status) -> Option<Envelope> {
+fn envelope(status: Status) -> Option<Envelope> {
     Some(Envelope {
-        peer: status.MPI_SOURCE.try_into().ok()?,
-        tag: status.MPI_TAG,
+        peer: status.source().try_into().ok()?,
+        tag: status.tag(),
         bytes: raw::received_bytes(status),
     })
 }

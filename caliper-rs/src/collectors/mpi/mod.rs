@@ -1,4 +1,5 @@
-//! MPI, through its profiling interface: we define `MPI_*` and call `PMPI_*`.
+//! MPI, through its profiling interface: we define `MPI_*`, and pass each call on to the next
+//! definition, which is the MPI's own or another tool's.
 //!
 //! rsmpi holds a lock of its own across `MPI_Finalize`, so only raw calls are made here.
 //!
@@ -8,15 +9,21 @@
 //! - A wrapper never communicates, so ranks need not agree on what they record.
 #![allow(unsafe_code, non_snake_case)]
 
+mod access;
+mod blocks;
 pub mod call;
 mod collectives;
 pub mod communicator;
 mod completion;
 pub mod creation;
-mod generate;
+pub mod entry;
+pub mod generate;
 pub mod ledger;
 mod messages;
-pub mod raw;
+pub mod narrowing;
+mod neighbours;
+mod raw;
 mod requests;
+mod topology;
 mod transfer;
-mod wrappers;
+pub mod wrappers;

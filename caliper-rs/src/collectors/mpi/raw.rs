@@ -1,33 +1,10 @@
-//! Small questions to MPI, and the constants that differ between its implementations.
+//! Small questions to MPI.
 
-use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
-
-use mpi_sys as ffi;
-
-pub use ffi::{
-    MPI_Comm as Comm, MPI_Datatype as Datatype, MPI_Message as Message, MPI_Request as Request,
-    MPI_Status as Status,
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{
+    Datatype, Handle, In, Message, Request, SpareStatus, Status, c_int,
 };
-
-pub const SUCCESS: c_int = 0;
-
-/// A handle is a pointer in Open MPI and an integer in MPICH.
-pub trait Handle {
-    fn number(self) -> u64;
-}
-
-macro_rules! handles {
-    ($($handle:ty),*) => {$(
-        impl Handle for $handle {
-            #[inline]
-            fn number(self) -> u64 {
-                self.0 as u64
-            }
-        }
-    )*};
-}
-handles!(Comm, Message, Request);
+use crate::os::mpi::pmpi;
 
 /// The size of `count` items, without the gaps of a derived type.
 ///
@@ -40,23 +17,26 @@ pub unsafe fn bytes(count: impl Into<i64>, datatype: Datatype) -> u64 {
         return 0;
     }
     // SAFETY: the caller vouches for the type.
-    unsafe { ffi::PMPI_Type_size_x(datatype, &raw mut size) };
+    unsafe { pmpi::Type_size_x(datatype, &raw mut size) };
     (count as u64).saturating_mul(size.max(0) as u64)
 }
 
 /// Counted in bytes, because the receive's own type may be freed by now, or only partly filled.
 #[inline]
-pub fn received_bytes(status: &Status) -> u64 {
-    let mut bytes = 0;
+pub fn received_bytes(status: Status) -> u64 {
+    if let Some(bytes) = status.bytes() {
+        return bytes;
+    }
+    let (mut bytes, byte) = (0, Handle(abi().predefined.byte));
     // SAFETY: the type is predefined, and MPI only reads the status.
-    unsafe { ffi::PMPI_Get_elements_x(status, ffi::RSMPI_UINT8_T, &raw mut bytes) };
+    unsafe { pmpi::Get_elements_x(status, byte, &raw mut bytes) };
     bytes.max(0) as u64
 }
 
-pub fn was_cancelled(status: &Status) -> bool {
+pub fn was_cancelled(status: Status) -> bool {
     let mut flag = 0;
     // SAFETY: MPI only reads the status.
-    unsafe { ffi::PMPI_Test_cancelled(status, &raw mut flag) };
+    unsafe { pmpi::Test_cancelled(status, &raw mut flag) };
     flag != 0
 }
 
@@ -64,12 +44,12 @@ pub fn was_cancelled(status: &Status) -> bool {
 ///
 /// # Safety
 /// `request` is valid.
-pub unsafe fn status_if_complete(request: Request) -> Option<Status> {
-    let (mut flag, mut status) = (0, MaybeUninit::<Status>::zeroed());
-    // SAFETY: the caller vouches for the request, and a status is plain numbers.
+pub unsafe fn status_if_complete(request: Request, room: &mut SpareStatus) -> Option<Status> {
+    let (mut flag, status) = (0, room.pointer());
+    // SAFETY: the caller vouches for the request.
     unsafe {
-        let code = ffi::PMPI_Request_get_status(request, &raw mut flag, status.as_mut_ptr());
-        (code == SUCCESS && flag != 0).then(|| status.assume_init())
+        let code = pmpi::Request_get_status(request, &raw mut flag, status);
+        (code == SUCCESS && flag != 0).then(|| status.get())
     }
 }
 
@@ -78,50 +58,24 @@ pub fn is_truncation(code: c_int) -> bool {
     let mut class = SUCCESS;
     if code != SUCCESS {
         // SAFETY: MPI only writes the class.
-        unsafe { ffi::PMPI_Error_class(code, &raw mut class) };
+        unsafe { pmpi::Error_class(code, &raw mut class) };
     }
-    class == ffi::MPI_ERR_TRUNCATE as c_int
+    class == abi().err_truncate
 }
 
 #[inline]
 pub fn is_null_process(rank: c_int) -> bool {
-    // SAFETY: a constant.
-    rank == unsafe { ffi::RSMPI_PROC_NULL }
+    rank == abi().proc_null
 }
 
 #[inline]
 pub fn is_from_null_process(message: Message) -> bool {
-    // SAFETY: a constant.
-    message == unsafe { ffi::RSMPI_MESSAGE_NO_PROC }
+    message.is(abi().predefined.message_no_proc)
 }
 
-/// `MPI_IN_PLACE` is a macro that the bindings lack. It is 1 in Open MPI and in the standard ABI,
-/// whose `MPI_STATUS_IGNORE` is null, and -1 in MPICH's family, whose is not.
 #[inline]
-pub fn is_in_place(buffer: *const c_void) -> bool {
-    // SAFETY: a constant.
-    let is_mpich = !unsafe { ffi::RSMPI_STATUS_IGNORE }.is_null();
-    buffer.addr() == if is_mpich { usize::MAX } else { 1 }
-}
-
-/// Room for a status that the program ignores and we need.
-pub struct SpareStatus(MaybeUninit<Status>);
-
-impl SpareStatus {
-    #[inline]
-    pub fn new() -> Self {
-        Self(MaybeUninit::zeroed())
-    }
-
-    #[inline]
-    pub fn unless_given(&mut self, status: *mut Status) -> *mut Status {
-        // SAFETY: a constant.
-        if status == unsafe { ffi::RSMPI_STATUS_IGNORE } {
-            self.0.as_mut_ptr()
-        } else {
-            status
-        }
-    }
+pub fn is_in_place(buffer: In) -> bool {
+    buffer.addr() == abi().in_place
 }
 
 /// An array argument, which may be null if it is empty or the call is in error.

@@ -28,14 +28,19 @@ pub struct Transfer {
 
 #[derive(Clone, Copy)]
 pub enum Kind {
-    Send { world_rank: Option<u32>, bytes: u64 },
+    Send {
+        world_rank: Option<u32>,
+        bytes: u64,
+    },
     Receive,
+    /// From a file.
+    Read,
     Collective,
 }
 
 impl Entry for Transfer {
     fn is_needed(&self) -> bool {
-        matches!(self.kind, Kind::Receive)
+        matches!(self.kind, Kind::Receive | Kind::Read)
     }
 }
 

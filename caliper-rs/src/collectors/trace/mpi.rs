@@ -26,6 +26,10 @@
 //! | Collectives; blocking ones without a request | `Collective`, also for 0 bytes. `root` is `None` where there is none or it is negative |
 //! | `Comm_dup`, `Comm_split` and others that all of a communicator call | `Collective` on the parent, with 0 bytes |
 //! | `Comm_create_group`, `Intercomm_create` | `Collective` on the new communicator |
+//! | `Win_create` and the like, `File_open` | `Collective` on the communicator. The new handle is listed as a communicator |
+//! | `Win_fence`, `Win_free`, blocking collective calls on a file | `Collective` on that handle |
+//! | Neighbourhood collectives | `Neighbour`, for each block that has a peer and bytes |
+//! | `Put`, `Get` and the like, other reads and writes of a file | `Access`; a non-blocking read gives `Read` |
 //! | Any other function | None |
 //!
 //! A blocking send, receive, probe or collective also notes its `Intent` before the PMPI call, so that

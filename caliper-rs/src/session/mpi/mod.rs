@@ -4,55 +4,50 @@
 
 mod private_world;
 
-use std::ffi::{c_char, c_int};
-
-use mpi_sys as ffi;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::collectors::mpi::call::{Call, Function};
-use crate::collectors::mpi::raw::SUCCESS;
-use crate::collectors::mpi::{communicator, creation, ledger};
+use crate::collectors::mpi::generate::wrappers;
+use crate::collectors::mpi::{communicator, creation, entry, ledger};
 use crate::collectors::{trace, traffic};
 use crate::os::job::Job;
+use crate::os::mpi::abi::{SUCCESS, abi};
+use crate::os::mpi::arguments::{Comm, In, Out, c_int};
+use crate::os::mpi::{library, pmpi};
+use crate::os::stderr;
+use crate::recorder::notes::{self, Kind};
 use crate::recorder::registry;
 use crate::session::run::Run;
 use crate::session::{Ending, exits};
 
-/// # Safety
-/// As for MPI's own function.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MPI_Init(argc: *mut c_int, argv: *mut *mut *mut c_char) -> c_int {
-    static FUNCTION: Function = Function::new("MPI_Init");
-    // SAFETY: the arguments are the caller's.
-    initialise(&FUNCTION, || unsafe { ffi::PMPI_Init(argc, argv) })
+static STANDS_ASIDE: AtomicBool = AtomicBool::new(false);
+
+/// Makes every wrapper pass its calls straight on. For the preloaded library, before MPI starts, in a
+/// program that has wrappers of its own.
+pub fn stand_aside() {
+    STANDS_ASIDE.store(true, Relaxed);
 }
 
-/// # Safety
-/// As for MPI's own function.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MPI_Init_thread(
-    argc: *mut c_int,
-    argv: *mut *mut *mut c_char,
-    required: c_int,
-    provided: *mut c_int,
-) -> c_int {
-    static FUNCTION: Function = Function::new("MPI_Init_thread");
-    // SAFETY: the arguments are the caller's.
-    initialise(&FUNCTION, || unsafe {
-        ffi::PMPI_Init_thread(argc, argv, required, provided)
-    })
+wrappers! {
+    startup, __pmpi_startup: if !STANDS_ASIDE.load(Relaxed), in Call => |call, code|
+
+    [MPI_Init] (argc: Out, argv: Out) { around { initialise } }
+    [MPI_Init_thread] (argc: Out, argv: Out, required: c_int, provided: Out) { around { initialise } }
+    [MPI_Finalize] () { around { finalize } }
+    [MPI_Abort] (comm: Comm, status: c_int) { around { abort } }
+    ;
 }
 
-/// # Safety
-/// As for MPI's own function.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MPI_Finalize() -> c_int {
-    static FUNCTION: Function = Function::new("MPI_Finalize");
+fn finalize(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
+    if !entry::is_watched() {
+        return real();
+    }
     trace::mpi::ending();
     let finalize = || {
         // Callbacks may still communicate, but too late for the profile.
         traffic::stop();
-        // SAFETY: the caller asked for this.
-        unsafe { ffi::PMPI_Finalize() }
+        real()
     };
     let job = Job::current();
     // A lone rank needs no gather, so its session may record past this point.
@@ -61,7 +56,7 @@ pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     }
     let status = Run::around_finalize(|| {
         // A profile that goes on after MPI must not take this wait for the caller's work.
-        let _call = Call::begin(&FUNCTION);
+        let _call = Call::begin(function);
         finalize()
     });
     Job {
@@ -72,17 +67,33 @@ pub unsafe extern "C" fn MPI_Finalize() -> c_int {
     status
 }
 
-/// # Safety
-/// As for MPI's own function.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn MPI_Abort(communicator: ffi::MPI_Comm, code: c_int) -> c_int {
+fn abort(_: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
     exits::save_all(Ending::MpiAbort);
-    // SAFETY: the arguments are the caller's.
-    unsafe { ffi::PMPI_Abort(communicator, code) }
+    real()
+}
+
+#[cold]
+fn explain_unknown_mpi() {
+    match library::file() {
+        Some(file) => notes::once(Kind::UnknownMpi, || {
+            format!(
+                "MPI calls were not recorded, since {file} is neither Open MPI, nor of MPICH's \
+                 family, nor built for MPI's standard ABI"
+            )
+        }),
+        None => stderr::tell(
+            "MPI cannot start, since no MPI library is loaded. Link MPI as a shared library"
+                .to_owned(),
+        ),
+    }
 }
 
 fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_int {
     registry::start_if_awaited();
+    if !library::recognise() {
+        explain_unknown_mpi();
+        return real();
+    }
     // Our own set-up is part of start-up too. Outside this region it would be the caller's time.
     let _call = Call::begin(function);
     let before = Job::current();
@@ -95,14 +106,15 @@ fn initialise(function: &'static Function, real: impl FnOnce() -> c_int) -> c_in
     let (mut level, mut rank, mut size) = (0, 0, 1);
     // SAFETY: MPI has just started, and its thread level binds the program from now on.
     unsafe {
-        ffi::PMPI_Comm_rank(ffi::RSMPI_COMM_WORLD, &raw mut rank);
-        ffi::PMPI_Comm_size(ffi::RSMPI_COMM_WORLD, &raw mut size);
+        pmpi::Comm_rank(Comm::world(), &raw mut rank);
+        pmpi::Comm_size(Comm::world(), &raw mut size);
         communicator::start();
         creation::list_predefined();
-        if ffi::PMPI_Query_thread(&raw mut level) == SUCCESS && level < ffi::RSMPI_THREAD_MULTIPLE {
+        if pmpi::Query_thread(&raw mut level) == SUCCESS && level < abi().thread_multiple {
             ledger::stop_locking();
         }
     }
+    entry::start_watching();
     let job = Job {
         will_gather: size > 1,
         ..Job::new(rank as u32, size as u32)
