@@ -16,7 +16,7 @@ impl Hosts {
         compile.args(["-shared", "-fPIC", "-o", "second_host.so"]);
         scratch.run(compile.arg(repository("tests/c/second_host.c")));
         // Stands in for ssh, and like it passes no configuration on.
-        let shell = "#!/bin/sh\nshift\nunset CALI_CONFIG OMPI_CALI_CONFIG RAYON_NUM_THREADS\n\
+        let shell = "#!/bin/sh\nshift\nunset CALI_CONFIG OMPI_CALI_CONFIG CALI_PRELOAD OMPI_CALI_PRELOAD RAYON_NUM_THREADS\n\
                      LD_PRELOAD=\"${0%/*}/second_host.so\" exec sh -c \"$*\"\n";
         let path = scratch.path("remote-shell");
         std::fs::write(&path, shell).unwrap();

@@ -1,4 +1,5 @@
 //! Programs in other languages, which are compiled from `tests/programs` and recorded as they are.
 
 mod build;
+mod harm;
 mod processes;
