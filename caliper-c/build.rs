@@ -1,4 +1,4 @@
-//! Names the shared library, and keeps it small.
+//! Names the shared library, keeps it small, and says where its headers are.
 
 fn main() {
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
@@ -8,5 +8,7 @@ fn main() {
             "cargo::rustc-cdylib-link-arg=-Wl,-soname,libcaliper.so,-z,nodelete,--strip-debug"
         );
     }
+    let root = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo sets it");
+    println!("cargo::metadata=root={root}");
     println!("cargo::rerun-if-changed=build.rs");
 }

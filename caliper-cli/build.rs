@@ -1,28 +1,49 @@
-//! Lists the viewer's modules, so that a new file is embedded without being named anywhere.
+//! Lists the files that `cali` holds, so that a new one is embedded without being named anywhere.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=viewer");
-    let mut modules = Vec::new();
-    collect(Path::new("viewer"), &mut modules)?;
-    modules.sort();
-    let entry = |name: &String| {
-        format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {name:?}))),")
-    };
-    let entries: String = modules.iter().map(entry).collect();
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    fs::write(out.join("modules.rs"), format!("&[{entries}]"))
+    let folder = |variable| PathBuf::from(env::var_os(variable).expect("Cargo sets it"));
+    let out = folder("OUT_DIR");
+    let modules = table(&folder("CARGO_MANIFEST_DIR"), &["viewer"], &["js"])?;
+    fs::write(out.join("modules.rs"), modules)?;
+    let bindings = table(
+        &folder("DEP_CALIPER_ROOT"),
+        &["include", "lib", "python", "share"],
+        &["h", "f90", "pc", "py", "typed", "cmake"],
+    )?;
+    fs::write(out.join("bindings.rs"), bindings)
 }
 
-fn collect(folder: &Path, modules: &mut Vec<String>) -> io::Result<()> {
+/// Rust code for the name and text of each such file in these folders of `root`.
+fn table(root: &Path, folders: &[&str], extensions: &[&str]) -> io::Result<String> {
+    let mut files = Vec::new();
+    for folder in folders {
+        println!("cargo::rerun-if-changed={}", root.join(folder).display());
+        collect(&root.join(folder), &mut files)?;
+    }
+    files.retain(|file| {
+        extensions
+            .iter()
+            .any(|it| file.extension() == Some(it.as_ref()))
+    });
+    files.sort();
+    let entry = |file: &PathBuf| {
+        let name = file.strip_prefix(root).unwrap_or(file).to_string_lossy();
+        format!("({:?}, include_str!({file:?})),", name.replace('\\', "/"))
+    };
+    Ok(format!(
+        "&[{}]",
+        files.iter().map(entry).collect::<String>()
+    ))
+}
+
+fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            collect(&path, modules)?;
-        } else if path.extension().is_some_and(|extension| extension == "js") {
-            modules.push(path.to_string_lossy().replace('\\', "/"));
+        match entry?.path() {
+            path if path.is_dir() => collect(&path, files)?,
+            path => files.push(path),
         }
     }
     Ok(())

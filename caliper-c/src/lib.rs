@@ -2,6 +2,8 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code)]
 
+mod annotations;
+mod kokkos;
 mod mpi;
 #[cfg(target_arch = "x86_64")]
 mod process;

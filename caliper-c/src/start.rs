@@ -1,13 +1,20 @@
 //! Starts recording when the library is loaded.
 
 use caliper::__private::{mpi, whole_process};
-use caliper_data::config_syntax::PRELOAD_VARIABLES;
+use caliper_data::config_syntax::{KOKKOS_VARIABLES, PRELOAD_VARIABLES};
 use caliper_data::launch::{self, Program};
+
+use crate::annotations::regions;
 
 /// Room for the handler that saves the profile when the stack has overflowed.
 const SIGNAL_STACK_BYTES: usize = 64 << 10;
 /// What `cali record` sets besides the configuration, whose names Open MPI passes on by itself.
-const FORWARDED: [&str; 2] = ["LD_PRELOAD", "ASAN_OPTIONS"];
+const FORWARDED: [&str; 4] = [
+    "LD_PRELOAD",
+    "ASAN_OPTIONS",
+    KOKKOS_VARIABLES[0],
+    KOKKOS_VARIABLES[1],
+];
 
 #[cfg_attr(not(test), used)]
 #[cfg_attr(not(test), unsafe(link_section = ".init_array"))]
@@ -19,9 +26,13 @@ extern "C" fn start() {
     let errno = unsafe { *libc::__errno_location() };
     #[cfg(target_arch = "x86_64")]
     crate::process::find_all();
+    crate::kokkos::yield_to_users_tool();
     match Program::at(&std::env::current_exe().unwrap_or_default()) {
         Program::Launcher => forward_to_other_hosts(),
-        Program::Recording => mpi::stand_aside(),
+        Program::Recording { section } => {
+            mpi::stand_aside();
+            regions::forward_to_host(section);
+        }
         // SAFETY: no thread of the program runs yet.
         Program::Compiler => unsafe { std::env::set_var(PRELOAD_VARIABLES[0], "off") },
         Program::Annotated => whole_process::start_annotated(),

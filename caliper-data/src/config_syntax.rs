@@ -5,6 +5,8 @@ pub const VARIABLE: &str = "CALI_CONFIG";
 pub const CONFIG_VARIABLES: [&str; 2] = [VARIABLE, "OMPI_CALI_CONFIG"];
 /// These take their place in a program that is preloaded and has no annotations.
 pub const PRELOAD_VARIABLES: [&str; 2] = ["CALI_PRELOAD", "OMPI_CALI_PRELOAD"];
+/// They name the library that Kokkos tells of its kernels. Older releases know only the second.
+pub const KOKKOS_VARIABLES: [&str; 2] = ["KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"];
 
 #[derive(Debug, PartialEq)]
 pub struct Item {

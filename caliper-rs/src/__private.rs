@@ -7,6 +7,23 @@ pub use crate::os::clock::now as clock_ticks;
 pub use crate::session::entry::start_main;
 pub use crate::session::whole_process;
 
+/// For the annotations of other languages.
+pub mod marks {
+    pub use crate::config::table::RECIPES;
+    pub use crate::os::reentry::{Inside, is_inside, lock};
+    pub use crate::os::stderr::tell;
+    pub use crate::recorder::intern::{Name, Origin};
+    pub use crate::recorder::marks::{Marks, count_iteration};
+    pub use crate::recorder::notes;
+    pub use crate::session::channel::Channel;
+    pub use crate::session::host::Host;
+
+    /// What the user would be told at the start.
+    pub fn warnings(config: &crate::Config) -> &[String] {
+        config.plan.as_ref().map_or(&[], |plan| &plan.warnings)
+    }
+}
+
 /// For the benchmark of the gather on simulated ranks.
 pub mod gather {
     use caliper_data::error::Error;

@@ -41,6 +41,7 @@ mod manual {
         hatchet: "docs/hatchet.md",
         mpi_calls: "docs/mpi-calls.md",
         mpi: "docs/mpi.md",
+        other_languages: "docs/other-languages.md",
         performance: "docs/performance.md",
         sampling: "docs/sampling.md",
         tasks: "docs/tasks.md",

@@ -9,6 +9,7 @@ mod convert;
 pub mod diff;
 mod export;
 pub mod imbalance;
+mod install;
 mod lines;
 mod merge;
 mod record;
@@ -50,6 +51,7 @@ pub enum Command {
     Merge(merge::Args),
     Convert(convert::Args),
     Export(export::Args),
+    Install(install::Args),
     Completions(completions::Args),
 }
 
@@ -72,6 +74,7 @@ impl Command {
             Self::Merge(args) => args.run(),
             Self::Convert(args) => args.run(),
             Self::Export(args) => args.run(),
+            Self::Install(args) => args.run(),
             Self::Completions(args) => args.run(),
         }
     }

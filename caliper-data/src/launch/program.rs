@@ -1,5 +1,6 @@
 //! What kind of program an executable is, which decides how it is recorded.
 
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -32,7 +33,10 @@ pub enum Program {
     /// Part of the build with which `cargo run` or `cargo test` begins.
     Compiler,
     /// A Rust program that starts a recorder of its own.
-    Recording,
+    Recording {
+        /// Where its section lies in memory, counted from the entry point.
+        section: Range<u64>,
+    },
     /// It was linked against the shared library, for its annotations.
     Annotated,
     /// No library can be loaded into it.
@@ -65,8 +69,10 @@ impl Program {
         let Ok(file) = ElfFile64::<Endianness>::parse(&*bytes) else {
             return (bytes.starts_with(b"\x7fELF")).then_some(Self::Closed(Closed::Foreign));
         };
-        if file.section_by_name(SESSION_SECTION).is_some() {
-            return Some(Self::Recording);
+        if let Some(section) = file.section_by_name(SESSION_SECTION) {
+            let start = section.address().wrapping_sub(file.entry());
+            let section = start..start.wrapping_add(section.size());
+            return Some(Self::Recording { section });
         }
         let mut segments = file.elf_program_headers().iter();
         let loader = segments.find_map(|it| it.interpreter(file.endian(), &*bytes).ok()?);

@@ -266,6 +266,11 @@ pub fn start_logging(detail: Detail, stride: u64, targets: Option<Patterns>) {
     DETAIL.store(detail as u8, Relaxed);
 }
 
+/// For outputs that join a running session.
+pub fn log_at_least(detail: Detail) {
+    DETAIL.fetch_max(detail as u8, Relaxed);
+}
+
 pub fn ticks_spent() -> u64 {
     TICKS_SPENT.load(Relaxed)
 }

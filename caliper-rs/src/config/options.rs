@@ -68,6 +68,12 @@ impl Options {
         rest
     }
 
+    /// Those that `other` lacks, or has another value for.
+    pub fn keys_not_in(&self, other: &Options) -> impl Iterator<Item = &str> {
+        let differs = |(key, text): &(&String, &String)| other.0.get(*key) != Some(text);
+        self.0.iter().filter(differs).map(|(key, _)| key.as_str())
+    }
+
     pub fn text(&self, setting: &Setting) -> Option<&str> {
         self.0.get(setting.key).map(String::as_str)
     }

@@ -39,6 +39,34 @@ fn set_thread_state(new: u32) {
     compiler_fence(SeqCst);
 }
 
+/// The address of a thread's state, for code to which each thread-local costs a call.
+#[derive(Clone, Copy)]
+pub struct StateAddress(*const AtomicU32);
+
+impl StateAddress {
+    pub fn of_this_thread() -> Self {
+        Self(THREAD_STATE.with(std::ptr::from_ref))
+    }
+
+    /// Runs `work` on the state as it was, with the thread marked as [`MOVING`]. `None` if it is
+    /// inside the library already.
+    #[inline(always)]
+    pub fn while_moving<R>(self, work: impl FnOnce(u32) -> R) -> Option<R> {
+        #[allow(unsafe_code)]
+        // SAFETY: the pointer cannot leave its thread, and the state is never destroyed.
+        let state = unsafe { &*self.0 };
+        let before @ ..MOVING = state.load(Relaxed) else {
+            return None;
+        };
+        state.store(MOVING, Relaxed);
+        compiler_fence(SeqCst);
+        let result = work(before);
+        compiler_fence(SeqCst);
+        state.store(before, Relaxed);
+        Some(result)
+    }
+}
+
 /// Differs between running threads. Unlike `thread::current`, it works while a thread is ending.
 #[inline(always)]
 pub fn this_thread() -> usize {
@@ -56,6 +84,7 @@ pub struct Inside {
 
 impl Inside {
     #[inline(always)]
+    #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
         Self::mark(thread_state(), INSIDE)
     }

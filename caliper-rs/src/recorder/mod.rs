@@ -8,6 +8,7 @@ pub mod jobs;
 #[cfg(reads_stacks)]
 pub mod known_threads;
 mod live;
+pub mod marks;
 mod name_cache;
 mod nodes;
 pub mod notes;

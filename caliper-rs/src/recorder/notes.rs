@@ -11,6 +11,8 @@ use crate::os::reentry::lock;
 pub enum Kind {
     OutOfOrder,
     LeftOpen,
+    Mismatch,
+    Attribute,
     Depth,
     Names,
     LongName,

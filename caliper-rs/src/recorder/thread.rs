@@ -7,7 +7,9 @@ use std::mem::ManuallyDrop;
 use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, FrameId, Miss, Recorder, registry};
-use crate::os::reentry::{DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, thread_state};
+use crate::os::reentry::{
+    DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, StateAddress, thread_state,
+};
 use crate::os::threads::stack_depth;
 
 thread_local! {
@@ -101,6 +103,42 @@ unsafe fn take_shortcut(state: u32) -> (&'static Shortcut, Inside) {
     let moving = Inside::mark(state, MOVING);
     // SAFETY: only `attach` makes such a state, after it has set the shortcut. Nothing unsets it.
     (unsafe { SHORTCUT.get().unwrap_unchecked() }, moving)
+}
+
+/// The addresses of the thread-locals that the hot path needs. In a shared library, finding each
+/// would cost a call.
+#[derive(Clone, Copy)]
+pub(super) struct Here {
+    state: StateAddress,
+    shortcut: *const Cell<Option<&'static Shortcut>>,
+}
+
+impl Here {
+    pub fn new() -> Self {
+        Self {
+            state: StateAddress::of_this_thread(),
+            shortcut: SHORTCUT.with(std::ptr::from_ref),
+        }
+    }
+
+    /// Runs `work` on the session's number and the shortcut, or on 0 and `None` if nothing records.
+    #[inline(always)]
+    pub fn on_hot_path(
+        self,
+        work: impl FnOnce(u32, Option<&'static Shortcut>) -> Result<(), Miss>,
+    ) -> Result<(), Miss> {
+        let session = registry::session();
+        let outcome = self.state.while_moving(|state| {
+            let shortcut = match session {
+                // SAFETY: the pointer cannot leave its thread, and the cell is never destroyed.
+                _ if state == session => unsafe { (*self.shortcut).get() },
+                0 => None,
+                _ => return Err(Miss),
+            };
+            work(session, shortcut)
+        });
+        outcome.unwrap_or(Err(Miss))
+    }
 }
 
 /// Runs `work` on this thread's recorder, if a session is recording.

@@ -1,9 +1,10 @@
 //! Threads' figures as plain numbers, still in ticks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use caliper_data::margin;
 use caliper_data::profile::Spread;
+use caliper_data::profile::column::Merge;
 use foldhash::HashMap;
 
 use super::samples::{Pool, Samples};
@@ -101,6 +102,27 @@ impl Totals {
             }
         }
         self
+    }
+
+    /// Takes away a part of one thread's figures. The extremes stay those of the whole.
+    pub fn subtract(&mut self, part: &Totals) {
+        self.timed_frames = self.timed_frames.saturating_sub(part.timed_frames);
+        self.untimed_visits = self.untimed_visits.saturating_sub(part.untimed_visits);
+        for theirs in part.paths.values() {
+            self.at(theirs.path).subtract(theirs);
+        }
+    }
+
+    /// After [`Self::subtract`]. A visit that began before the rest counts as one.
+    pub fn keep_active_paths(&mut self) {
+        let mut parents = BTreeSet::new();
+        for (number, at) in self.paths.iter_mut().rev() {
+            if at.visits > 0 || at.time + at.wait > 0.0 || parents.contains(number) {
+                parents.extend([*number, at.path.parent.number]);
+                at.visits = at.visits.max(at.shortest.is_some().into());
+            }
+        }
+        self.paths.retain(|number, _| parents.contains(number));
     }
 
     fn at(&mut self, path: &'static Path) -> &mut PathTotals {
@@ -321,6 +343,34 @@ impl PathTotals {
         );
         self.merge(other);
         (self.wall, self.helpers) = (wall, workers);
+    }
+
+    fn subtract(&mut self, part: &PathTotals) {
+        for (ours, theirs) in [
+            (&mut self.time, part.time),
+            (&mut self.wait, part.wait),
+            (&mut self.wall, part.wall),
+            (&mut self.visited, part.visited),
+        ] {
+            *ours = (*ours - theirs).max(0.0);
+        }
+        self.unfinished -= part.unfinished;
+        self.visits = self.visits.saturating_sub(part.visits);
+        self.untimed_visits = self.untimed_visits.saturating_sub(part.untimed_visits);
+        for (ours, theirs) in [
+            (&mut self.helpers, part.helpers),
+            (&mut self.visitors, part.visitors),
+        ] {
+            ours.sum = (ours.sum - theirs.sum).max(0.0);
+            if ours.ranks == 1 {
+                *ours = Spread::of(0, ours.sum);
+            }
+        }
+        for (name, value) in &mut self.metrics {
+            if matches!(name.merge(), Merge::Sum) {
+                *value -= part.metric(name);
+            }
+        }
     }
 
     fn merge(&mut self, other: &PathTotals) {

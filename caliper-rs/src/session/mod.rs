@@ -1,6 +1,7 @@
 //! Starting a recording and seeing its profile out, however the program ends.
 
 mod background;
+pub mod channel;
 pub mod collect;
 mod delivery;
 mod ending;
@@ -9,6 +10,7 @@ pub mod exits;
 mod facts;
 mod fork;
 mod gather;
+pub mod host;
 mod meeting;
 pub mod merge;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
@@ -34,12 +36,6 @@ use run::Run;
 
 pub use ending::Ending;
 pub use facts::metadata;
-
-/// An executable with this section records itself, so a preloaded copy of the library stays idle.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-#[unsafe(link_section = ".caliper.session")]
-static HAS_SESSION: u8 = 1;
 
 /// A recording, for programs that cannot use [`#[caliper::main]`](macro@crate::main).
 ///
@@ -72,8 +68,7 @@ impl Session {
         if cfg!(feature = "off") || registry::is_abandoned() {
             return Ok(Self { run: None });
         }
-        #[cfg(target_os = "linux")]
-        std::hint::black_box(&HAS_SESSION);
+        std::hint::black_box(&host::HOST);
         if config.is_enabled() {
             entry::finish_idle_tests();
         }

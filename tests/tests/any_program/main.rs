@@ -1,5 +1,6 @@
 //! Programs in other languages, which are compiled from `tests/programs` and recorded as they are.
 
+mod annotations;
 mod build;
 mod harm;
 mod processes;

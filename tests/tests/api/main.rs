@@ -1,6 +1,7 @@
 //! Compares all that is public with the listings in `tests/api`.
 
 mod cali;
+mod languages;
 mod layers;
 mod library;
 mod rust;

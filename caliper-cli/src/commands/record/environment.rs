@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
-use caliper_data::config_syntax::PRELOAD_VARIABLES;
+use caliper_data::config_syntax::{KOKKOS_VARIABLES, PRELOAD_VARIABLES};
 use caliper_data::launch::{self, Program};
 
 use crate::library;
@@ -33,7 +33,15 @@ pub fn preload(command: &mut Command, words: &[OsString], config: &str) -> Resul
     if is_foreign || library::BYTES.is_empty() || !cfg!(target_arch = "x86_64") {
         return Ok(());
     }
-    put_first(command, "LD_PRELOAD", library::unpack()?.as_os_str());
+    let library = library::unpack()?;
+    put_first(command, "LD_PRELOAD", library.as_os_str());
+    // Kokkos takes one tool, so the user's own stays.
+    if KOKKOS_VARIABLES
+        .iter()
+        .all(|it| std::env::var_os(it).is_none())
+    {
+        command.envs(KOKKOS_VARIABLES.map(|variable| (variable, &library)));
+    }
     // The address sanitizer would otherwise stop a program in which it is not the first library.
     put_first(command, "ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
     command.envs(PRELOAD_VARIABLES.map(|variable| (variable, config)));

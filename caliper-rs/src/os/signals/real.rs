@@ -50,8 +50,10 @@ mod next {
         fn address(&self) -> *mut c_void {
             if self.1.load(Relaxed).is_null() {
                 // SAFETY: the name ends in a zero.
-                let found = unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) };
-                self.1.store(found, Relaxed);
+                let find = |scope| unsafe { libc::dlsym(scope, self.0.as_ptr()) };
+                // If only a library of the program links ours, the C library comes before it.
+                let found = Some(find(libc::RTLD_NEXT)).filter(|next| !next.is_null());
+                (self.1).store(found.unwrap_or_else(|| find(libc::RTLD_DEFAULT)), Relaxed);
             }
             self.1.load(Relaxed)
         }

@@ -2,6 +2,9 @@
 
 mod explain;
 mod layout;
+mod window;
+
+pub use window::Window;
 
 use caliper_data::profile::{Block, Data, Header, Loop, Part, Spread, Traffic, column, key};
 use caliper_data::samples::figures::Figures;
@@ -27,8 +30,8 @@ pub struct Collected {
 }
 
 impl Collected {
-    pub fn now(plan: &Plan, seconds_per_tick: f64) -> Self {
-        let mut reading = registry::read();
+    pub fn now(plan: &Plan, window: Option<&Window>, seconds_per_tick: f64) -> Self {
+        let mut reading = window.map_or_else(registry::read, Window::read);
         if plan.options.is_on(table::MAIN_THREAD_ONLY) {
             reading.threads.retain(|totals| totals.thread == 0);
         }

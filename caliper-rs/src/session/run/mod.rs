@@ -25,7 +25,8 @@ use crate::os::job::Job;
 use crate::os::reentry::lock;
 use crate::os::{process, stderr};
 use crate::recorder::{Recorder, registry, with_attached};
-use crate::session::collect::Collected;
+use crate::session::collect::{Collected, Window};
+use crate::session::output::Target;
 
 /// A program that catches many panics should not write a file for each.
 const PANIC_SNAPSHOT_GAP: Duration = Duration::from_secs(1);
@@ -37,6 +38,7 @@ static UNWRITTEN: Mutex<Vec<Arc<Run>>> = Mutex::new(Vec::new());
 
 pub struct Run {
     pub plan: Plan,
+    role: Role,
     /// Tells a forked child that the run is its parent's.
     generation: u32,
     start: Moment,
@@ -46,6 +48,15 @@ pub struct Run {
     sampler: Option<Arc<Sampler>>,
     threads: Mutex<Vec<Background>>,
     progress: Mutex<Progress>,
+}
+
+/// A [channel](super::channel) divides the work between two runs.
+pub enum Role {
+    Whole,
+    /// It keeps the recorder going, and writes only a trace and samples.
+    Recorder,
+    /// It writes the other outputs, from the recorder of another run.
+    Reader(Arc<Window>),
 }
 
 struct Progress {
@@ -66,15 +77,33 @@ struct Frozen {
     elapsed: Duration,
 }
 
+impl Role {
+    fn window(&self) -> Option<&Window> {
+        match self {
+            Self::Reader(window) => Some(window),
+            Self::Whole | Self::Recorder => None,
+        }
+    }
+
+    fn writes(&self, target: &Target) -> bool {
+        matches!(self, Self::Whole) || target.is_sampled() == matches!(self, Self::Recorder)
+    }
+}
+
 impl Run {
     pub fn unwritten() -> Vec<Arc<Run>> {
         lock(&UNWRITTEN).clone()
     }
 
-    /// For the child of a `fork`, which must neither write nor drop them. Returns the newest.
+    /// For the child of a `fork`, which must neither write nor drop them. Returns the newest that
+    /// owns the recorder.
     pub(super) fn disown_all() -> Option<Arc<Run>> {
-        let mut runs = ManuallyDrop::new(std::mem::take(&mut *lock(&UNWRITTEN)));
-        runs.pop()
+        let runs = ManuallyDrop::new(std::mem::take(&mut *lock(&UNWRITTEN)));
+        runs.iter().rfind(|run| run.owns_recorder()).cloned()
+    }
+
+    pub(super) fn owns_recorder(&self) -> bool {
+        self.role.window().is_none()
     }
 
     pub(super) fn reads_symbols(&self) -> bool {
@@ -173,7 +202,9 @@ impl Run {
         }
         self.take_in_late_regions();
         self.freeze(ending);
-        registry::stop();
+        if self.owns_recorder() {
+            registry::stop();
+        }
     }
 
     /// Runs `write` unless the outputs have been written, and lets go of the run.
@@ -273,6 +304,10 @@ impl Run {
     }
 
     fn collect(&self) -> Collected {
-        Collected::now(&self.plan, self.start.seconds_per_tick())
+        Collected::now(
+            &self.plan,
+            self.role.window(),
+            self.start.seconds_per_tick(),
+        )
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use caliper_data::error::{Error, error};
 use caliper_data::profile::key;
 
-use super::{Progress, Run, UNWRITTEN};
+use super::{Progress, Role, Run, UNWRITTEN};
 use crate::annotate::iteration::{self, Detail};
 use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
 use crate::collectors::cores::CoreWatch;
@@ -41,7 +41,11 @@ impl Run {
         Self::start(self.plan.clone(), config.unwrap_or_default())
     }
 
-    pub fn start(mut plan: Plan, config: String) -> Result<Arc<Self>, Error> {
+    pub fn start(plan: Plan, config: String) -> Result<Arc<Self>, Error> {
+        Self::start_as(Role::Whole, plan, config)
+    }
+
+    pub fn start_as(role: Role, mut plan: Plan, config: String) -> Result<Arc<Self>, Error> {
         plan.folder = Some(plan.folder());
         let generation = fork_gate::generation();
         if GENERATION_OF_JOB.swap(generation, Relaxed) != generation {
@@ -49,17 +53,18 @@ impl Run {
         }
         let job = Job::current();
         job.mark_place();
-        let targets = Target::all(&plan, &job::stamp())?;
+        let mut targets = Target::all(&plan, &job::stamp())?;
         // Only rank 0 writes a gathered profile, and other hosts may lack its folder.
         targets
             .iter()
             .filter(|target| job.rank == 0 || target.is_per_rank())
             .try_for_each(Target::check)?;
+        targets.retain(|target| role.writes(target));
         clock::choose();
         let pace = Pace::new(&plan, &targets, &job);
         #[cfg(interposes)]
         crate::collectors::blocking::watch();
-        let samples = plan.samples();
+        let samples = plan.samples() && role.window().is_none();
         let sampler = samples.then(|| Sampler::start(&plan)).transpose()?;
         let progress = Progress {
             frozen: None,
@@ -70,9 +75,11 @@ impl Run {
             last_panic: None,
         };
         let cores = Arc::new(CoreWatch::start());
-        let (start, facts) = (Moment::now(), facts::at_start(config));
+        let start = role.window().map_or_else(Moment::now, |it| it.start);
+        let facts = facts::at_start(config);
         let run = Arc::new(Self {
             plan,
+            role,
             generation,
             start,
             facts,
@@ -89,7 +96,7 @@ impl Run {
         run.plan
             .warnings
             .iter()
-            .filter(|_| job.rank == 0)
+            .filter(|_| job.rank == 0 && run.owns_recorder())
             .for_each(stderr::tell);
         run.start_threads(pace);
         Ok(run)
@@ -97,6 +104,11 @@ impl Run {
 
     fn begin_recording(self: &Arc<Self>) -> Result<(), Error> {
         let mut unwritten = lock(&UNWRITTEN);
+        if !self.owns_recorder() {
+            iteration::log_at_least(loop_detail(&self.plan));
+            unwritten.push(self.clone());
+            return Ok(());
+        }
         if is_recording() && !registry::awaits_start() {
             return Err(error(
                 "a session is recording already; finish it before starting another",
@@ -105,14 +117,7 @@ impl Run {
         notes::reset();
         intern::start_session();
         let (plan, options) = (&self.plan, &self.plan.options);
-        let detail = match (
-            plan.any_output(table::PER_ITERATION),
-            plan.has(Recipe::LoopReport),
-        ) {
-            (true, _) => Detail::Regions,
-            (false, true) => Detail::Time,
-            (false, false) => Detail::None,
-        };
+        let detail = loop_detail(plan);
         let stride = options
             .number(table::ITERATION_INTERVAL)
             .map_or(1, |stride| stride as u64);
@@ -165,7 +170,7 @@ impl Run {
             };
             threads.extend(Background::paced("cali-sampler", Duration::ZERO, tick));
         }
-        if let Some(percent) = options.number(table::OVERHEAD) {
+        if let Some(percent) = (options.number(table::OVERHEAD)).filter(|_| self.owns_recorder()) {
             let (mut budget, session) = (
                 Budget::new(percent / 100.0, Cost::measure(&self.plan)),
                 registry::session(),
@@ -177,6 +182,17 @@ impl Run {
             };
             threads.extend(Background::start("cali-budget", SAMPLE_INTERVAL, sample));
         }
+    }
+}
+
+fn loop_detail(plan: &Plan) -> Detail {
+    match (
+        plan.any_output(table::PER_ITERATION),
+        plan.has(Recipe::LoopReport),
+    ) {
+        (true, _) => Detail::Regions,
+        (false, true) => Detail::Time,
+        (false, false) => Detail::None,
     }
 }
 

@@ -1,0 +1,9 @@
+"""The properties of an `Annotation`. Only the last two change what is recorded."""
+
+CALI_ATTR_DEFAULT = 0
+CALI_ATTR_ASVALUE = 1
+CALI_ATTR_SCOPE_PROCESS = 12
+CALI_ATTR_SCOPE_THREAD = 20
+CALI_ATTR_SKIP_EVENTS = 64
+CALI_ATTR_NESTED = 256
+CALI_ATTR_GLOBAL = 512

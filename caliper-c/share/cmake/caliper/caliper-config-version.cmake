@@ -1,0 +1,8 @@
+# The release of LLNL's Caliper whose names caliper-rs has. It serves for earlier ones too.
+set(PACKAGE_VERSION 2.15.0)
+if(NOT PACKAGE_FIND_VERSION VERSION_GREATER PACKAGE_VERSION)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()
+if(PACKAGE_FIND_VERSION VERSION_EQUAL PACKAGE_VERSION)
+  set(PACKAGE_VERSION_EXACT TRUE)
+endif()
