@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use caliper_data::profile::activity::Binary;
-use caliper_data::symbols;
+use caliper_data::symbols::files;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// A recording names its files itself, and a report gets passed around: nothing but code goes into it.
-const EXTENSIONS: [&str; 12] = [
-    "rs", "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "cu", "f", "f90", "f08",
+const EXTENSIONS: [&str; 26] = [
+    "rs", "c", "h", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++", "inl", "ipp", "tcc",
+    "tpp", "cu", "cuh", "f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08",
 ];
 
 pub struct SourceOptions {
@@ -42,7 +43,7 @@ impl Build {
         // The date was rounded down.
         let built = UNIX_EPOCH.checked_add(Duration::from_secs(program.modified.saturating_add(1)));
         // A program that is not here, as on another machine, says nothing about the source.
-        let is_rebuilt = symbols::is_rebuilt(program, &program.file).unwrap_or(false);
+        let is_rebuilt = files::is_rebuilt(program, &program.file).unwrap_or(false);
         Self {
             limit: built.map(|time| (time, doubt)),
             rebuilt: is_rebuilt.then(|| program.file.clone()),

@@ -107,10 +107,13 @@ impl<'a> Sampled<'a> {
     /// and cannot tell the program's work from that of rayon's scheduler.
     pub fn is_stripped(&self) -> bool {
         let file = self.activity.program.file.rsplit('/').next();
-        let unnamed = format!("[{}]", file.unwrap_or_default());
+        let unnamed = format!("[{}", file.unwrap_or_default());
         let frames = || self.activity.frames.iter();
-        let is_named = |frame: &Frame| frame.source.is_some() || frame.function.contains("::");
-        frames().any(|frame| frame.function == unnamed)
+        // Only outside Rust is `main` the program's own, and there the scheduler is a library.
+        let is_named = |frame: &Frame| {
+            frame.source.is_some() || frame.function.contains("::") || frame.function == "main"
+        };
+        frames().any(|frame| frame.function.starts_with(&unnamed))
             && !frames().any(|frame| frame.is_own && is_named(frame))
     }
 

@@ -189,7 +189,7 @@ pub struct Frame {
     /// The binary or library, and the return address within it.
     pub module: String,
     pub offset: u64,
-    /// Part of rsmpi, rayon or the standard library.
+    /// Part of a library or a runtime, such as MPI, rayon or the standard library.
     pub is_library: bool,
 }
 

@@ -2,7 +2,9 @@
 
 use caliper_data::mpi::Function;
 use caliper_data::profile::activity::Binary;
-use caliper_data::symbols::{ADD_LINE_TABLES, Owner, Symbols, package_folder};
+use caliper_data::symbols::Symbols;
+use caliper_data::symbols::library::Library;
+use caliper_data::symbols::owner::{Owner, package_folder};
 use caliper_data::trace::Module;
 use foldhash::HashMap;
 
@@ -56,6 +58,10 @@ impl Sites {
             .iter()
             .map(|binary| Symbols::open(binary, &binary.file))
             .collect();
+        let advice = |file: &str| {
+            let index = self.binaries.iter().position(|it| it.file == file)?;
+            Some(loaders[index].as_ref().ok()?.advice())
+        };
         let mut sites = vec![Site::default(); self.numbers.len()];
         let mut problems = std::collections::BTreeSet::new();
         for ((function, stack), number) in self.numbers {
@@ -65,6 +71,8 @@ impl Sites {
                 let file = &self.binaries[binary].file;
                 match &loaders[binary] {
                     Ok(loader) => add_frames(loader, file, offset, &mut frames),
+                    // The trace may be read where the run's MPI is not installed.
+                    Err(_) if !Library::of(file).may_be_programs() => {}
                     // Frames further out would pass for the caller.
                     Err(cause) => {
                         problem = Some(format!("call sites in {file} are not shown: {cause}"));
@@ -85,9 +93,9 @@ impl Sites {
                     source: None,
                     module,
                     ..
-                }) => problems.extend([format!(
-                    "call sites in {module} have no file and line; {ADD_LINE_TABLES}"
-                )]),
+                }) => problems.extend(advice(module).map(|advice| {
+                    format!("call sites in {module} have no file and line; {advice}")
+                })),
                 Some(_) => {}
             }
             sites[number as usize] = site;
@@ -104,6 +112,7 @@ fn drop_own_frames(frames: &mut Vec<Frame>, function: &str) {
         let package =
             (frame.source.as_ref()).and_then(|it| package_folder(&it.file).rsplit('/').next());
         frame.function.starts_with("caliper::")
+            || Library::of(&frame.module) == Library::Caliper
             || package.is_some_and(|it| it.starts_with("caliper-rs"))
     };
     if let Some(wrapper) = frames.iter().position(|frame| frame.function == function) {
@@ -119,7 +128,9 @@ fn add_frames(symbols: &Symbols, module: &str, offset: u64, frames: &mut Vec<Fra
     // A return address belongs to the instruction after the call, which may be on another line.
     let found = symbols.at(offset.saturating_sub(1));
     frames.extend(found.into_iter().map(|symbol| Frame {
-        is_library: symbol.owner() != Owner::Program,
+        is_library: symbols.library != Library::Own
+            || symbol.is_glue
+            || symbol.owner() != Owner::Program,
         function: symbol.function,
         source: symbol.source.filter(|source| source.line > 0),
         module: module.to_owned(),

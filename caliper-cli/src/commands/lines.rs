@@ -194,8 +194,8 @@ impl Args {
             let files: BTreeSet<_> = files.map(|file| code.short_name(file)).collect();
             ensure!(
                 !files.is_empty(),
-                "the profile has no source lines; set debug = \"line-tables-only\" under \
-                 [profile.release] in Cargo.toml, and record again"
+                "the profile has no source lines; compile with -g, or for Rust set debug = \
+                 \"line-tables-only\" under [profile.release] in Cargo.toml, and record again"
             );
             ensure!(
                 places.iter().any(|place| choice.has_file(place)),

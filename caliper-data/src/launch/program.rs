@@ -7,7 +7,7 @@ use std::path::Path;
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{Endianness, Object, ObjectSection};
 
-use crate::symbols::map;
+use crate::symbols::files::map;
 
 /// The linker keeps this section of caliper-rs only in a program that can start a session.
 const SESSION_SECTION: &str = ".caliper.session";

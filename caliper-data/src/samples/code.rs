@@ -6,14 +6,17 @@ use foldhash::HashMap;
 
 use super::io_calls::is_io_function;
 use super::log::{Log, Stack, module_at};
-use crate::symbols::{Owner, Symbol, Symbols};
+use crate::symbols::library::{Library, is_installed};
+use crate::symbols::owner::Owner;
+use crate::symbols::{Symbol, Symbols, unnamed};
 use crate::trace::Module;
 
 /// A function on a stack, inlined or not.
 pub struct Call {
     pub symbol: Symbol,
-    /// `None` in a shared library without debug information.
+    /// `None` in a library that the program only calls, and in the code that leads there.
     pub owner: Option<Owner>,
+    pub library: Library,
     pub role: Role,
     pub is_inlined: bool,
     /// The address of the compiled function that holds it. A parallel loop has one of its own.
@@ -32,7 +35,7 @@ pub enum Role {
     /// A parallel iterator, or `join`.
     Fork,
     Broadcast,
-    /// An MPI function, or our wrapper of it.
+    /// An MPI function, our wrapper of it, or other code of the MPI library.
     Mpi,
     Other,
 }
@@ -47,6 +50,8 @@ pub struct Code<'a> {
     binaries: &'a mut Binaries,
     symbols: HashMap<usize, Rc<Result<Symbols, String>>>,
     calls: HashMap<u64, Vec<Rc<Call>>>,
+    /// What the program calls at an address, by the name that it uses.
+    callees: HashMap<u64, Option<Rc<Call>>>,
 }
 
 impl<'a> Code<'a> {
@@ -57,35 +62,74 @@ impl<'a> Code<'a> {
             binaries,
             symbols: HashMap::default(),
             calls: HashMap::default(),
+            callees: HashMap::default(),
         }
     }
 
     /// Outermost first, up to the first MPI function. Whatever runs inside one is MPI's time.
     pub fn calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
         let mut calls = self.all_calls(stack);
-        if let Some(mpi) = calls.iter().position(|call| call.role == Role::Mpi) {
+        let named = calls.iter().position(|call| call.mpi_name().is_some());
+        if let Some(mpi) = named.or_else(|| calls.iter().position(|call| call.role == Role::Mpi)) {
             calls.truncate(mpi + 1);
         }
         calls
     }
 
     pub fn all_calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
-        let mut calls = Vec::new();
+        let (mut calls, mut caller) = (Vec::<Rc<Call>>::new(), None);
         for &address in stack.addresses.iter().rev() {
             if !self.calls.contains_key(&address) {
                 let resolved = self.resolve(address);
                 self.calls.insert(address, resolved);
+            }
+            if let Some(caller) = caller.replace(address)
+                && calls.last().is_some_and(|call| call.owner.is_some())
+                && let Some(entered) = self.calls[&address]
+                    .first()
+                    .filter(|it| it.owner.is_none() && !it.symbol.is_glue)
+            {
+                let entered = entered.clone();
+                let callee = self.callee(caller, &entered);
+                calls.extend(callee.filter(|it| it.symbol.function != entered.symbol.function));
             }
             calls.extend_from_slice(&self.calls[&address]);
         }
         calls
     }
 
-    /// Whether the program was met, and none of its frames has a line.
-    pub fn lacks_lines(&self) -> bool {
-        let calls = self.calls.values().flatten();
-        let mut own = calls.filter(|call| call.is_programs()).peekable();
-        own.peek().is_some() && own.all(|call| call.symbol.source.is_none())
+    /// The modules of the program in which no frame has a line, each with what that costs.
+    pub fn without_lines(&self) -> Vec<(usize, String)> {
+        let mut has_lines = std::collections::BTreeMap::<usize, bool>::new();
+        for (&address, calls) in &self.calls {
+            for call in calls.iter().filter(|call| call.is_programs()) {
+                let index = module_at(self.modules, address).map_or(0, |(index, _)| index);
+                *has_lines.entry(index).or_default() |= call.symbol.source.is_some();
+            }
+        }
+        let note = |(index, has_lines): (usize, bool)| {
+            let symbols = (*self.symbols[&index])
+                .as_ref()
+                .ok()
+                .filter(|_| !has_lines)?;
+            let name = match index {
+                0 => "the program",
+                _ => self.modules[index].binary.file.rsplit('/').next()?,
+            };
+            let cost = match (symbols.has_rust, symbols.is_stripped) {
+                (true, _) => {
+                    "has no debug information, so lines and inlined functions are missing, and serial code on rayon's threads passes for parallel"
+                }
+                (false, true) => {
+                    "is stripped, so lines and inlined functions are missing, and the functions that it does not export go by their addresses"
+                }
+                (false, false) => {
+                    "has no debug information, so lines and inlined functions are missing"
+                }
+            };
+            Some((index, format!("{name} {cost}; {}", symbols.advice())))
+        };
+        has_lines.into_iter().filter_map(note).collect()
     }
 
     /// The binaries that could not be read, each with the reason.
@@ -100,12 +144,8 @@ impl<'a> Code<'a> {
         })
     }
 
-    fn resolve(&mut self, address: u64) -> Vec<Rc<Call>> {
-        let Some(index) = module_at(self.modules, address) else {
-            return Vec::new();
-        };
-        let module = &self.modules[index];
-        let binary = &module.binary;
+    fn symbols(&mut self, index: usize) -> Rc<Result<Symbols, String>> {
+        let binary = &self.modules[index].binary;
         let symbols = self.symbols.entry(index).or_insert_with(|| {
             let known = (self.binaries.0).entry((binary.file.clone(), binary.build_id.clone()));
             let spare = |cause| match index {
@@ -116,38 +156,94 @@ impl<'a> Code<'a> {
                 .or_insert_with(|| Rc::new(Symbols::open(binary, &binary.file).or_else(spare)))
                 .clone()
         });
-        let symbols = (**symbols).as_ref().ok();
-        let offset = address.wrapping_sub(module.bias);
+        symbols.clone()
+    }
+
+    fn callee(&mut self, caller: u64, entered: &Call) -> Option<Rc<Call>> {
+        if !self.callees.contains_key(&caller) {
+            let (index, offset) = module_at(self.modules, caller)?;
+            let symbol = (*self.symbols(index)).as_ref().ok()?.callee(offset);
+            let call = |symbol| Call::new(symbol, None, entered.library, false, entered.body);
+            self.callees.insert(caller, symbol.map(call));
+        }
+        self.callees[&caller].clone()
+    }
+
+    fn resolve(&mut self, address: u64) -> Vec<Rc<Call>> {
+        let Some((index, offset)) = module_at(self.modules, address) else {
+            return Vec::new();
+        };
+        let (module, symbols) = (&self.modules[index], self.symbols(index));
+        let symbols = (*symbols).as_ref().ok();
+        let library =
+            match symbols.map_or_else(|| Library::of(&module.binary.file), |it| it.library) {
+                _ if index == 0 => Library::Own,
+                Library::Installed if is_installed(&self.modules[0].binary.file) => Library::Own,
+                library => library,
+            };
         let start = symbols.and_then(|symbols| symbols.function_start(offset));
         let found = symbols.map_or_else(|| vec![Symbol::default()], |symbols| symbols.at(offset));
+        let has_rust = symbols.is_some_and(|symbols| symbols.has_rust);
         let call = |(depth, mut symbol): (usize, Symbol)| {
-            let is_rust = symbol.function.contains("::");
-            let is_described = symbol.source.is_some() || is_rust;
-            let is_start_up = ["_start", "main"].contains(&symbol.function.as_str());
-            // The C library may be linked in, or have lines of its own.
-            let is_c_io = depth == 0 && is_io_function(&symbol.function);
-            let owner = (!is_c_io && (is_described || (index == 0 && !is_start_up)))
-                .then(|| symbol.owner());
+            // The C library may be linked in, and a Rust program has our wrappers of it.
+            let is_c_io = depth == 0
+                && (has_rust || symbol.source.is_none())
+                && is_io_function(&symbol.function);
+            let is_programs = library == Library::Own && !symbol.is_glue && !is_c_io;
+            let owner = is_programs.then(|| symbol.owner());
             if symbol.function.is_empty() {
-                let name = module.binary.file.rsplit('/').next().unwrap_or_default();
-                symbol.function = format!("[{name}]");
+                symbol.function = unnamed(&module.binary.file, start.filter(|_| !symbol.is_glue));
             }
-            let body = start.unwrap_or(offset).wrapping_add(module.bias);
-            let mut call = Call {
-                symbol,
-                owner,
-                role: Role::Other,
-                is_inlined: depth > 0,
-                body,
-            };
-            call.role = call.find_role();
-            Rc::new(call)
+            let body = start
+                .unwrap_or(offset)
+                .wrapping_add(address.wrapping_sub(offset));
+            Call::new(symbol, owner, library, depth > 0, body)
         };
         found.into_iter().rev().enumerate().map(call).collect()
     }
 }
 
+/// `MPI_Comm_rank` for the names that it has in the bindings for Fortran.
+fn mpi_name_in_c(function: &str) -> Option<String> {
+    let lower = function.to_lowercase();
+    if (function != lower && function != function.to_uppercase()) || function.contains(':') {
+        return None;
+    }
+    let name = lower
+        .strip_prefix('p')
+        .unwrap_or(&lower)
+        .strip_prefix("mpi_")?;
+    let suffixes = ["_large", "_f08ts", "_f08", "_cptr"];
+    let name = (suffixes.iter()).fold(name.trim_end_matches('_'), |name, it| {
+        name.trim_end_matches(it)
+    });
+    let (first, rest) = name.split_at_checked(1)?;
+    Some(format!("MPI_{}{rest}", first.to_uppercase()))
+}
+
 impl Call {
+    pub fn new(
+        mut symbol: Symbol,
+        owner: Option<Owner>,
+        library: Library,
+        is_inlined: bool,
+        body: u64,
+    ) -> Rc<Self> {
+        if library == Library::Mpi {
+            symbol.function = mpi_name_in_c(&symbol.function).unwrap_or(symbol.function);
+        }
+        let mut call = Self {
+            symbol,
+            owner,
+            library,
+            role: Role::Other,
+            is_inlined,
+            body,
+        };
+        call.role = call.find_role();
+        Rc::new(call)
+    }
+
     pub fn file(&self) -> Option<&str> {
         self.symbol.source.as_ref().map(|at| at.file.as_str())
     }
@@ -164,7 +260,9 @@ impl Call {
 
     /// Whether this is in one of rayon's scheduler's `modules`, by its file or else by its name.
     pub fn is_in(&self, modules: &[&str]) -> bool {
-        let Symbol { function, source } = &self.symbol;
+        let Symbol {
+            function, source, ..
+        } = &self.symbol;
         let within = match source {
             Some(source) => source.file.rsplit("/src/").next(),
             None => function.split("::").nth(1),
@@ -175,7 +273,7 @@ impl Call {
 
     fn find_role(&self) -> Role {
         match self.owner {
-            _ if self.mpi_name().is_some() => Role::Mpi,
+            _ if self.mpi_name().is_some() || self.library == Library::Mpi => Role::Mpi,
             Some(Owner::Program) => Role::Program,
             Some(Owner::Rayon) => Role::Fork,
             _ if self.is_named("ThreadBuilder::run") => Role::Worker,

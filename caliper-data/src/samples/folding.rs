@@ -10,11 +10,21 @@ use super::meaning::{self, Doing};
 use super::regions::Region;
 use crate::profile::Source;
 use crate::profile::activity::{Frame, SCHEDULING};
-use crate::symbols::package_folder;
+use crate::symbols::library::Library;
+use crate::symbols::owner::package_folder;
+use crate::symbols::{LAMBDA, Language};
 
 const CLOSURE: &str = "::{closure}";
-/// Where Cargo keeps other people's code.
-const DEPENDENCY_FOLDERS: [&str; 3] = ["/registry/src/", "/git/checkouts/", "/vendor/"];
+/// Where Cargo and the system keep other people's code.
+const DEPENDENCY_FOLDERS: [&str; 5] = [
+    "/registry/src/",
+    "/git/checkouts/",
+    "/vendor/",
+    "/usr/include/",
+    "/usr/local/include/",
+];
+/// The C library's functions under which a thread or the program starts.
+const START_UP: [&str; 5] = ["[", "clone", "start_thread", "__libc_start", "_dl_start"];
 
 /// The program's frames in the job that a worker is running, or on the whole of another stack.
 pub fn own_calls(calls: &[Rc<Call>]) -> Vec<Rc<Call>> {
@@ -72,7 +82,8 @@ pub fn frames(calls: &[Rc<Call>]) -> Vec<Frame> {
     let home = calls
         .first()
         .and_then(|call| call.file())
-        .map(package_folder);
+        .map(package_folder)
+        .filter(|folder| !folder.is_empty());
     let is_own = |call: &Rc<Call>| {
         call.file().is_none_or(|file| {
             home == Some(package_folder(file))
@@ -97,6 +108,9 @@ pub fn frames(calls: &[Rc<Call>]) -> Vec<Frame> {
 
 /// A closure goes by the function around it, and says what it is if another function calls it.
 fn name_under(outer: &[Frame], call: &Call) -> String {
+    if call.symbol.language != Language::Rust {
+        return call.symbol.function.clone();
+    }
     let name = plain_name(&call.symbol.function);
     if !is_closure(&call.symbol.function) {
         return name.to_owned();
@@ -138,15 +152,36 @@ pub fn unfolded(calls: &[Rc<Call>]) -> Vec<Frame> {
 /// What stands for the frames inside the program's innermost one.
 pub fn leaf(calls: &[Rc<Call>], doing: Doing) -> Option<Frame> {
     let tail = meaning::tail(calls);
-    let library = tail.iter().rposition(|call| call.owner.is_some());
-    let entry = library.map(|at| &tail[at + 1..]).unwrap_or(tail).first();
     let name = match doing {
-        Doing::Mpi => tail.iter().find_map(|call| call.mpi_name()),
+        Doing::Mpi => (tail.iter().find_map(|call| call.mpi_name()))
+            .or_else(|| Some(&entry(calls, tail)?.symbol.function)),
         Doing::Scheduling => Some(SCHEDULING),
         Doing::Waiting => None,
-        _ => entry.map(|call| call.symbol.function.as_str()),
+        _ => entry(calls, tail).map(|call| call.symbol.function.as_str()),
     };
     name.map(Frame::named)
+}
+
+/// The call by which the program entered a library. `tail` is the end of `calls`.
+fn entry<'a>(calls: &[Rc<Call>], tail: &'a [Rc<Call>]) -> Option<&'a Rc<Call>> {
+    let is_rust = |call: &Rc<Call>| call.owner.is_some() && call.symbol.language == Language::Rust;
+    if let Some(last) = tail.iter().rposition(is_rust) {
+        return tail.get(last + 1);
+    }
+    if tail.len() < calls.len() {
+        // What was inlined and calls nothing, such as an index into a vector, is the line's own.
+        return tail
+            .first()
+            .filter(|_| tail.iter().any(|call| !call.is_inlined));
+    }
+    // A library's own thread, or the time before and after `main`.
+    let is_start_up = |call: &&Rc<Call>| match call.library {
+        Library::Runtime => START_UP
+            .iter()
+            .any(|it| call.symbol.function.starts_with(it)),
+        library => library == Library::Caliper || call.symbol.is_glue,
+    };
+    tail.iter().find(|call| !is_start_up(call)).or(tail.last())
 }
 
 /// The frames that belong under `regions`, innermost first: those inside the annotated function.
@@ -186,9 +221,14 @@ pub fn without_recursion(frames: &[Frame]) -> Vec<&Frame> {
 /// Whether a call of the first function from the last one is recursion. It is not where a helper
 /// runs its caller's closure, and that has a use for the same helper.
 fn is_recursion(cycle: &[&Frame]) -> bool {
-    let mut owners = (cycle.iter()).filter_map(|frame| frame.function.strip_suffix(CLOSURE));
-    cycle[0].function.ends_with(CLOSURE)
+    let mut owners = cycle.iter().filter_map(|frame| around_closure(frame));
+    around_closure(cycle[0]).is_some()
         || owners.all(|owner| cycle.iter().any(|frame| frame.function == owner))
+}
+
+fn around_closure(frame: &Frame) -> Option<&str> {
+    let lambda = || frame.function.strip_suffix(LAMBDA)?.strip_suffix("::");
+    frame.function.strip_suffix(CLOSURE).or_else(lambda)
 }
 
 /// Of a file's frames, the one that has got least far past an annotation is in its function.
@@ -234,18 +274,19 @@ fn plain_name(function: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::symbols::{Owner, Symbol};
+    use crate::symbols::Symbol;
+    use crate::symbols::owner::Owner;
 
     fn call(function: &str, file: &str, line: u32, body: u64) -> Rc<Call> {
         let (function, file) = (function.to_owned(), file.to_owned());
         let source = Some(Source { file, line });
-        Rc::new(Call {
-            symbol: Symbol { function, source },
-            owner: Some(Owner::Program),
-            role: Role::Program,
-            is_inlined: body == 0,
-            body,
-        })
+        let symbol = Symbol {
+            function,
+            source,
+            language: Language::Rust,
+            ..Symbol::default()
+        };
+        Call::new(symbol, Some(Owner::Program), Library::Own, body == 0, body)
     }
 
     fn names(calls: &[Rc<Call>]) -> Vec<String> {
@@ -286,6 +327,7 @@ mod tests {
             ("run a b a b a b leaf", "run a b leaf"),
             ("run a b c a b c a", "run a"),
             ("a each a::{closure} a each a::{closure} a", "a"),
+            ("a each a::{lambda} b each", "a each a::{lambda} b each"),
             ("a each a::{closure} b each", "a each a::{closure} b each"),
         ] {
             let frames: Vec<_> = stack.split(' ').map(Frame::named).collect();

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::code::{Call, Role};
-use super::io_calls::is_io_function;
+use super::io_calls::{is_io_function, is_stream_function, is_string_stream};
 use super::log::{Awaited, State};
-use crate::symbols::Owner;
+use crate::symbols::owner::Owner;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Doing {
@@ -48,7 +48,7 @@ pub fn doing(calls: &[Rc<Call>], state: State) -> Doing {
         State::Blocked(Awaited::Memory) => Doing::Compute,
         State::Blocked(Awaited::Event) => Doing::Sleeping,
         State::Spinning => Doing::Scheduling,
-        State::Running if tail.iter().any(|call| is_io(call)) => Doing::Io,
+        State::Running if is_io(tail) => Doing::Io,
         State::Running if is_scheduling(tail) => Doing::Scheduling,
         State::Running => Doing::Compute,
     }
@@ -97,8 +97,16 @@ pub fn is_caller(calls: &[Rc<Call>]) -> bool {
     !is_worker(calls) && tail(calls).iter().any(|call| call.is_in(&["latch"]))
 }
 
-fn is_io(call: &Call) -> bool {
-    call.owner.is_none() && is_io_function(&call.symbol.function)
+fn is_io(tail: &[Rc<Call>]) -> bool {
+    // Only the first counts for a stream, since `snprintf` has the inner ones too.
+    let called = tail.iter().find(|call| !call.is_inlined);
+    let is_stream = called.is_some_and(|call| is_stream_function(&call.symbol.function));
+    tail.iter()
+        .any(|call| call.owner.is_none() && is_io_function(&call.symbol.function))
+        || is_stream
+            && !tail
+                .iter()
+                .any(|call| is_string_stream(&call.symbol.function))
 }
 
 fn is_scheduling(tail: &[Rc<Call>]) -> bool {

@@ -5,14 +5,13 @@ use foldhash::HashMap;
 use super::code::{Binaries, Code};
 use super::elapsed::{self, Seen};
 use super::figures::{Totals, replace_estimates};
-use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick};
+use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick, module_at};
 use super::meaning::Doing;
 use super::reading::{Reader, Reading};
 use super::regions::ROOT;
 use super::stand_ins;
 use crate::profile::activity::{Activity, Cell, Class, UNSAMPLED};
 use crate::profile::{Data, Header, Lane, column, key};
-use crate::symbols::ADD_LINE_TABLES;
 
 const COLUMNS: [&str; 5] = [
     column::TIME,
@@ -217,12 +216,6 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
     };
     let doubts = [
         (
-            code.lacks_lines(),
-            format!(
-                "the program has no debug information, so lines and inlined functions are missing, and serial code on rayon's threads passes for parallel; {ADD_LINE_TABLES}"
-            ),
-        ),
-        (
             log.independent_ticks() < ENOUGH_TICKS as f64,
             format!(
                 "fewer than {ENOUGH_TICKS} samples of each thread were taken at separate moments, so the shares are rough; run for longer, or raise sample.frequency up to {:.0}",
@@ -244,5 +237,15 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
         ),
     ];
     let doubts = doubts.into_iter().filter(|(applies, _)| *applies);
-    doubts.map(|(_, note)| note).collect()
+    let is_in = |seen: &Observation, index: usize| {
+        let mut addresses = seen.stack.addresses.iter();
+        addresses.any(|&it| module_at(&log.modules, it).is_some_and(|it| it.0 == index))
+    };
+    let without_lines = code.without_lines().into_iter();
+    let without_lines =
+        without_lines.filter(|&(index, _)| index == 0 || is_common(&|seen| is_in(seen, index)));
+    (without_lines
+        .map(|(_, note)| note)
+        .chain(doubts.map(|(_, note)| note)))
+    .collect()
 }

@@ -17,6 +17,8 @@ const SIGNAL_NANOSECONDS: u64 = 30_000;
 /// These two bound the memory, whatever the limit is set to and however deep the stacks are.
 const MAX_SAMPLES: usize = 5_000_000;
 const MAX_ADDRESSES: usize = 16_000_000;
+const ADDRESS_BITS: u32 = 48;
+const MODULE_BITS: u32 = 14;
 /// The number of the thread that started the session.
 pub const MAIN: u32 = 0;
 
@@ -25,7 +27,8 @@ pub const STACK_BYTES: usize = 512 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stack {
-    /// Innermost first. Each lies within the instruction that its frame is executing.
+    /// Innermost first. Each lies within the instruction that its frame is executing, and is
+    /// [`in_module`] if its library was loaded during the run.
     pub addresses: Vec<u64>,
     pub is_complete: bool,
 }
@@ -128,8 +131,24 @@ pub struct Log {
     phase: f64,
 }
 
-pub fn module_at(modules: &[Module], address: u64) -> Option<usize> {
-    modules.iter().rposition(|module| module.holds(address))
+/// `address`, with the number of its module in the bits that addresses leave free. Several
+/// libraries may lie at one address in turn.
+pub fn in_module(index: usize, address: u64) -> u64 {
+    match index < 1 << MODULE_BITS {
+        true => address | (index as u64) << ADDRESS_BITS,
+        false => address,
+    }
+}
+
+/// The module, and the address in its file. Without a number, it is the last one that lay there.
+pub fn module_at(modules: &[Module], address: u64) -> Option<(usize, u64)> {
+    let (number, address) = (address >> ADDRESS_BITS, address % (1 << ADDRESS_BITS));
+    let index = match number {
+        0 => modules.iter().rposition(|module| module.holds(address))?,
+        number => number as usize,
+    };
+    let module = modules.get(index).filter(|module| module.holds(address))?;
+    Some((index, address.wrapping_sub(module.bias)))
 }
 
 impl Stack {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use caliper_data::samples::log::{Stack, module_at};
-use caliper_data::symbols::{is_rebuilt, map};
+use caliper_data::symbols::files::{is_rebuilt, map};
 use caliper_data::trace::Module;
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
@@ -163,7 +163,7 @@ impl Unwinder {
 
     /// Reads a module's tables when it is first met.
     fn has_code_at(&mut self, address: u64) -> bool {
-        let Some(index) = module_at(&self.modules, address) else {
+        let Some((index, _)) = module_at(&self.modules, address) else {
             return false;
         };
         let module = &self.modules[index];
