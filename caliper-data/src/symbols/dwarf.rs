@@ -34,17 +34,16 @@ impl<'a> Dwarf<'a> {
         path: &Path,
         binary: &Path,
     ) -> Option<Self> {
-        let mut dwarf =
-            gimli::Dwarf::load(|id| section(storage, file, id, Some(id.name()))).ok()?;
+        let mut dwarf = gimli::Dwarf::load(|id| section(storage, file, name_if_used(id))).ok()?;
         if let Some(shared) = storage.shared_debug_file(file, path) {
-            (dwarf.load_sup(|id| section(storage, &shared, id, Some(id.name())))).ok()?;
+            (dwarf.load_sup(|id| section(storage, &shared, name_if_used(id)))).ok()?;
         }
         dwarf.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let mut package = binary.as_os_str().to_owned();
         package.push(".dwp");
         let package = storage.open(Path::new(&package)).ok().and_then(|file| {
             let empty = EndianSlice::new(&[], LittleEndian);
-            DwarfPackage::load(|id| section(storage, &file, id, id.dwo_name()), empty).ok()
+            DwarfPackage::load(|id| section(storage, &file, id.dwo_name()), empty).ok()
         });
         Some(Self {
             storage,
@@ -125,7 +124,7 @@ impl<'a> Dwarf<'a> {
         let path = source_path(path.to_str()?, &self.binary);
         let file = self.storage.open(Path::new(&path)).ok()?;
         let mut dwarf =
-            gimli::Dwarf::load(|id| section(self.storage, &file, id, id.dwo_name())).ok()?;
+            gimli::Dwarf::load(|id| section(self.storage, &file, id.dwo_name())).ok()?;
         dwarf.make_dwo(&wanted.parent);
         let mut units = dwarf.units();
         // The file may be of a later build.
@@ -138,25 +137,22 @@ impl<'a> Dwarf<'a> {
     }
 }
 
+/// The others are large, and tell nothing about functions and lines.
+fn name_if_used(id: SectionId) -> Option<&'static str> {
+    use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes};
+    let is_unused = matches!(
+        id,
+        DebugLoc | DebugLocLists | DebugMacinfo | DebugMacro | DebugNames | DebugTypes
+    );
+    (!is_unused).then(|| id.name())
+}
+
 fn section<'a>(
     storage: &'a Storage,
     file: &object::File<'a>,
-    id: SectionId,
     name: Option<&str>,
 ) -> gimli::Result<Reader<'a>> {
-    use SectionId::{DebugLoc, DebugLocLists, DebugMacinfo, DebugMacro, DebugNames, DebugTypes};
-    // These are large, and tell nothing about functions and lines.
-    let unused = [
-        DebugLoc,
-        DebugLocLists,
-        DebugMacinfo,
-        DebugMacro,
-        DebugNames,
-        DebugTypes,
-    ];
-    let section = name
-        .filter(|_| !unused.contains(&id))
-        .and_then(|name| file.section_by_name(name));
+    let section = name.and_then(|name| file.section_by_name(name));
     let bytes = match section.and_then(|it| it.uncompressed_data().ok()) {
         Some(Cow::Borrowed(bytes)) => bytes,
         Some(Cow::Owned(bytes)) => storage.decompressed.alloc(bytes),

@@ -8,15 +8,18 @@ use caliper_data::trace::Module;
 pub fn add_new(known: &mut Vec<Module>, loaded: Vec<Module>) -> &[Module] {
     let before = known.len();
     for mut module in loaded {
-        if !known
-            .iter()
-            .any(|it| (it.start, &it.binary.build_id) == (module.start, &module.binary.build_id))
-        {
+        if !known.iter().any(|it| is_same(it, &module)) {
             module.binary.modified = modified(&module.binary.file);
             known.push(module);
         }
     }
     &known[before..]
+}
+
+/// Whether they are one build at one address.
+pub fn is_same(a: &Module, b: &Module) -> bool {
+    (a.start, &a.binary.build_id) == (b.start, &b.binary.build_id)
+        && (!a.binary.build_id.is_empty() || a.binary.file == b.binary.file)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -30,6 +33,12 @@ pub fn loaded() -> Vec<Module> {
     let mut modules: Vec<Module> = Vec::new();
     // SAFETY: `add` expects this vector, which outlives the call.
     unsafe { libc::dl_iterate_phdr(Some(linux::add), (&raw mut modules).cast()) };
+    // The names are read in another folder. The kernel's own library has no file.
+    for binary in modules.iter_mut().map(|module| &mut module.binary) {
+        if let (Some(1..), Ok(file)) = (binary.file.find('/'), std::path::absolute(&binary.file)) {
+            binary.file = file.to_string_lossy().into_owned();
+        }
+    }
     // The program comes first, and has no name.
     if let (Some(program), Ok(file)) = (modules.first_mut(), std::env::current_exe()) {
         program.binary.file = file.to_string_lossy().into_owned();

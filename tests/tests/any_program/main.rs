@@ -3,4 +3,6 @@
 mod annotations;
 mod build;
 mod harm;
+mod names;
 mod processes;
+mod unwinding;

@@ -13,6 +13,7 @@ use caliper_data::samples::log::STACK_BYTES;
 use caliper_data::samples::regions::{ROOT, RegionId};
 
 use super::system::{self, Blocked, ThreadId};
+use super::unwind::rule::Registers;
 use crate::os::threads::read_memory;
 use crate::recorder::Record;
 
@@ -64,9 +65,7 @@ pub struct Capture {
     pub time: u64,
     /// The thread blocks the signal, and let it in for a call such as `ppoll`.
     pub was_masked: bool,
-    pub pc: u64,
-    pub sp: u64,
-    pub bp: u64,
+    pub registers: Registers,
     pub stack: StackCopy,
     pub region: RegionId,
     /// If the main thread is waiting for this one, it cannot move while the handler runs.
@@ -165,9 +164,7 @@ impl Capture {
             request: Request::default(),
             time: 0,
             was_masked: false,
-            pc: 0,
-            sp: 0,
-            bp: 0,
+            registers: Registers::default(),
             stack: StackCopy::new(),
             region: ROOT,
             main: None,
@@ -180,10 +177,9 @@ impl Capture {
     fn fill(&mut self, context: &libc::ucontext_t) {
         let Request { thread, main, .. } = self.request;
         self.time = system::now();
-        [self.pc, self.sp, self.bp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
-            .map(|register| context.uc_mcontext.gregs[register as usize] as u64);
+        self.registers = Registers::of(&context.uc_mcontext);
         (self.region, self.main_region) = (thread.region(), main.region());
-        self.stack.fill(self.sp, system::stack_top());
+        self.stack.fill(self.registers.sp(), system::stack_top());
         // SAFETY: the kernel has filled the part of the mask that is read.
         self.was_masked = unsafe { libc::sigismember(&context.uc_sigmask, SIGNAL) } == 1;
         let (known, main_time) = (

@@ -140,6 +140,6 @@ impl Threads {
     }
 
     fn share_modules(&self, log: &mut Log) {
-        (log.modules).extend_from_slice(&self.unwinder.modules[log.modules.len()..]);
+        (log.modules).extend_from_slice(&self.unwinder.modules()[log.modules.len()..]);
     }
 }

@@ -10,6 +10,7 @@ use super::signal::{self, Capture, Probe, Request};
 use super::system::{self, Blocked, Status, ThreadId, processor_time};
 use super::system_calls::awaited;
 use super::unwind::Unwinder;
+use super::unwind::rule::Registers;
 use crate::os::threads::read_memory;
 
 const PAGE_BYTES: u64 = 4096;
@@ -195,8 +196,9 @@ fn unwind_running(
     known_main: &Option<Arc<Observation>>,
     log: &mut Log,
 ) -> Arc<Observation> {
-    let registers = (capture.pc, capture.sp, Some(capture.bp));
-    let stack = unwinder.unwind(registers, &mut |address| capture.stack.word(address));
+    let stack = unwinder.unwind(capture.registers, &mut |address| {
+        capture.stack.word(address)
+    });
     let main = capture.main.map(|blocked| {
         let word = &mut |address| capture.main_stack.word(address);
         log.share(unwind_blocked(unwinder, blocked, capture.main_region, word))
@@ -204,7 +206,7 @@ fn unwind_running(
     log.share(Observation {
         stack,
         region: capture.region,
-        state: state_at(capture.pc),
+        state: state_at(capture.registers.pc()),
         main_region: capture.main_region,
         main: main.or_else(|| known_main.clone().filter(|_| capture.main_is_known)),
     })
@@ -226,7 +228,7 @@ fn unwind_blocked(
     region: RegionId,
     word: &mut dyn FnMut(u64) -> Option<u64>,
 ) -> Observation {
-    let stack = unwinder.unwind((blocked.pc, blocked.sp, None), word);
+    let stack = unwinder.unwind(Registers::at(blocked.pc, blocked.sp), word);
     Observation {
         stack,
         region,
