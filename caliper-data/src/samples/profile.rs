@@ -98,7 +98,7 @@ fn lane(header: &Header, totals: &Totals) -> Lane {
     let mut lane = Lane::zeroed(0, header);
     let mut walls = HashMap::<(u32, usize), f64>::default();
     for (&(thread, path), &[time, wait, samples]) in totals {
-        if let [all_time, _, _, all_wait, all_samples] = lane.row_mut(path) {
+        if let [all_time, _, _, all_wait, all_samples, ..] = lane.row_mut(path) {
             *all_time += time;
             *all_wait += wait;
             *all_samples += samples;
