@@ -16,7 +16,7 @@ VISITS = {"solve": 1, "solve/axpy": 3, "solve/dot": 3, "offsets": 1}
 
 def column(cali: Path, profile: Path, name: str) -> dict[str, float]:
     """A column's value for each path."""
-    output = subprocess.check_output([cali, "tree", profile, "--metric", name, "--json"])
+    output = subprocess.check_output([cali, "tree", profile, "--metric", name, "--format=json"])
     return {row["path"]: row["value"] for row in json.loads(output)}
 
 
