@@ -3,6 +3,7 @@
 mod annotations;
 mod build;
 mod harm;
+mod mpi;
 mod names;
 mod processes;
 mod unwinding;
