@@ -1,4 +1,5 @@
-//! Builds the C library that the program `mpi_calls` links, with the MPI that rsmpi uses.
+//! Builds the C library that the program `mpi_calls` links, with the MPI that rsmpi uses, and lets
+//! the libraries that `mpi_host` loads see its wrappers.
 
 use std::process::Command;
 
@@ -23,4 +24,5 @@ fn main() {
         .unwrap_or_else(|cause| panic!("{compiler}: {cause}; run `scripts/setup`"));
     assert!(status.success());
     println!("cargo::rustc-link-arg-bin=mpi_calls={library}");
+    println!("cargo::rustc-link-arg-bin=mpi_host=-Wl,--export-dynamic-symbol=MPI_*");
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use crate::waiting::PATIENCE;
 
@@ -57,20 +58,22 @@ pub fn python(environment: &str) -> Command {
     program(path)
 }
 
-/// A program of this package, built against MPICH. The bindings do not follow a change of `MPICC`,
-/// so it has a target directory of its own.
-pub fn mpich_program(name: &str) -> PathBuf {
-    let test = std::env::current_exe().unwrap();
-    let target = test.ancestors().nth(3).unwrap().join("mpich");
-    let build = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "-p", "caliper-tests", "--bin", name])
-        .current_dir(repository(""))
-        .env("CARGO_TARGET_DIR", &target)
-        .env("CARGO_INCREMENTAL", "0")
-        .env("MPICC", "mpicc.mpich")
-        .output()
-        .unwrap();
-    let errors = String::from_utf8_lossy(&build.stderr);
-    assert!(build.status.success(), "is MPICH installed?\n{errors}");
-    target.join("debug").join(name)
+/// The first words of a command that runs scenarios of `mpi_calls` under MPICH, in C. A build of rsmpi
+/// for MPICH would take minutes; `scripts/check-other-mpis` makes one, and names it in the variable.
+pub fn mpich_program() -> Vec<PathBuf> {
+    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let library = std::env::current_exe().unwrap().with_extension("mpich.so");
+        let sources = ["hosted.c", "cases.c", "collectives.c", "messages.c"];
+        let mut compiler = program("mpicc.mpich");
+        compiler
+            .args(["-g", "-w", "-shared", "-fPIC", "-o"])
+            .arg(&library);
+        compiler.args(sources.map(|file| repository("tests/c").join(file)));
+        assert!(compiler.status().unwrap().success(), "is MPICH installed?");
+        library
+    });
+    match std::env::var_os("MPI_CALLS_FOR_MPICH") {
+        Some(program) => vec![program.into()],
+        None => vec![binary("mpi_host"), LIBRARY.clone()],
+    }
 }

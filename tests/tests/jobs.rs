@@ -22,7 +22,7 @@ const CONFIGS: [&str; 3] = ["off", PROFILE, "event-trace(output=trace)"];
 struct Mpi {
     launcher: fn(usize) -> Command,
     compiler: &'static str,
-    ours: PathBuf,
+    ours: Vec<PathBuf>,
 }
 
 fn mpiexec(ranks: usize) -> Command {
@@ -36,7 +36,7 @@ impl Mpi {
         Self {
             launcher: mpirun,
             compiler: "mpicc",
-            ours: binary("mpi_calls"),
+            ours: vec![binary("mpi_calls")],
         }
     }
 
@@ -44,7 +44,7 @@ impl Mpi {
         Self {
             launcher: mpiexec,
             compiler: "mpicc.mpich",
-            ours: mpich_program("mpi_calls"),
+            ours: mpich_program(),
         }
     }
 
@@ -52,7 +52,7 @@ impl Mpi {
         let mut command = (self.launcher)(ranks);
         command
             .env("CALI_CONFIG", config)
-            .arg(&self.ours)
+            .args(&self.ours)
             .arg(scenario);
         command
     }
@@ -71,13 +71,14 @@ impl Mpi {
 
         // To the launcher this is one program. The first rank is the stranger.
         let scratch = Scratch::default();
-        let script = r#"[ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = 0 ] && exec "$0"; "$1" sum"#;
+        let script = r#"[ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = 0 ] && exec "$0"; "$@" sum"#;
         let mut command = (self.launcher)(3);
         command.env("CALI_CONFIG", format!("{PROFILE},runtime-report"));
         let run = scratch.run(
             command
                 .args(["sh", "-c", script])
-                .args([&stranger, &self.ours]),
+                .arg(&stranger)
+                .args(&self.ours),
         );
         assert_eq!(
             run.stderr.matches("no data from rank 0").count(),

@@ -203,7 +203,7 @@ fn calls_of_a_linked_c_library_have_their_true_bytes_and_world_ranks() {
 fn mpich_gives_the_same_figures() {
     let mut command = program("mpiexec.mpich");
     command.args(["-n", "3"]);
-    command.arg(mpich_program("mpi_calls")).arg("cases");
+    command.args(mpich_program()).arg("cases");
     check_cases(command);
 }
 

@@ -158,7 +158,7 @@ fn the_table_of_functions_has_every_wrapper() {
 #[test]
 fn mpich_gives_the_same_events() {
     let mut command = program("mpiexec.mpich");
-    command.args(["-n", "3"]).arg(mpich_program("mpi_calls"));
+    command.args(["-n", "3"]).args(mpich_program());
     check_cases(&record(command.arg("cases"), "", 3));
 }
 
