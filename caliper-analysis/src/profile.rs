@@ -188,6 +188,13 @@ impl Profile {
         self.spread(path, metric).mean()
     }
 
+    /// `None` for the visits of a sampled function, which nothing has counted.
+    pub fn mean_if_known(&self, path: usize, metric: &Metric) -> Option<f64> {
+        let is_unknown =
+            |&mean: &f64| mean == 0.0 && metric.name == column::COUNT && self.is_sampled();
+        Some(self.mean(path, metric)).filter(|mean| !is_unknown(mean))
+    }
+
     pub fn mean_among_entered(&self, path: usize, metric: &Metric) -> f64 {
         self.summary
             .spread_among_entered(path, metric.column)

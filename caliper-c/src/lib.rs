@@ -4,7 +4,9 @@
 
 mod annotations;
 mod kokkos;
+mod masks;
 mod mpi;
+mod next;
 #[cfg(target_arch = "x86_64")]
 mod process;
 mod start;

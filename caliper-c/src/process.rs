@@ -2,33 +2,12 @@
 //! profile, or outlives its program.
 
 use std::arch::naked_asm;
-use std::ffi::{CStr, c_void};
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::Relaxed;
+use std::ffi::c_void;
 use std::time::Duration;
 
 use caliper::__private::whole_process;
 
-/// The definition that the program would have called without us.
-struct Next(&'static [u8], AtomicPtr<c_void>);
-
-impl Next {
-    const fn new(name: &'static str) -> Self {
-        Self(name.as_bytes(), AtomicPtr::new(std::ptr::null_mut()))
-    }
-
-    fn address(&self) -> *mut c_void {
-        if self.1.load(Relaxed).is_null() {
-            let name = CStr::from_bytes_until_nul(self.0).unwrap_or_default();
-            // SAFETY: the name is a C string.
-            (self.1).store(
-                unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) },
-                Relaxed,
-            );
-        }
-        self.1.load(Relaxed)
-    }
-}
+use crate::next::Next;
 
 static FORK: Next = Next::new("fork\0");
 
@@ -46,7 +25,7 @@ pub unsafe extern "C" fn fork() -> libc::pid_t {
     child
 }
 
-pub fn keeping_errno(work: impl FnOnce()) {
+fn keeping_errno(work: impl FnOnce()) {
     // SAFETY: it is the thread's own `errno`.
     unsafe {
         let errno = *libc::__errno_location();

@@ -24,6 +24,7 @@ static START: extern "C" fn() = start;
 extern "C" fn start() {
     // SAFETY: it is the thread's own `errno`, which C promises to be 0 when `main` starts.
     let errno = unsafe { *libc::__errno_location() };
+    crate::masks::find_all();
     #[cfg(target_arch = "x86_64")]
     crate::process::find_all();
     crate::kokkos::yield_to_users_tool();

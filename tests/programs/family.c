@@ -51,6 +51,13 @@ int main(int count, char **words) {
         pthread_t thread;
         pthread_create(&thread, NULL, last_thread, NULL);
         pthread_exit(NULL);
+    } else if (!strcmp(name, "masked")) {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
+        pthread_t thread;
+        pthread_create(&thread, NULL, last_thread, NULL);
+        pthread_join(thread, NULL);
     } else if (!strcmp(name, "overflow")) {
         return overflow("");
     } else if (!strcmp(name, "rebuilt")) {

@@ -47,7 +47,7 @@ static void use_timers(void) {
     while (calls < 10) BUSY(0.001);
     setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
     calls = 0;
-    signal(SIGURG, count_call);
+    printf("SIGURG had the default %d\n", signal(SIGURG, count_call) == SIG_DFL);
     BUSY(0.2);
     raise(SIGURG);
     printf("SIGURG came %d time\n", calls);

@@ -92,9 +92,14 @@ pub fn table<'a>(profile: &'a Profile, metric: &'a Metric, rows: &'a [Row]) -> T
     for (field, heading, name, wanted) in beside {
         let other = profile.column(name);
         let shown = wanted && other.is_some() && name != metric.name;
-        table.column_if(shown, field, heading, move |row| match &other {
-            Some(other) => Cell::number(profile.mean(row.path, other), other.unit),
-            None => Cell::default(),
+        table.column_if(shown, field, heading, move |row| {
+            let cell = |other: &Metric| {
+                Some(Cell::number(
+                    profile.mean_if_known(row.path, other)?,
+                    other.unit,
+                ))
+            };
+            other.as_ref().and_then(cell).unwrap_or_default()
         });
     }
     table.field("depth", |row| Cell::integer(row.depth as u64));

@@ -10,7 +10,7 @@ use super::{Session, entry, exits};
 use crate::annotate::region::enter;
 use crate::config::table::Recipe;
 use crate::config::{self, Config};
-use crate::os::signals::defaults;
+use crate::os::signals::{defaults, shared};
 use crate::os::{process, stderr};
 use crate::recorder::registry;
 
@@ -51,6 +51,11 @@ pub fn before_exec() {
 /// Whether this very process has started to record. A child of `vfork` sees its parent's memory.
 pub fn is_recording_here() -> bool {
     crate::os::signals::dying::has_saver()
+}
+
+/// The sampler's signal, while the program has no use for it.
+pub fn signal_of_samples_alone() -> Option<std::ffi::c_int> {
+    (shared::is_shared() && !shared::has_programs_handler()).then_some(shared::SIGNAL)
 }
 
 /// Runs `job` at intervals, on a thread that is not sampled, until the process ends.

@@ -39,7 +39,7 @@ fn no_system_call_is_interrupted() {
 
 #[test]
 fn the_programs_timers_and_signals_stay_its_own() {
-    assert_undisturbed("", "timers", "SIGURG came 1 time");
+    assert!(!assert_undisturbed("", "timers", "SIGURG came 1 time").contains("SIGURG"));
 }
 
 #[test]

@@ -125,6 +125,16 @@ fn a_process_whose_first_thread_leaves_ends_with_its_last() {
 }
 
 #[test]
+fn a_thread_that_blocks_all_signals_is_sampled() {
+    let scratch = Scratch::default();
+    record_family(&scratch, "masked");
+    assert_eq!(
+        sampled(&profile(&scratch, "run.json"), "last_thread/after"),
+        [true]
+    );
+}
+
+#[test]
 fn a_stack_overflow_or_a_kill_leaves_a_partial_profile() {
     for (case, code, note) in [("overflow", 139, "SIGSEGV"), ("killed", 137, "snapshot")] {
         let scratch = Scratch::default();

@@ -147,7 +147,9 @@ fn nodes(profile: &Profile) -> Vec<TreeNode> {
         activity: activities[path],
         entered: profile.entered(path),
         estimated: profile.is_estimated(path),
-        visits: visits.as_ref().map(|visits| profile.mean(path, visits)),
+        visits: visits
+            .as_ref()
+            .and_then(|visits| profile.mean_if_known(path, visits)),
     };
     profile.paths().map(node).collect()
 }

@@ -14,11 +14,12 @@ use caliper_data::samples::regions::{ROOT, RegionId};
 
 use super::system::{self, Blocked, ThreadId};
 use super::unwind::rule::Registers;
+use crate::os::signals::shared::{self, SIGNAL};
 use crate::os::threads::read_memory;
 use crate::recorder::Record;
 
-/// Ignored by default, so a late one harms no program, whatever it does with its handlers.
-const SIGNAL: c_int = libc::SIGURG;
+/// Above a slot's number, it tells our timers from the program's.
+const MARK: usize = 0xca11 << 32;
 pub const MAX_THREADS: usize = 4096;
 /// A function that calls none may keep saved registers below the stack pointer.
 const RED_ZONE: u64 = 128;
@@ -94,55 +95,25 @@ impl Known {
     }
 }
 
-pub fn install() -> Result<(), String> {
-    if ![libc::SIG_DFL, libc::SIG_IGN, our_handler()].contains(&current_handler()) {
-        return Err("it needs the signal SIGURG, for which the program has a handler".to_owned());
-    }
-    // SAFETY: zeros are an empty mask, and `handle` is safe at any point of the program. The
-    // standard library's alternate stack is too small to share, so it runs on the thread's own.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = our_handler();
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        libc::sigaction(SIGNAL, &action, ptr::null_mut());
-    }
-    Ok(())
-}
-
-/// The program may take the signal over at any time.
-pub fn is_installed() -> bool {
-    current_handler() == our_handler()
+pub fn install() {
+    // SAFETY: `handle` is safe at any point of the program.
+    unsafe { shared::share(handle as *const () as libc::sighandler_t) };
 }
 
 pub fn is_blocked_by(thread: ThreadId) -> bool {
     system::status(thread).is_some_and(|status| status.blocked_signals & 1 << (SIGNAL - 1) != 0)
 }
 
-fn our_handler() -> libc::sighandler_t {
-    handle as *const () as libc::sighandler_t
-}
-
-fn current_handler() -> libc::sighandler_t {
-    // SAFETY: the call only fills `action`.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(SIGNAL, ptr::null(), &raw mut action);
-        action.sa_sigaction
-    }
-}
-
 /// # Safety
 /// Only the kernel may call this.
-unsafe extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+unsafe extern "C-unwind" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel's arguments are valid, and a timer's signal has a value. Winning the
     // exchange gives this thread the slot. `errno` is put back for the interrupted code.
     unsafe {
-        if (*info).si_code != libc::SI_TIMER {
-            return;
-        }
-        let slot = SLOTS.get((*info).si_value().sival_ptr.addr());
+        let slot = SLOTS.get((*info).si_value().sival_ptr.addr() ^ MARK);
+        let slot = slot.filter(|_| (*info).si_code == libc::SI_TIMER);
         let Some(slot) = slot.and_then(OnceLock::get) else {
-            return;
+            return shared::pass_on(info, context);
         };
         let asked = ASKED + libc::gettid() as u64;
         if (slot
@@ -244,7 +215,7 @@ impl Probe {
             event.sigev_notify = libc::SIGEV_THREAD_ID;
             event.sigev_notify_thread_id = thread as c_int;
             event.sigev_signo = SIGNAL;
-            event.sigev_value.sival_ptr = ptr::without_provenance_mut(number);
+            event.sigev_value.sival_ptr = ptr::without_provenance_mut(number | MARK);
             let clock = system::processor_clock(thread);
             libc::syscall(libc::SYS_timer_create, clock, &event, &raw mut probe.timer)
         };

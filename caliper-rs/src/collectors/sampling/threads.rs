@@ -10,6 +10,7 @@ use super::system::{self, ThreadId, processor_time};
 use super::unwind::Unwinder;
 use super::watched::Watched;
 use crate::os::reentry::lock;
+use crate::os::signals::shared;
 use crate::os::threads::{leave_programs_descriptors, read_memory, system_thread_id};
 use crate::recorder::registry;
 
@@ -43,7 +44,7 @@ impl Threads {
         system::blocked(main).map_err(refused("reading /proc/self/task/*/syscall"))?;
         read_memory(&raw const main as u64, &mut [0]).map_err(refused("process_vm_readv"))?;
         Probe::new(main).map_err(refused("timer_create"))?;
-        signal::install()?;
+        signal::install();
         Ok(Self {
             main,
             main_stack_top: system::stack_top(),
@@ -63,7 +64,7 @@ impl Threads {
         let threads = self.update_list(log);
         let main = threads.iter().find(|thread| thread.id == self.main);
         let main = main.copied().unwrap_or_default();
-        let may_ask = signal::is_installed();
+        let may_ask = shared::is_ours();
         if !may_ask {
             log.note("the program took over SIGURG, so running threads went unsampled".to_owned());
         }

@@ -4,7 +4,7 @@
 
 use std::ffi::c_int;
 
-use super::{defaults, dying, real};
+use super::{defaults, dying, real, shared};
 
 /// # Safety
 /// As for the C library's function.
@@ -16,6 +16,13 @@ pub unsafe extern "C" fn sigaction(
 ) -> c_int {
     // SAFETY: the pointers are the caller's, and null or valid.
     unsafe {
+        if signal == shared::SIGNAL && shared::is_ours() {
+            let earlier = shared::replace(new.as_ref().copied());
+            if let Some(old) = old.as_mut() {
+                *old = earlier;
+            }
+            return 0;
+        }
         if !defaults::is_watched(signal) {
             return real::sigaction(signal, new, old);
         }
@@ -41,6 +48,11 @@ pub unsafe extern "C" fn sigaction(
 pub unsafe extern "C" fn signal(signal: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
     // SAFETY: the handler is the caller's, or ours.
     unsafe {
+        if signal == shared::SIGNAL && shared::is_ours() {
+            let mut action = real::DEFAULT_ACTION;
+            (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_RESTART);
+            return shared::replace(Some(action)).sa_sigaction;
+        }
         let old = real::signal(signal, handler);
         if !defaults::is_watched(signal) {
             return old;

@@ -6,3 +6,4 @@ pub mod dying;
 #[cfg(interposes)]
 mod interposed;
 mod real;
+pub mod shared;
