@@ -35,18 +35,19 @@ pub(super) fn is_raw(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == EXTENSION) && !file.is_dir()
 }
 
-/// A profile for each program that left samples in `folder`, in the order of starting.
-pub fn sampled_programs(folder: &Path) -> Result<Vec<Data>> {
+/// A profile for each program that left samples in `folder`, in the order of starting. Small
+/// helpers get none, unless one is `needed` and there is no other program.
+pub fn sampled_programs(folder: &Path, needed: bool) -> Result<Vec<Data>> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let files = entries
         .map(|entry| entry.path())
         .filter(|file| is_raw(file));
-    profiles(&Vec::from_iter(files))
+    profiles(&Vec::from_iter(files), needed)
 }
 
 /// The profile of the program that computed longest. A note names any others.
 pub(super) fn busiest(files: &[PathBuf]) -> Result<Data> {
-    let mut all = profiles(files)?;
+    let mut all = profiles(files, true)?;
     all.sort_by(|a, b| running(&a.header).total_cmp(&running(&b.header)));
     let mut busiest = all.pop().context("there are no samples")?;
     let fact = |data: &Data, key| data.header.metadata.get(key).map(ToString::to_string);
@@ -60,7 +61,7 @@ pub(super) fn busiest(files: &[PathBuf]) -> Result<Data> {
     Ok(busiest)
 }
 
-fn profiles(files: &[PathBuf]) -> Result<Vec<Data>> {
+fn profiles(files: &[PathBuf], needed: bool) -> Result<Vec<Data>> {
     // A file's name ends in the time of its start.
     let start = |file: &&PathBuf| {
         let name = file.file_stem()?.to_str()?;
@@ -81,7 +82,7 @@ fn profiles(files: &[PathBuf]) -> Result<Vec<Data>> {
             add(&mut groups, raw, &mut binaries);
         }
     }
-    if let Some(raw) = largest_helper.filter(|_| groups.is_empty()) {
+    if let Some(raw) = largest_helper.filter(|_| needed && groups.is_empty()) {
         (helpers, helpers_seconds) = (helpers - 1, helpers_seconds - running(&raw.header));
         add(&mut groups, raw, &mut binaries);
     }

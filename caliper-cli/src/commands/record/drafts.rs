@@ -78,7 +78,8 @@ impl Drafts {
 
     /// Gives the samples their names, and makes a draft for each program.
     pub fn name_samples(&self) -> Result<()> {
-        for (number, data) in input::sampled_programs(&self.samples)?
+        let is_first = beside(&self.output, |name| self.parse(name).is_some()).is_empty();
+        for (number, data) in input::sampled_programs(&self.samples, is_first)?
             .into_iter()
             .enumerate()
         {
