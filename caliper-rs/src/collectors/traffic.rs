@@ -16,7 +16,7 @@ static PEERS: Mutex<Vec<&'static Peer>> = Mutex::new(Vec::new());
 
 /// What was sent to one rank. It has one writer at a time.
 pub struct Peer {
-    rank: u32,
+    pub rank: u32,
     messages: AtomicI64,
     bytes: AtomicI64,
 }

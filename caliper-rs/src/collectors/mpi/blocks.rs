@@ -19,14 +19,14 @@ pub enum Counts {
 }
 
 impl From<*const c_int> for Counts {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(counts: *const c_int) -> Self {
         Self::Plain(counts)
     }
 }
 
 impl From<*const i64> for Counts {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(counts: *const i64) -> Self {
         Self::Large(counts)
     }
@@ -35,7 +35,7 @@ impl From<*const i64> for Counts {
 impl Counts {
     /// # Safety
     /// The array is that long.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn at(self, index: c_int) -> i64 {
         // SAFETY: the caller's promise.
         unsafe {
@@ -47,36 +47,36 @@ impl Counts {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn equal(count: impl Into<i64>, datatype: Datatype) -> Blocks {
     Blocks::Equal(count.into(), datatype)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn counted(counts: impl Into<Counts>, datatype: Datatype) -> Blocks {
     Blocks::Counted(counts.into(), datatype)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn typed(counts: impl Into<Counts>, datatypes: Handles) -> Blocks {
     Blocks::Typed(counts.into(), datatypes)
 }
 
 impl Blocks {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_arrays(self) -> bool {
         !matches!(self, Self::Equal(..))
     }
 
     /// `None` if the data is in the call's other buffer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn at(self, buffer: In) -> Option<Self> {
         (!raw::is_in_place(buffer)).then_some(self)
     }
 
     /// # Safety
     /// MPI has accepted the argument, and it has a block for `rank`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn one(self, rank: c_int) -> u64 {
         // SAFETY: the caller's promise.
         unsafe {
@@ -92,7 +92,7 @@ impl Blocks {
 
     /// # Safety
     /// MPI has accepted the argument, and it has `ranks` blocks.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn all(self, ranks: c_int) -> u64 {
         // SAFETY: the caller's promise.
         unsafe {

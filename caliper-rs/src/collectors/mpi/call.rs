@@ -55,7 +55,7 @@ pub struct Call {
 pub struct Row(Option<&'static Path>);
 
 impl Call {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn begin(function: &'static Function) -> Self {
         let mut call = Self {
             frame_id: None,
@@ -72,7 +72,7 @@ impl Call {
         call
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_bytes(&self, sent: u64, received: u64) {
         let Some(frame_id) = self.frame_id else {
             return;

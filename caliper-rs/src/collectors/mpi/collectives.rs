@@ -140,7 +140,7 @@ impl Collective {
 }
 
 impl Call {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn will_take_part(&self, collective: Collective, comm: Comm) {
         if !matches!(collective, Collective::Neighbours(..)) {
             self.intend(|| {
@@ -154,7 +154,7 @@ impl Call {
     ///
     /// # Safety
     /// MPI has just accepted these arguments.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn took_part(&self, collective: Collective, comm: Comm, request: Option<Request>) {
         if let Collective::Neighbours(out, back) = collective {
             // SAFETY: the caller's promise.

@@ -64,7 +64,7 @@ pub unsafe fn start() {
 
 /// # Safety
 /// `handle` is a valid communicator until this returns.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn with<R>(handle: Comm, work: impl FnOnce(Communicator) -> R) -> R {
     let unattached;
     // SAFETY: the caller's promise.
@@ -78,7 +78,7 @@ pub unsafe fn with<R>(handle: Comm, work: impl FnOnce(Communicator) -> R) -> R {
     work(Communicator { handle, facts })
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn facts_of<'a>(handle: Comm) -> Option<&'a Facts> {
     // SAFETY: the handle is valid, and its attribute lives as long as it does.
     unsafe {

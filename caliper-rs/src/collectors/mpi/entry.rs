@@ -51,24 +51,30 @@ pub fn is_recorded() -> bool {
 /// A call of the program's, until it is dropped.
 pub struct Entered {
     before: Place,
+    /// In a shared library, each search for a thread's variable is a call.
+    current: *const Cell<Place>,
 }
 
 impl Entered {
     /// `None` if the call is only a step of one that is under way.
     #[inline(always)]
     pub fn new(door: Door, place: Place) -> Option<Self> {
-        let before = PLACE.get();
+        let current = std::hint::black_box(PLACE.with(std::ptr::from_ref));
+        // SAFETY: the variable has no destructor, so it lasts as long as the thread.
+        let cell = unsafe { &*current };
+        let before = cell.get();
         if before != Place::Program && (before, door) != (Place::Call, Door::Mpi) {
             return None;
         }
-        PLACE.set(place);
-        Some(Self { before })
+        cell.set(place);
+        Some(Self { before, current })
     }
 }
 
 impl Drop for Entered {
     #[inline(always)]
     fn drop(&mut self) {
-        PLACE.set(self.before);
+        // SAFETY: as above, and the pointer keeps `self` on its thread.
+        unsafe { (*self.current).set(self.before) };
     }
 }

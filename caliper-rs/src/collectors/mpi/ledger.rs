@@ -14,6 +14,8 @@ use crate::collectors::traffic::Peer;
 use crate::os::reentry::{Inside, is_inside};
 use crate::recorder::registry;
 
+const RECENT_PEERS: usize = 32;
+
 #[derive(Default)]
 pub struct Ledger {
     session: u32,
@@ -23,6 +25,8 @@ pub struct Ledger {
     /// The world ranks that each window's targets were found to have.
     pub targets: HashMap<u64, HashMap<i32, Option<u32>>>,
     peers: HashMap<u32, &'static Peer>,
+    /// By the rank's last bits. Most programs have few peers, which this spares the search.
+    recent_peers: [Option<&'static Peer>; RECENT_PEERS],
 }
 
 struct Shared(UnsafeCell<Option<Ledger>>);
@@ -45,7 +49,7 @@ pub unsafe fn stop_locking() {
 }
 
 /// `work` must not call MPI. Nothing happens if the thread is inside the library already.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn with<R>(work: impl FnOnce(&mut Ledger) -> Option<R>) -> Option<R> {
     if is_inside() {
         return None;
@@ -87,8 +91,18 @@ impl Ledger {
 
     #[inline]
     pub fn peer(&mut self, rank: u32) -> &'static Peer {
-        self.peers
-            .entry(rank)
-            .or_insert_with(|| Peer::register(rank))
+        let recent = &mut self.recent_peers[rank as usize % RECENT_PEERS];
+        match *recent {
+            Some(peer) if peer.rank == rank => peer,
+            _ => {
+                std::hint::cold_path();
+                let peer = *self
+                    .peers
+                    .entry(rank)
+                    .or_insert_with(|| Peer::register(rank));
+                *recent = Some(peer);
+                peer
+            }
+        }
     }
 }

@@ -14,7 +14,7 @@ use crate::os::mpi::arguments::{
 impl Order {
     /// # Safety
     /// MPI has just accepted these arguments.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn send(
         count: impl Into<i64>,
         datatype: Datatype,
@@ -37,7 +37,7 @@ impl Order {
         })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn receive(from: c_int, tag: c_int, comm: Comm) -> Option<Self> {
         let (communicator, from) = (comm.number(), wanted(from, tag)?);
         Some(Self::Receive { communicator, from })
@@ -45,7 +45,7 @@ impl Order {
 }
 
 impl Call {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn will_send(&self, to: c_int, tag: c_int, comm: Comm) {
         self.intend(|| {
             Some(Intent::Send {
@@ -56,7 +56,7 @@ impl Call {
         });
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn will_receive(&self, from: c_int, tag: c_int, comm: Comm) {
         self.intend(|| {
             let (communicator, from) = (comm.number(), wanted(from, tag)?);
@@ -65,13 +65,13 @@ impl Call {
     }
 
     /// Such a receive fails, and has used up its message all the same.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn note_if_truncated(&self, code: c_int) {
         self.note(|| raw::is_truncation(code).then_some(Operation::Truncated));
     }
 
     /// A send counts at once, since the program may free its request and never wait.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn started(&self, order: Option<Order>, request: Option<Request>) {
         let number = request.map(Handle::number);
         let kind = match order {
@@ -117,7 +117,7 @@ impl Call {
     }
 
     /// A blocking receive has returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn received(&self, status: Status, comm: Comm) {
         if let Some(from) = envelope(status) {
             self.add_bytes(0, from.bytes);
@@ -127,7 +127,7 @@ impl Call {
     }
 
     /// A probe has found something, and taken it if it gives a `message`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn probed(&self, status: Status, comm: Comm, message: Option<Message>) {
         self.note(|| {
             Some(Operation::Probe {
@@ -139,7 +139,7 @@ impl Call {
     }
 
     /// The blocking receive of a matched message has returned.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn fetched(&self, message: Message, status: Status) {
         if let Some(from) = envelope(status) {
             self.add_bytes(0, from.bytes);
@@ -153,7 +153,7 @@ impl Call {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn started_fetch(&self, message: Message, request: Request) {
         if !raw::is_from_null_process(message) {
             self.expect_completion(request, Kind::Receive);
@@ -162,7 +162,7 @@ impl Call {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn expect_completion(&self, request: Request, kind: Kind) {
         let transfer = Transfer {
             kind,
@@ -177,7 +177,7 @@ impl Call {
     }
 
     /// This call has completed the request, as it was at `cutoff`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn completed(&self, request: Request, cutoff: Cutoff, status: Status) {
         let request = request.number();
         let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, cutoff)) else {
@@ -278,7 +278,7 @@ fn wanted(from: c_int, tag: c_int) -> Option<Wanted> {
 }
 
 /// `times` is 1, or -1 to take the message back.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn count_in_matrix(world_rank: Option<u32>, bytes: u64, times: i64) {
     ledger::with(|ledger| {
         ledger

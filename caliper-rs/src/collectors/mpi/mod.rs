@@ -7,6 +7,8 @@
 //! - Arguments are examined only after MPI has accepted them, so errors stay the program's own.
 //! - Nothing is borrowed or locked across a call into MPI, which may call back into the program.
 //! - A wrapper never communicates, so ranks need not agree on what they record.
+//!
+//! Inlining is forced only in release builds. Debug builds would repeat the code in 300 wrappers.
 #![allow(unsafe_code, non_snake_case)]
 
 mod access;

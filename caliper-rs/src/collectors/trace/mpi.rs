@@ -78,11 +78,16 @@ pub struct Call {
 
 impl Call {
     /// `None` unless this thread is traced. `function` is the whole name, such as `MPI_Send`.
-    #[inline]
+    #[inline(always)]
     pub fn begin(function: &'static str) -> Option<Self> {
-        if !Trace::is_any_open() {
-            return None;
+        match Trace::is_any_open() {
+            true => Self::record(function),
+            false => None,
         }
+    }
+
+    #[inline(never)]
+    fn record(function: &'static str) -> Option<Self> {
         with_tracer(|tracer| {
             let is_nested = IS_IN_CALL.replace(true);
             if !is_nested {
