@@ -12,9 +12,9 @@
 #include <time.h>
 
 #ifndef ROUNDS
-#define ROUNDS 300
+#define ROUNDS 2000
 #endif
-#define REPEATS 4000
+#define REPEATS 250
 #define TARGET 60
 
 #define FUNCTIONS(X) X(MPI_Iprobe) X(MPI_Allreduce) X(MPI_Sendrecv) X(MPI_Irecv) X(MPI_Isend) X(MPI_Waitall)

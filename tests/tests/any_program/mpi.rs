@@ -130,18 +130,16 @@ fn fortran(mpi: Mpi) {
     }
 }
 
-/// The wheel has a build for each family, and opens the library that the variable names.
-fn mpi4py(mpi: Mpi, library: &str) {
+/// The wheel has a build for each family, and chooses by the library that a variable names.
+fn mpi4py(mpi: Mpi, package: &str, library: &str) {
+    let scratch = Scratch::default();
+    let folder = scratch.run(program("pkg-config").args(["--variable=libdir", package]));
+    let library = Path::new(folder.stdout.trim()).join(library);
+    // Debian gives MPICH's library another name than the one that the wheel needs.
+    std::os::unix::fs::symlink(&library, scratch.path("libmpi.so.12")).unwrap();
     let mut command = then(then(record(PROFILE), &mpi.launcher(2)), &python("checks"));
     command.arg(repository("tests/programs/mpi/ring.py"));
-    let scratch = Scratch::default();
-    if mpi == Mpi::Mpich {
-        // Debian gives MPICH's library another name than the one that the wheel needs.
-        let folder = scratch.run(program("pkg-config").args(["--variable=libdir", "mpich"]));
-        let real = Path::new(folder.stdout.trim()).join("libmpich.so");
-        std::os::unix::fs::symlink(real, scratch.path(library)).unwrap();
-        command.env("LD_LIBRARY_PATH", scratch.path(""));
-    }
+    command.env("LD_LIBRARY_PATH", scratch.path(""));
     command.env("MPI4PY_LIBMPI", library);
     check_ring(&scratch, &mut command, "Init_thread 1 0 0");
 }
@@ -226,12 +224,12 @@ fn all_fortran_bindings_under_mpich() {
 
 #[test]
 fn mpi4py_under_open_mpi() {
-    mpi4py(Mpi::Open, "libmpi.so.40");
+    mpi4py(Mpi::Open, "ompi", "libmpi.so");
 }
 
 #[test]
 fn mpi4py_under_mpich() {
-    mpi4py(Mpi::Mpich, "libmpi.so.12");
+    mpi4py(Mpi::Mpich, "mpich", "libmpich.so");
 }
 
 #[test]
