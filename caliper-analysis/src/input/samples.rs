@@ -72,7 +72,8 @@ fn profiles(files: &[PathBuf], needed: bool) -> Result<Vec<Data>> {
     let (mut binaries, mut groups) = (Binaries::default(), Vec::new());
     let (mut helpers, mut helpers_seconds, mut largest_helper) = (0_usize, 0.0, None::<RawSamples>);
     for file in files {
-        let read = super::bytes::read(file).and_then(|bytes| Ok(RawSamples::read(&bytes)?));
+        let read = super::bytes::read_checked(file, &|_| Ok(()))
+            .and_then(|bytes| Ok(RawSamples::read(&bytes)?));
         let raw = read.with_context(|| file.display().to_string())?;
         if is_helper(&raw) {
             (helpers, helpers_seconds) = (helpers + 1, helpers_seconds + running(&raw.header));

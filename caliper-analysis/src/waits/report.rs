@@ -114,6 +114,8 @@ pub struct WaitRow {
     pub function: String,
     /// `FILE:LINE` of the call.
     pub source: Option<String>,
+    /// The program's function that made the call, if its binary names it.
+    pub called_by: Option<String>,
     /// The region that made the call.
     #[serde(flatten)]
     pub region: Region,
@@ -337,7 +339,11 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
     let same_line: Vec<usize> = (trace.sites.iter().enumerate())
         .map(|(index, site)| {
             *first_at_line
-                .entry((&site.function, site.line()))
+                .entry((
+                    &site.function,
+                    site.line(),
+                    site.caller().map(|it| &it.function),
+                ))
                 .or_insert(index)
         })
         .collect();
@@ -362,6 +368,8 @@ fn wait_rows<'a>(trace: &Trace, waits: impl Iterator<Item = &'a Wait>) -> Vec<Wa
             rank,
             function: trace.sites[site].function.clone(),
             source: trace.sites[site].line(),
+            called_by: (trace.sites[site].caller().map(|it| it.function.clone()))
+                .filter(|name| !name.is_empty()),
             region: region(trace, path),
             time,
             count,

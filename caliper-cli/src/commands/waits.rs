@@ -132,7 +132,13 @@ fn waits(report: &WaitReport, limit: &ScreenLimit) -> Sheet {
             .and_then(|source| source.rsplit('/').next());
         let place = file.map(|file| format!(" at {file}")).unwrap_or_default();
         let stuck = if row.returned { "" } else { ", did not return" };
-        named_with_caller(&row.function, &format!("{}{place}{stuck}", row.region.name))
+        // A program without annotations has only the outermost region. A closure's name says no more.
+        let function = row
+            .called_by
+            .as_ref()
+            .filter(|it| row.region.caller.is_empty() && !it.contains("{closure"));
+        let within = function.unwrap_or(&row.region.name);
+        named_with_caller(&row.function, &format!("{within}{place}{stuck}"))
     });
     table.link(|(row, ranks)| Link {
         function: Some(row.function.clone()),
@@ -225,7 +231,13 @@ fn findings(report: &WaitReport, listed_ranks: usize) -> Vec<(&'static str, Stri
 fn over_ranks(rows: &[WaitRow]) -> Vec<(WaitRow, Vec<u32>)> {
     let mut joined = BTreeMap::new();
     for row in rows {
-        let place = (&row.function, &row.source, &row.region.path, row.returned);
+        let place = (
+            &row.function,
+            &row.source,
+            &row.called_by,
+            &row.region.path,
+            row.returned,
+        );
         let empty = || {
             (
                 WaitRow {

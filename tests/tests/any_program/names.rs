@@ -2,9 +2,9 @@
 
 use caliper_data::profile::Data;
 use caliper_data::profile::activity::Class;
-use caliper_tests::{Scratch, cali, program, repository};
+use caliper_tests::{Scratch, cali, mpirun, program, repository};
 
-use crate::build::{compile, paths, profile, record};
+use crate::build::{compile, paths, profile, record, then};
 
 /// Records a program of the scratch folder densely.
 #[track_caller]
@@ -164,4 +164,28 @@ fn stripped_functions_stay_apart_and_a_note_gives_the_cost() {
     );
     assert!(has_note(&profile, "the program is stripped"));
     assert!(!has_note(&profile, "Cargo"));
+}
+
+#[test]
+fn an_mpi_call_names_its_function_and_line_and_helper_threads_stay_out() {
+    for (compiler, source, function) in [
+        ("mpicc -g -O2", "late.c", "exchange"),
+        ("mpicxx -g -O2", "late.c", "exchange"),
+        ("mpif90 -g", "late.f90", "halo::exchange"),
+    ] {
+        let scratch = Scratch::default();
+        let built = compile(&scratch, compiler, source);
+        scratch.run(then(record("--trace -o trace"), &mpirun(2)).arg(&built));
+        let waits = scratch.run(&mut cali("waits trace")).stdout;
+        let call = format!("MPI_Barrier  in {function} at {source}:8");
+        assert!(waits.contains(&call), "{waits}");
+        if source == "late.f90" {
+            scratch.run(then(record("--sample -o run.json"), &mpirun(2)).arg(&built));
+            let profile = profile(&scratch, "run.json");
+            assert_paths(&profile, &["late/halo::exchange/MPI_Barrier"]);
+            let frames = paths(&profile);
+            let sleeper = frames.iter().find(|it| it.contains("poll"));
+            assert_eq!(sleeper, None);
+        }
+    }
 }
