@@ -156,6 +156,15 @@ def check_scatter(root: Path) -> None:
     check_regions(root, "scatter-2threads.json", ["solve", "sum_segments"])
 
 
+def check_annotations(root: Path) -> None:
+    run(root, "bin/cali", "install", "prefix")
+    search = str(root / "prefix/lib/pkgconfig")
+    flags = run(root, "pkg-config", "--cflags", "--libs", "caliper", PKG_CONFIG_PATH=search)
+    run(root, "cc", TREE / "tests/programs/annotated/cases.c", *flags.split(), "-o", "cases")
+    run(root, "./cases", "names", CALI_CONFIG="hatchet-region-profile(output=cases.json)")
+    check_regions(root, "cases.json", ["main", "second"])
+
+
 def check_report(root: Path) -> None:
     sweep = ["--operations=allreduce", "--max-bytes=64", "--sweeps=1", "--format=json"]
     (root / "network.json").write_text(run(root, *MPIRUN, "-np", "2", "bin/cali-mpibench", *sweep))
@@ -184,6 +193,7 @@ def main() -> None:
         for root in [by_git, by_archive]:
             for check in [check_example, check_lulesh, check_scatter, check_report]:
                 check(root)
+            check_annotations(root)
             print(
                 f"Installed from {root.name}: the README's example, cali, lulesh and scatter work"
             )
