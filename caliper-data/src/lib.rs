@@ -12,6 +12,7 @@ pub mod mpi;
 #[cfg(feature = "tools")]
 pub mod network;
 pub mod profile;
+pub mod python;
 pub mod report;
 pub mod samples;
 pub mod secrets;

@@ -50,10 +50,11 @@ impl SampledDiff {
                 before.margin(a[class]).hypot(after.margin(b[class])),
             ),
         };
+        let has_python = before.activity.has_python() || after.activity.has_python();
         Self {
             // The length of a run is measured.
             total: change(a.total(), b.total(), 0.0),
-            activities: Class::ALL.map(activity).into(),
+            activities: Class::shown(has_python).into_iter().map(activity).collect(),
             functions: functions(before, after),
         }
     }

@@ -8,9 +8,9 @@ use caliper_data::symbols::files;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// A recording names its files itself, and a report gets passed around: nothing but code goes into it.
-const EXTENSIONS: [&str; 26] = [
+const EXTENSIONS: [&str; 28] = [
     "rs", "c", "h", "cc", "cpp", "cxx", "c++", "hh", "hpp", "hxx", "h++", "inl", "ipp", "tcc",
-    "tpp", "cu", "cuh", "f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08",
+    "tpp", "cu", "cuh", "f", "for", "ftn", "fpp", "f77", "f90", "f95", "f03", "f08", "py", "pyx",
 ];
 
 pub struct SourceOptions {
@@ -88,7 +88,7 @@ impl SourceOptions {
         }
         let extension = path.extension().unwrap_or_default();
         if !(EXTENSIONS.iter()).any(|known| extension.eq_ignore_ascii_case(known)) {
-            return Err("Its name is not that of a Rust, C, C++ or Fortran file.");
+            return Err("Its name is not that of a Rust, C, C++, Fortran or Python file.");
         }
         let found = self.find(path);
         let found = found.ok_or("It was not found. Name its folder with --source-dir DIR.")?;

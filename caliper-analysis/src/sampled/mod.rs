@@ -6,6 +6,7 @@ pub mod shares;
 mod tests;
 
 use std::ops::Range;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use caliper_data::margin;
@@ -14,6 +15,7 @@ use caliper_data::profile::by_class::ByClass;
 use caliper_data::profile::key;
 use caliper_data::unit::{Unit, ratio};
 
+use crate::input::source::Build;
 use crate::profile::Profile;
 use crate::range::TimeRange;
 
@@ -115,6 +117,17 @@ impl<'a> Sampled<'a> {
         };
         frames().any(|frame| frame.function.starts_with(&unnamed))
             && !frames().any(|frame| frame.is_own && is_named(frame))
+    }
+
+    /// What the source files are held against. The age of an interpreter says nothing of them.
+    pub fn build(&self) -> Build {
+        if !self.activity.has_python() {
+            return Build::of(&self.activity.program);
+        }
+        // The date was rounded down.
+        let start = self.profile.header().number(key::START_TIME);
+        let start = start.and_then(|start| Duration::try_from_secs_f64(start + 1.0).ok());
+        Build::run_at(start.and_then(|start| UNIX_EPOCH.checked_add(start)))
     }
 
     pub fn seconds(&self) -> ByClass {

@@ -29,6 +29,7 @@ pub enum Limit {
     Measurement,
     Io,
     IdleTime,
+    Python,
     /// The data allows no conclusion.
     Unknown,
 }
@@ -53,6 +54,7 @@ impl Limit {
             Self::Measurement => "Measurement",
             Self::Io => "I/O",
             Self::IdleTime => "Idle time",
+            Self::Python => "Python",
             Self::Unknown => "Unknown",
         }
     }

@@ -37,6 +37,11 @@ pub fn losses(split: &Shares, run: &Sampled) -> Vec<Loss> {
     let mut losses = vec![
         loss(Limit::Io, Class::Io, "of the run is spent in it"),
         loss(Limit::IdleTime, Class::Idle, idle),
+        loss(
+            Limit::Python,
+            Class::Python,
+            "of the run is spent in the interpreter, outside compiled extensions",
+        ),
     ];
     if run.profile.threads() > 1 && !run.is_stripped() {
         let effect = "of the run computes on one thread alone";

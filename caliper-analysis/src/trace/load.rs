@@ -110,7 +110,10 @@ impl Loader {
         clock.add_to(&mut trace.alignment);
         trace.cores.merge(&file.cores());
         let first_thread = trace.threads.len();
-        let mut site = |function, stack: &[u64]| self.sites.number(function, stack, &file.modules);
+        let mut site = |function, stack: &[u64]| {
+            self.sites
+                .number(function, stack, &file.modules, &file.python)
+        };
         let decoded = file.decode(rank, &clock, trace, &mut site);
         let handles =
             (self.matcher.communicators).add_rank(&file.communicators, process.ranks, &clock);

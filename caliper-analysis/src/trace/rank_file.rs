@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use caliper_data::profile::cores::{Cores, Host};
 use caliper_data::profile::{Function, Kind, Tree, tell_apart};
+use caliper_data::python::Python;
 use caliper_data::secrets;
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
@@ -25,6 +26,7 @@ pub struct RankFile<'a> {
     pub moments: Vec<Moment>,
     pub offsets: Vec<Offset>,
     pub modules: Vec<format::Module>,
+    pub python: Python,
     pub communicators: Vec<format::Communicator>,
     paths: Vec<format::Path>,
     functions: BTreeMap<u32, Function>,
@@ -99,6 +101,7 @@ impl<'a> RankFile<'a> {
                     events.written = written;
                 }
                 Block::Modules(modules) => file.modules.extend(modules),
+                Block::PythonLines(lines) => file.python.lines.extend(lines),
                 Block::Communicator(communicator) => file.communicators.push(communicator),
                 Block::Offset(offset) => file.offsets.push(offset),
                 Block::MpiStarted { ticks } => file.mpi_started = Some(ticks),

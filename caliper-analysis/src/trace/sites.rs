@@ -2,6 +2,8 @@
 
 use caliper_data::mpi::Function;
 use caliper_data::profile::activity::Binary;
+use caliper_data::python::names::{self, Origin};
+use caliper_data::python::{Line, Python};
 use caliper_data::symbols::Symbols;
 use caliper_data::symbols::library::Library;
 use caliper_data::symbols::owner::{Owner, package_folder};
@@ -10,8 +12,12 @@ use foldhash::HashMap;
 
 use super::{Frame, Site};
 
-/// A binary and a return address within it.
-type Address = (usize, u64);
+#[derive(PartialEq, Eq, Hash)]
+enum Address {
+    /// A binary, and a return address within it.
+    Native(usize, u64),
+    Python(Line),
+}
 
 /// Numbers the sites of all ranks, which load one binary at different addresses.
 #[derive(Default)]
@@ -23,10 +29,19 @@ pub struct Sites {
 }
 
 impl Sites {
-    pub fn number(&mut self, function: String, stack: &[u64], modules: &[Module]) -> u32 {
+    pub fn number(
+        &mut self,
+        function: String,
+        stack: &[u64],
+        modules: &[Module],
+        python: &Python,
+    ) -> u32 {
         let locate = |address: &u64| {
+            if let Some(line) = python.line_at(address.wrapping_sub(1)) {
+                return Some(Address::Python(line.clone()));
+            }
             let module = modules.iter().rfind(|module| module.holds(*address))?;
-            Some((
+            Some(Address::Native(
                 self.binary(&module.binary),
                 address.wrapping_sub(module.bias),
             ))
@@ -67,7 +82,14 @@ impl Sites {
         for ((function, stack), number) in self.numbers {
             let mut frames = Vec::new();
             let mut problem = None;
-            for (binary, offset) in stack {
+            for address in stack {
+                let (binary, offset) = match address {
+                    Address::Native(binary, offset) => (binary, offset),
+                    Address::Python(line) => {
+                        frames.push(python_frame(line));
+                        continue;
+                    }
+                };
                 let file = &self.binaries[binary].file;
                 match &loaders[binary] {
                     Ok(loader) => add_frames(loader, file, offset, &mut frames),
@@ -121,6 +143,16 @@ fn drop_own_frames(frames: &mut Vec<Frame>, function: &str) {
     let inner = frames.iter().take_while(|frame| frame.is_library).count();
     if let Some(last) = frames[..inner].iter().rposition(is_own) {
         frames.drain(..=last);
+    }
+}
+
+fn python_frame(line: Line) -> Frame {
+    Frame {
+        function: names::full_name(&line),
+        is_library: Origin::of(&line.file) != Origin::Script,
+        module: line.file.clone(),
+        offset: line.line.into(),
+        source: Some(line.source()),
     }
 }
 

@@ -20,7 +20,7 @@ use crate::output::{self, BAR, Cell, Format, Link, Screen, Sheet, Table};
 /// Characters across the chart.
 const COLUMNS: usize = 64;
 
-/// Split a sampled run into serial, parallel, MPI, I/O and idle time
+/// Split a sampled run into Python, serial, parallel, MPI, I/O and idle time
 ///
 /// Shows each kind's share of the elapsed time and its course over the run, the phases of the run,
 /// and the most that more threads can gain. Idle time includes threading overhead.
@@ -81,10 +81,12 @@ pub fn screen(run: &Sampled, code: &Code) -> Screen {
         Some(shared) => screen.cores([&shared], "The shares"),
         None => screen.lines("Threads", false, &split.thread_verdict(run)),
     }
-    screen.above([shares(&split, run), phase_table(&phases::of(run, code))])
+    let classes = Class::shown(run.activity.has_python());
+    let phases = phase_table(&phases::of(run, code), &classes);
+    screen.above([shares(&split, run, &classes), phases])
 }
 
-fn shares(split: &Shares, run: &Sampled) -> Sheet {
+fn shares(split: &Shares, run: &Sampled, classes: &[Class]) -> Sheet {
     let Shares {
         seconds,
         shares,
@@ -92,7 +94,7 @@ fn shares(split: &Shares, run: &Sampled) -> Sheet {
         ..
     } = *split;
     let slices = run.by_slice();
-    let mut table = Table::of(&Class::ALL);
+    let mut table = Table::of(classes);
     table.title(format!("{}: {}", run.profile.label, run.coverage()));
     table.display("Activity", |class| Cell::text(class.title()));
     table.display("Time", |&class| Cell::number(seconds[class], Unit::Seconds));
@@ -124,11 +126,11 @@ fn course(slices: &[ByClass], class: Class) -> String {
     blocks.trim_end().to_owned()
 }
 
-fn phase_table(phases: &[Phase]) -> Sheet {
+fn phase_table(phases: &[Phase], classes: &[Class]) -> Sheet {
     let mut table = Table::of(phases);
     table.display("Phase from", |row| Cell::number(row.from, Unit::Seconds));
     table.display("To", |row| Cell::number(row.to, Unit::Seconds));
-    for class in Class::ALL {
+    for &class in classes {
         table.display(class.title(), move |row| {
             Cell::share_if_any(row.shares[class])
         });

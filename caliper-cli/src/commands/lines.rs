@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use caliper_analysis::input::source::{Build, SourceText};
+use caliper_analysis::input::source::SourceText;
 use caliper_analysis::paths::largest_first;
 use caliper_analysis::sampled::Sampled;
 use caliper_data::profile::activity::Class;
@@ -137,6 +137,7 @@ impl Args {
             Cell::text(text::shortened(row.place.function, TEXT_WIDTH))
                 .then(FAINT, &file.unwrap_or_default())
         });
+        self.add_seconds(&mut table, Class::Python);
         table.first_of(all.len());
         table.print(self.print.format)
     }
@@ -165,6 +166,7 @@ impl Args {
         table.field("stale", |row| {
             Cell::flag(text_of(&row.place).is_some_and(|(_, is_stale)| is_stale))
         });
+        self.add_seconds(&mut table, Class::Python);
         table.display("Line", |row| match code.location(&row.place) {
             Some(location) => Cell::text(location),
             None if row.place.function.is_empty() => Cell::text("Total").styled(STRONG),
@@ -209,7 +211,7 @@ impl Args {
 
     /// Tells the user why text is missing, or may be wrong.
     fn read_sources<'a>(&self, rows: &[Row<'a>], run: &Sampled, code: &Code) -> Texts<'a> {
-        let build = Build::of(&run.activity.program);
+        let build = run.build();
         let mut files: Vec<_> = rows.iter().filter_map(|row| row.place.file).collect();
         files.sort_unstable();
         files.dedup();
@@ -231,6 +233,13 @@ impl Args {
             .chain(problems.into_iter().map(about));
         output::tell_notes(&run.profile.label, notes);
         texts
+    }
+
+    /// Python's is added last, which keeps the other columns of CSV in their places.
+    fn add_seconds<'a>(&'a self, table: &mut Table<'a, Row<'a>>, class: Class) {
+        table.field(field_of(class), move |row| {
+            Cell::number(self.measure(row)[class], Unit::Seconds)
+        });
     }
 
     fn table<'a>(&'a self, rows: &'a [Row], run: &Sampled, what: &str) -> Table<'a, Row<'a>> {
@@ -255,11 +264,11 @@ impl Args {
         table.column("share", "Share", move |row| {
             Cell::number(share(self.measure(row).total()), Unit::Share)
         });
-        for class in Class::ALL {
+        for class in Class::shown(false) {
+            self.add_seconds(&mut table, class);
+        }
+        for class in Class::shown(true) {
             let seconds = move |row: &Row| self.measure(row)[class];
-            table.field(field_of(class), move |row| {
-                Cell::number(seconds(row), Unit::Seconds)
-            });
             if rows.iter().any(|row| seconds(row) > 0.0) {
                 table.display(class.title(), move |row| {
                     Cell::share_if_any(share(seconds(row)))

@@ -96,7 +96,7 @@ export function activityChart(selection, width) {
       };
     },
   });
-  const key = legend(box.x, 8, box.width, KINDS.map(([field, name]) => [name, `var(--${field})`]));
+  const key = legend(box.x, 8, box.width, selection.kinds.map((kind) => [KINDS[kind][1], `var(--${KINDS[kind][0]})`]));
   return chart("Activity over time", width, box.y + box.height + 44, [frame(box, x, y), ...stacked(selection, box, spans, mix), ...veils, key.marks, surface]);
 }
 
@@ -111,7 +111,7 @@ export function shareSheet(title, selection, spans = columns(selection, [0, sele
   return sheetOf(title, rows, {
     From: ({ times }) => figure(times[0], "seconds"),
     To: ({ times }) => figure(times[1], "seconds"),
-    ...Object.fromEntries(KINDS.map(([, name], kind) => [name, (/** @type {{mix: Mix}} */ { mix }) => figure(mix[kind] / total(mix) || 0, "share")])),
+    ...Object.fromEntries(selection.kinds.map((kind) => [KINDS[kind][1], (/** @type {{mix: Mix}} */ { mix }) => figure(mix[kind] / total(mix) || 0, "share")])),
   });
 }
 

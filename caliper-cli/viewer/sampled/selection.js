@@ -5,7 +5,7 @@ import { numbers } from "viewer/address.js";
 import { unpack } from "viewer/columns.js";
 
 /** Each activity's field, which is also its colour, and its name. */
-export const KINDS = [["serial", "Serial"], ["parallel", "Parallel"], ["mpi", "MPI"], ["io", "I/O"], ["idle", "Idle"]];
+export const KINDS = [["python", "Python"], ["serial", "Serial"], ["parallel", "Parallel"], ["mpi", "MPI"], ["io", "I/O"], ["idle", "Idle"]];
 
 /** @param {Mix} mix */
 export const total = (mix) => mix.reduce((sum, part) => sum + part, 0);
@@ -44,6 +44,11 @@ export class Selection {
     this.bySlice = this.#sums(samples.slices, (slice) => slice);
     /** @type {Mix[]} */
     this.byStack = [];
+  }
+
+  /** Positions in KINDS. Only a run with Python lists it. */
+  get kinds() {
+    return [...KINDS.keys()].filter((kind) => this.samples.has_python || KINDS[kind][0] !== "python");
   }
 
   get seconds() {

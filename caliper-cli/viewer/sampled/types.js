@@ -9,6 +9,7 @@
  * @property {number} slices
  * @property {number} slice_seconds
  * @property {number} ticks_per_second
+ * @property {boolean} has_python
  * @property {{from: number, to: number, function: string | null}[]} phases
  * @property {Packed<"slice" | "stack" | "activity" | "nanoseconds">} cells
  * @property {Packed<"caller">} callers

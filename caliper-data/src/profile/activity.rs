@@ -24,16 +24,26 @@ pub enum Class {
     Io,
     /// Sleeping, waiting for other threads, and threading overhead.
     Idle,
+    /// The interpreter, and not the extensions that it calls.
+    Python,
 }
 
 impl Class {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Serial,
         Self::Parallel,
         Self::Mpi,
         Self::Io,
         Self::Idle,
+        Self::Python,
     ];
+
+    /// Those that a table for people has, in its order.
+    pub fn shown(has_python: bool) -> Vec<Self> {
+        let others = Self::ALL.into_iter().filter(|&it| it != Self::Python);
+        let python = has_python.then_some(Self::Python);
+        python.into_iter().chain(others).collect()
+    }
 
     pub fn title(self) -> &'static str {
         match self {
@@ -42,6 +52,7 @@ impl Class {
             Self::Mpi => "MPI",
             Self::Io => "I/O",
             Self::Idle => "Idle",
+            Self::Python => "Python",
         }
     }
 }
@@ -181,6 +192,12 @@ impl Activity {
     /// The innermost line of the program's own code, which a stack's time is charged to.
     pub fn own_line(&self, stack: u32) -> Option<(&Frame, &Source)> {
         (self.frames_of(stack)).find_map(|frame| Some((frame, frame.own_line()?)))
+    }
+
+    pub fn has_python(&self) -> bool {
+        let mut sources = self.frames.iter().filter_map(|it| it.source.as_ref());
+        sources.any(|source| source.file.ends_with(".py"))
+            || self.cells.iter().any(|cell| cell.class == Class::Python)
     }
 
     /// Whether the numbers that a file gave can be relied on.

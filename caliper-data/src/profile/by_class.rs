@@ -9,7 +9,7 @@ use crate::unit::{Unit, ratio};
 
 /// The name in CSV and JSON.
 pub fn field_of(class: Class) -> &'static str {
-    ["serial", "parallel", "mpi", "io", "idle"][class as usize]
+    ["serial", "parallel", "mpi", "io", "idle", "python"][class as usize]
 }
 
 /// A figure for each kind of activity.
@@ -31,10 +31,10 @@ impl ByClass {
 
     /// `serial 73.0%, parallel 9.0%`: shares of `whole`, without those that round to nothing.
     pub fn phrase(&self, whole: f64) -> String {
-        let parts = Class::ALL.iter().filter_map(|&class| {
+        let parts = Class::shown(true).into_iter().filter_map(|class| {
             let share = ratio(self[class], whole).filter(|&share| share >= 0.0005)?;
-            let is_acronym = matches!(class, Class::Mpi | Class::Io);
-            let name = if is_acronym {
+            let has_capitals = matches!(class, Class::Mpi | Class::Io | Class::Python);
+            let name = if has_capitals {
                 class.title()
             } else {
                 field_of(class)

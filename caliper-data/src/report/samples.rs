@@ -19,7 +19,7 @@ pub fn samples(header: &Header, summary: &Summary, style: &Style) -> String {
     let mut body = tree(header, summary, style);
     if let Some(activity) = &header.activity {
         let seconds = activity.seconds(&ALL_SLICES);
-        body += &format!("\n{}", classes(seconds));
+        body += &format!("\n{}", classes(seconds, activity.has_python()));
         body += &lines(activity, seconds.total(), style);
     }
     framed(header, style, &body)
@@ -61,11 +61,14 @@ fn seconds(value: f64) -> String {
     format!("{value:.3}")
 }
 
-fn classes(seconds: ByClass) -> Table {
-    let names = Class::ALL.iter().map(|class| (class.title(), 0));
+fn classes(seconds: ByClass, has_python: bool) -> Table {
+    let classes = Class::shown(has_python);
+    let names = classes.iter().map(|class| (class.title(), 0));
     let mut table = Table::new("Activity", names, usize::MAX);
-    let shares = Class::ALL.map(|class| percent(seconds[class], seconds.total()));
-    table.column("Elapsed %", shares.into_iter());
+    let shares = classes
+        .iter()
+        .map(|&class| percent(seconds[class], seconds.total()));
+    table.column("Elapsed %", shares);
     table
 }
 

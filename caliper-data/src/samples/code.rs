@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::io_calls::is_io_function;
 use super::log::{Log, Stack, module_at};
+use super::python_frames::{self, Frames};
 use crate::symbols::library::{Library, is_installed};
 use crate::symbols::owner::Owner;
 use crate::symbols::{Symbol, Symbols, unnamed};
@@ -52,6 +53,7 @@ pub struct Code<'a> {
     calls: HashMap<u64, Vec<Rc<Call>>>,
     /// What the program calls at an address, by the name that it uses.
     callees: HashMap<u64, Option<Rc<Call>>>,
+    python: Frames<'a>,
 }
 
 impl<'a> Code<'a> {
@@ -63,12 +65,14 @@ impl<'a> Code<'a> {
             symbols: HashMap::default(),
             calls: HashMap::default(),
             callees: HashMap::default(),
+            python: Frames::new(log),
         }
     }
 
     /// Outermost first, up to the first MPI function. Whatever runs inside one is MPI's time.
     pub fn calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
-        let mut calls = self.all_calls(stack);
+        let hosts = self.hosts(stack);
+        let mut calls = self.calls_at(self.python.fold(stack, &hosts));
         let named = calls.iter().position(|call| call.mpi_name().is_some());
         if let Some(mpi) = named.or_else(|| calls.iter().position(|call| call.role == Role::Mpi)) {
             calls.truncate(mpi + 1);
@@ -77,8 +81,29 @@ impl<'a> Code<'a> {
     }
 
     pub fn all_calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
+        self.calls_at(stack.addresses.iter().rev().copied())
+    }
+
+    /// Whether the thread is in Python's interpreter.
+    pub fn is_interpreting(&mut self, stack: &Stack) -> bool {
+        let hosts = self.hosts(stack);
+        self.python.is_interpreting(stack, &hosts)
+    }
+
+    /// In a program that has Python linked in, the addresses of its own code.
+    fn hosts(&mut self, stack: &Stack) -> Vec<u64> {
+        let is_hosts =
+            |call: &Rc<Call>| python_frames::is_hosts(&call.symbol.function, call.file());
+        let mut hosts = stack.addresses.clone();
+        hosts.retain(|&it| {
+            self.python.may_be_hosts(it) && self.calls_at([it]).first().is_some_and(is_hosts)
+        });
+        hosts
+    }
+
+    fn calls_at(&mut self, addresses: impl IntoIterator<Item = u64>) -> Vec<Rc<Call>> {
         let (mut calls, mut caller) = (Vec::<Rc<Call>>::new(), None);
-        for &address in stack.addresses.iter().rev() {
+        for address in addresses {
             if !self.calls.contains_key(&address) {
                 let resolved = self.resolve(address);
                 self.calls.insert(address, resolved);
@@ -102,8 +127,10 @@ impl<'a> Code<'a> {
     pub fn without_lines(&self) -> Vec<(usize, String)> {
         let mut has_lines = std::collections::BTreeMap::<usize, bool>::new();
         for (&address, calls) in &self.calls {
+            let Some((index, _)) = module_at(self.modules, address) else {
+                continue;
+            };
             for call in calls.iter().filter(|call| call.is_programs()) {
-                let index = module_at(self.modules, address).map_or(0, |(index, _)| index);
                 *has_lines.entry(index).or_default() |= call.symbol.source.is_some();
             }
         }
@@ -169,7 +196,21 @@ impl<'a> Code<'a> {
         self.callees[&caller].clone()
     }
 
+    /// The system's Python runs other people's programs.
+    fn is_systems_program(&self) -> bool {
+        is_installed(&self.modules[0].binary.file) && !self.python.is_the_program()
+    }
+
     fn resolve(&mut self, address: u64) -> Vec<Rc<Call>> {
+        if let Some((symbol, library)) = self.python.symbol(address) {
+            return vec![Call::new(
+                symbol,
+                Some(Owner::Program),
+                library,
+                false,
+                address,
+            )];
+        }
         let Some((index, offset)) = module_at(self.modules, address) else {
             return Vec::new();
         };
@@ -178,7 +219,8 @@ impl<'a> Code<'a> {
         let library =
             match symbols.map_or_else(|| Library::of(&module.binary.file), |it| it.library) {
                 _ if index == 0 => Library::Own,
-                Library::Installed if is_installed(&self.modules[0].binary.file) => Library::Own,
+                Library::Package if self.python.is_own(&module.binary.file) => Library::Own,
+                Library::Installed if self.is_systems_program() => Library::Own,
                 library => library,
             };
         let start = symbols.and_then(|symbols| symbols.function_start(offset));
@@ -189,7 +231,9 @@ impl<'a> Code<'a> {
             let is_c_io = depth == 0
                 && (has_rust || symbol.source.is_none())
                 && is_io_function(&symbol.function);
-            let is_programs = library == Library::Own && !symbol.is_glue && !is_c_io;
+            let is_dependency = library == Library::Package && symbol.source.is_some();
+            let is_programs =
+                (library == Library::Own || is_dependency) && !symbol.is_glue && !is_c_io;
             let owner = is_programs.then(|| symbol.owner());
             if symbol.function.is_empty() {
                 symbol.function = unnamed(&module.binary.file, start.filter(|_| !symbol.is_glue));

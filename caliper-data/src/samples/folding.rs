@@ -85,12 +85,13 @@ pub fn frames(calls: &[Rc<Call>]) -> Vec<Frame> {
         .map(package_folder)
         .filter(|folder| !folder.is_empty());
     let is_own = |call: &Rc<Call>| {
-        call.file().is_none_or(|file| {
-            home == Some(package_folder(file))
-                || !DEPENDENCY_FOLDERS
-                    .iter()
-                    .any(|folder| file.contains(folder))
-        })
+        call.library != Library::Package
+            && call.file().is_none_or(|file| {
+                home == Some(package_folder(file))
+                    || !DEPENDENCY_FOLDERS
+                        .iter()
+                        .any(|folder| file.contains(folder))
+            })
     };
     let innermost_own = calls.iter().rposition(is_own);
     let mut frames: Vec<Frame> = Vec::with_capacity(calls.len());

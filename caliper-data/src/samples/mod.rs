@@ -20,6 +20,8 @@ mod meaning;
 #[cfg(feature = "symbols")]
 mod profile;
 #[cfg(feature = "symbols")]
+mod python_frames;
+#[cfg(feature = "symbols")]
 mod reading;
 pub mod regions;
 #[cfg(feature = "symbols")]

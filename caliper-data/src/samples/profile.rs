@@ -191,7 +191,10 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
     };
     let shares = elapsed::share_out(&seen, lanes).into_iter();
     shares
-        .map(|(thread, class, share)| (stack(thread, class), class, share))
+        .map(|(thread, class, share)| match thread {
+            Some(at) if readings[at].is_python => (readings[at].stack, Class::Python, share),
+            _ => (stack(thread, class), class, share),
+        })
         .collect()
 }
 

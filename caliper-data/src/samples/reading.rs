@@ -18,6 +18,8 @@ pub struct Reading {
     pub doing: Doing,
     pub place: Place,
     pub is_blocked: bool,
+    /// It computes in Python's interpreter.
+    pub is_python: bool,
     pub is_in_program: bool,
     /// It waits for work that it gave rayon.
     pub is_caller: bool,
@@ -144,6 +146,7 @@ impl<'a> Reader<'a> {
             doing: Doing::Mpi,
             place: meaning::place(&calls),
             is_blocked: false,
+            is_python: false,
             is_in_program: frames.len() > 1,
             is_caller: false,
             is_guess: false,
@@ -175,6 +178,7 @@ impl<'a> Reader<'a> {
                 Place::Alone
             },
             is_blocked: false,
+            is_python: false,
             is_in_program: false,
             is_caller: false,
             is_guess: doing == Doing::Compute,
@@ -187,6 +191,7 @@ impl<'a> Reader<'a> {
     fn interpret(&mut self, observation: &Observation, is_worker: bool) -> Reading {
         let calls = &self.code.calls(&observation.stack);
         let doing = meaning::doing(calls, observation.state);
+        let is_python = doing == Doing::Compute && self.code.is_interpreting(&observation.stack);
         let (mut region, mut callers) = (self.regions.without_wait(observation.region), Vec::new());
         let mut fork = None;
         if is_worker {
@@ -207,7 +212,7 @@ impl<'a> Reader<'a> {
             folding::unfolded(&self.code.all_calls(&observation.stack))
         } else {
             let mut frames = self.folded(&callers, calls);
-            frames.extend(folding::leaf(calls, doing));
+            frames.extend(folding::leaf(calls, doing).filter(|_| !is_python));
             frames
         };
         let is_blocked = matches!(observation.state, State::Blocked(_));
@@ -217,6 +222,7 @@ impl<'a> Reader<'a> {
             doing,
             place: meaning::place(calls),
             is_blocked,
+            is_python,
             is_in_program,
             is_caller: meaning::is_caller(calls),
             is_guess: false,

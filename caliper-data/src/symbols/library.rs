@@ -1,5 +1,7 @@
 //! What kind of code a binary holds, told by its file.
 
+use crate::python::names::Origin;
+
 /// A binary's part in a program.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Library {
@@ -7,6 +9,8 @@ pub enum Library {
     Own,
     /// One of the system's that is not known by name. An installed program may live in it.
     Installed,
+    /// Part of Python's standard library, or of a package that is installed in it.
+    Package,
     /// One that programs only call, such as BLAS.
     Common,
     /// The C library, the loader, and the runtimes of languages.
@@ -74,13 +78,14 @@ impl Library {
             .find(|(_, names)| is_prefixed && names.iter().any(is_named))
         {
             Some(&(library, _)) => library,
+            None if Origin::of(file).is_installed() => Self::Package,
             None if is_installed(file) => Self::Installed,
             None => Self::Own,
         }
     }
 
     pub fn may_be_programs(self) -> bool {
-        matches!(self, Self::Own | Self::Installed)
+        matches!(self, Self::Own | Self::Installed | Self::Package)
     }
 }
 

@@ -21,6 +21,7 @@ use crate::error::{Error, error};
 use crate::profile::activity::Binary;
 use crate::profile::cores::Host;
 use crate::profile::{Function, Source};
+use crate::python::Line;
 
 pub const MAGIC: &[u8; 8] = b"CALITRC\n";
 pub const VERSION: u32 = 1;
@@ -61,6 +62,8 @@ pub enum Block {
     Functions(Vec<(u32, Function)>),
     /// The end that follows is that of a run that was stopped, crashed or panicked.
     Partial,
+    /// Numbered on from the earlier ones. A site's stack has each as its address plus one.
+    PythonLines(Vec<Line>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

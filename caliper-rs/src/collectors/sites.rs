@@ -1,7 +1,8 @@
 //! Tells apart the places from which a thread makes a call, by its whole stack.
 //!
 //! Unwinding takes microseconds, so it is done once per site. After that, a site is recognised by
-//! its return addresses still lying where they lay on the stack.
+//! its return addresses still lying where they lay on the stack. Under Python, the interpreter's
+//! frames then tell the lines of a script apart.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -11,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
+use super::sampling::PythonCallers;
 use crate::os::reentry::{Inside, MOVING, thread_state};
 use crate::recorder::intern::Name;
 
@@ -59,8 +61,18 @@ fn name_of_site(name: &'static Name) -> &'static Name {
 pub struct Sites<T> {
     max_frames: usize,
     /// By what was called, and the depth of the stack.
-    seen: HashMap<(usize, usize), Lookalikes<T>>,
+    seen: HashMap<(usize, usize), Lookalikes<Known<T>>>,
     count: usize,
+    python: PythonCallers,
+    /// By the number of their native stack, and the fingerprint of their Python frames.
+    in_python: HashMap<(usize, u64), T>,
+}
+
+#[derive(Clone, Copy)]
+enum Known<T> {
+    Native(T),
+    /// The number of a native stack that many lines of Python may share.
+    Python(usize),
 }
 
 struct Lookalikes<T> {
@@ -82,6 +94,8 @@ impl<T: Copy> Sites<T> {
             max_frames,
             seen: HashMap::default(),
             count: 0,
+            python: PythonCallers::default(),
+            in_python: HashMap::default(),
         }
     }
 
@@ -91,20 +105,53 @@ impl<T: Copy> Sites<T> {
     pub fn find(&mut self, called: usize, make: impl FnOnce(&[u64]) -> T) -> T {
         let marker = 0_u8;
         let key = (called, std::hint::black_box(&raw const marker).addr());
-        let known = self.seen.get_mut(&key).and_then(Lookalikes::find);
-        known.unwrap_or_else(|| self.learn(key, make))
+        match self.seen.get_mut(&key).and_then(Lookalikes::find) {
+            Some(Known::Native(value)) => value,
+            Some(Known::Python(stack)) => self.find_in_python(stack, key.1, make),
+            None => self.learn(key, make),
+        }
+    }
+
+    #[inline(never)]
+    fn find_in_python(&mut self, stack: usize, depth: usize, make: impl FnOnce(&[u64]) -> T) -> T {
+        // SAFETY: `learn` found lines of Python at this native stack.
+        let key = (stack, unsafe { self.python.fingerprint() });
+        if let Some(&value) = self.in_python.get(&key) {
+            return value;
+        }
+        let (value, ..) = self.unwind(depth, make);
+        if self.in_python.len() < MAX_SITES {
+            self.in_python.insert(key, value);
+        }
+        value
+    }
+
+    /// The value, the native frames, and whether there are lines of Python among the callers.
+    #[cold]
+    fn unwind(&mut self, depth: usize, make: impl FnOnce(&[u64]) -> T) -> (T, Vec<Frame>, bool) {
+        let frames = Stack::above(depth, self.max_frames);
+        let (callers, bottoms): (Vec<_>, Vec<_>) = (frames.iter())
+            .map(|it| (it.address as u64, (it.slot + size_of::<usize>()) as u64))
+            .unzip();
+        let is_whole = frames.len() < self.max_frames;
+        let with_python = self.python.add_to(&callers, &bottoms, is_whole);
+        let value = make(with_python.as_ref().unwrap_or(&callers));
+        (value, frames, with_python.is_some())
     }
 
     #[cold]
     #[inline(never)]
     fn learn(&mut self, key: (usize, usize), make: impl FnOnce(&[u64]) -> T) -> T {
-        let frames = Stack::above(key.1, self.max_frames);
-        let value = make(&Vec::from_iter(frames.iter().map(|it| it.address as u64)));
+        let (value, frames, has_python) = self.unwind(key.1, make);
+        let known = match has_python {
+            true => Known::Python(self.count),
+            false => Known::Native(value),
+        };
         if self.count < MAX_SITES && are_on_the_stack(&frames) {
             let (sites, last) = (Vec::new(), 0);
             let lookalikes = self.seen.entry(key).or_insert(Lookalikes { sites, last });
             if lookalikes.sites.len() < MAX_LOOKALIKES {
-                lookalikes.sites.push((frames.into(), value));
+                lookalikes.sites.push((frames.into(), known));
                 self.count += 1;
             }
         }

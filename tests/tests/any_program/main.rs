@@ -6,4 +6,5 @@ mod harm;
 mod mpi;
 mod names;
 mod processes;
+mod python;
 mod unwinding;

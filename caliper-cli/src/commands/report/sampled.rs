@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use caliper_analysis::input::source::{Build, SourceOptions};
+use caliper_analysis::input::source::SourceOptions;
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::sampled::phases::{self, Phase};
+use caliper_data::profile::activity::Class;
 use caliper_data::profile::code::{Code, Grouping};
 use caliper_data::text::printable;
 use serde::Serialize;
@@ -18,6 +19,7 @@ pub struct Samples {
     slices: u32,
     slice_seconds: f64,
     ticks_per_second: f64,
+    has_python: bool,
     phases: Vec<Phase>,
     /// Times are means over ranks.
     cells: Columns<4>,
@@ -53,13 +55,15 @@ struct File {
 impl Samples {
     pub fn new(run: &Sampled, sources: &SourceOptions, notes: &mut Vec<String>) -> Self {
         let activity = run.activity;
-        let (code, build) = (Code::new(activity), Build::of(&activity.program));
+        let (code, build) = (Code::new(activity), run.build());
         notes.extend(build.note());
         let mut cells = Columns::new(["slice", "stack", "activity", "nanoseconds"]);
+        let classes = Class::shown(true);
         for cell in &activity.cells {
+            let kind = classes.iter().take_while(|&&it| it != cell.class).count();
             let time = f64::from(cell.seconds) * 1e9 / f64::from(activity.ranks);
             let (slice, stack) = (cell.slice.into(), cell.stack.into());
-            cells.push([slice, stack, cell.class as i64, time.round() as i64]);
+            cells.push([slice, stack, kind as i64, time.round() as i64]);
         }
         let mut callers = Columns::new(["caller"]);
         for stack in &activity.stacks {
@@ -82,6 +86,7 @@ impl Samples {
             length: run.time().end,
             slices: run.slices.end,
             slice_seconds: activity.slice_seconds,
+            has_python: activity.has_python(),
             ticks_per_second: run.ticks_per_second(),
             phases: phases::of(run, &code),
             cells,

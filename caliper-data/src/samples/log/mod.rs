@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::figures::Figures;
 use super::regions::{ROOT, RegionId, Regions};
 use crate::margin;
+use crate::python::Python;
 use crate::trace::Module;
 
 /// From a tick of the kernel to our handler.
@@ -28,7 +29,7 @@ pub const STACK_BYTES: usize = 512 << 10;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Stack {
     /// Innermost first. Each lies within the instruction that its frame is executing, and is
-    /// [`in_module`] if its library was loaded during the run.
+    /// [`in_module`] if its library was loaded during the run. Lines of [`Python`] stand among them.
     pub addresses: Vec<u64>,
     pub is_complete: bool,
 }
@@ -117,6 +118,7 @@ pub struct Log {
     pub modules: Vec<Module>,
     pub regions: Regions,
     pub figures: Figures,
+    pub python: Python,
     pub notes: Vec<String>,
     #[serde(skip)]
     observations: HashSet<Arc<Observation>>,
@@ -140,9 +142,14 @@ pub fn in_module(index: usize, address: u64) -> u64 {
     }
 }
 
+/// Undoes [`in_module`].
+pub fn in_memory(address: u64) -> u64 {
+    address % (1 << ADDRESS_BITS)
+}
+
 /// The module, and the address in its file. Without a number, it is the last one that lay there.
 pub fn module_at(modules: &[Module], address: u64) -> Option<(usize, u64)> {
-    let (number, address) = (address >> ADDRESS_BITS, address % (1 << ADDRESS_BITS));
+    let (number, address) = (address >> ADDRESS_BITS, in_memory(address));
     let index = match number {
         0 => modules.iter().rposition(|module| module.holds(address))?,
         number => number as usize,
@@ -223,6 +230,7 @@ impl Log {
             notes: Vec::new(),
             regions: Regions::default(),
             figures: Figures::default(),
+            python: Python::default(),
             observations: HashSet::default(),
             interval,
             deadline: setting.kernel_tick + SIGNAL_NANOSECONDS,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use caliper_data::error::{Error, error};
 use caliper_data::profile::{Data, Header};
+use caliper_data::python::Line;
 use caliper_data::samples::figures::Figures;
 
 use crate::config::Plan;
@@ -12,6 +13,30 @@ use crate::config::Plan;
 pub enum Sampler {}
 
 pub fn exclude_this_thread() {}
+
+pub fn is_interpreters(_: u64) -> bool {
+    false
+}
+
+pub fn python_lines_from(_: usize) -> Vec<Line> {
+    Vec::new()
+}
+
+#[derive(Default)]
+pub struct PythonCallers {}
+
+impl PythonCallers {
+    pub fn add_to(&mut self, _: &[u64], _: &[u64], _: bool) -> Option<Vec<u64>> {
+        None
+    }
+
+    /// # Safety
+    /// This one asks nothing of its caller.
+    #[allow(unsafe_code)]
+    pub unsafe fn fingerprint(&mut self) -> u64 {
+        0
+    }
+}
 
 impl Sampler {
     pub fn start(_: &Plan) -> Result<Arc<Self>, Error> {

@@ -4,6 +4,7 @@
 //! copy of their stack with a timer on their own processor time. Such a timer fires on the way
 //! back to user code, so no system call is ever interrupted.
 
+mod python;
 mod raw_file;
 mod signal;
 mod system;
@@ -29,6 +30,8 @@ use crate::recorder::intern::Path;
 use raw_file::RawFile;
 use threads::Threads;
 
+pub use python::callers::{PythonCallers, is_interpreters};
+pub use python::table::lines_from as python_lines_from;
 pub use threads::exclude_this_thread;
 
 const DEFAULT_FREQUENCY: f64 = 50.0;
@@ -113,6 +116,7 @@ impl Sampler {
         log.figures = figures;
         // A call site may lie in a library that no sample has met.
         modules::add_new(&mut log.modules, modules::loaded());
+        python::table::share(&mut log);
         for path in Path::after(0) {
             log.regions.push(Region {
                 parent: path.parent.number,

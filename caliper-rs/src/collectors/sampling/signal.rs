@@ -12,6 +12,7 @@ use std::{io, mem, ptr};
 use caliper_data::samples::log::STACK_BYTES;
 use caliper_data::samples::regions::{ROOT, RegionId};
 
+use super::python::snapshot::Snapshot;
 use super::system::{self, Blocked, ThreadId};
 use super::unwind::rule::Registers;
 use crate::os::signals::shared::{self, SIGNAL};
@@ -68,11 +69,13 @@ pub struct Capture {
     pub was_masked: bool,
     pub registers: Registers,
     pub stack: StackCopy,
+    pub python: Snapshot,
     pub region: RegionId,
     /// If the main thread is waiting for this one, it cannot move while the handler runs.
     pub main: Option<Blocked>,
     pub main_is_known: bool,
     pub main_stack: StackCopy,
+    pub main_python: Snapshot,
     pub main_region: RegionId,
 }
 
@@ -137,10 +140,12 @@ impl Capture {
             was_masked: false,
             registers: Registers::default(),
             stack: StackCopy::new(),
+            python: Snapshot::default(),
             region: ROOT,
             main: None,
             main_is_known: false,
             main_stack: StackCopy::new(),
+            main_python: Snapshot::default(),
             main_region: ROOT,
         }
     }
@@ -151,6 +156,7 @@ impl Capture {
         self.registers = Registers::of(&context.uc_mcontext);
         (self.region, self.main_region) = (thread.region(), main.region());
         self.stack.fill(self.registers.sp(), system::stack_top());
+        self.python.take(thread.id);
         // SAFETY: the kernel has filled the part of the mask that is read.
         self.was_masked = unsafe { libc::sigismember(&context.uc_sigmask, SIGNAL) } == 1;
         let (known, main_time) = (
@@ -167,6 +173,7 @@ impl Capture {
         if let Some(blocked) = self.main {
             self.main_stack
                 .fill(blocked.sp, self.request.main_stack_top);
+            self.main_python.take(main.id);
         }
     }
 }
@@ -238,7 +245,10 @@ impl Probe {
         };
         // SAFETY: an idle slot is ours, and the kernel only reads `once`.
         unsafe {
-            (*self.slot.capture.get()).request = request;
+            let capture = &mut *self.slot.capture.get();
+            capture.request = request;
+            capture.python.prepare();
+            capture.main_python.prepare();
             let asked = ASKED + u64::from(request.thread.id);
             self.slot.state.store(asked, Release);
             libc::syscall(libc::SYS_timer_settime, self.timer, 0, &once, 0_usize);

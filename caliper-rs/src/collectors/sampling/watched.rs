@@ -6,6 +6,7 @@ use std::sync::Arc;
 use caliper_data::samples::log::{Awaited, Log, Observation, Sample, State};
 use caliper_data::samples::regions::RegionId;
 
+use super::python::snapshot::Snapshot;
 use super::signal::{self, Capture, Probe, Request};
 use super::system::{self, Blocked, Status, ThreadId, processor_time};
 use super::system_calls::awaited;
@@ -33,6 +34,7 @@ pub struct Watched {
     has_moved: bool,
     /// It holds as long as the processor time stands still.
     blocked: Option<Arc<Observation>>,
+    python: Snapshot,
     status: Status,
     /// Every further signal would interrupt a call.
     unmasks_in_calls: bool,
@@ -72,9 +74,13 @@ impl Watched {
                 // A thread that is ending has no stack left.
                 Ok(Some(Blocked { sp: 0, .. })) => return None,
                 Ok(Some(at)) => {
-                    let seen = unwind_blocked(unwinder, at, thread.region(), &mut live_memory());
+                    self.python.prepare();
+                    self.python.take(thread.id);
+                    let stack = (&mut live_memory() as _, &self.python);
+                    let seen = unwind_blocked(unwinder, at, thread.region(), stack);
                     // If it woke meanwhile, what was read of its stack may be torn.
-                    (seen.stack.is_complete || processor_time(thread.id)? == time).then_some(seen)
+                    let is_sound = seen.stack.is_complete && self.python.frames.is_empty();
+                    (is_sound || processor_time(thread.id)? == time).then_some(seen)
                 }
                 Err(cause) => {
                     processor_time(thread.id)?;
@@ -196,12 +202,16 @@ fn unwind_running(
     known_main: &Option<Arc<Observation>>,
     log: &mut Log,
 ) -> Arc<Observation> {
-    let stack = unwinder.unwind(capture.registers, &mut |address| {
-        capture.stack.word(address)
-    });
+    let word = &mut |address| capture.stack.word(address);
+    let stack = unwinder.unwind(capture.registers, word, &capture.python);
     let main = capture.main.map(|blocked| {
         let word = &mut |address| capture.main_stack.word(address);
-        log.share(unwind_blocked(unwinder, blocked, capture.main_region, word))
+        log.share(unwind_blocked(
+            unwinder,
+            blocked,
+            capture.main_region,
+            (word, &capture.main_python),
+        ))
     });
     log.share(Observation {
         stack,
@@ -226,9 +236,9 @@ fn unwind_blocked(
     unwinder: &mut Unwinder,
     blocked: Blocked,
     region: RegionId,
-    word: &mut dyn FnMut(u64) -> Option<u64>,
+    (word, python): (&mut dyn FnMut(u64) -> Option<u64>, &Snapshot),
 ) -> Observation {
-    let stack = unwinder.unwind(Registers::at(blocked.pc, blocked.sp), word);
+    let stack = unwinder.unwind(Registers::at(blocked.pc, blocked.sp), word, python);
     Observation {
         stack,
         region,

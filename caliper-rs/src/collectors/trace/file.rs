@@ -9,6 +9,7 @@ use caliper_data::trace::{self, Block, Events, Module};
 
 use super::clocks;
 use super::folder::Place;
+use crate::collectors::sampling::python_lines_from;
 use crate::os::modules;
 use crate::recorder::Ring;
 use crate::recorder::intern::Path;
@@ -29,6 +30,7 @@ pub struct RankFile {
     pub is_count_final: bool,
     paths_written: u32,
     modules: Vec<Module>,
+    python_lines: usize,
     events: Vec<u8>,
     blocks: Vec<u8>,
 }
@@ -45,6 +47,7 @@ impl RankFile {
             is_count_final: false,
             paths_written: 0,
             modules: Vec::new(),
+            python_lines: 0,
             events: Vec::new(),
             blocks: trace::signature(),
         }
@@ -93,6 +96,11 @@ impl RankFile {
         let new = modules::add_new(&mut self.modules, loaded).to_vec();
         if !new.is_empty() {
             self.add(&Block::Modules(new));
+        }
+        let lines = python_lines_from(self.python_lines);
+        self.python_lines += lines.len();
+        if !lines.is_empty() {
+            self.add(&Block::PythonLines(lines));
         }
     }
 

@@ -3,6 +3,7 @@
 use caliper_data::trace::Record;
 use foldhash::HashMap;
 
+use crate::collectors::sampling::is_interpreters;
 use crate::collectors::sites::Sites;
 
 /// One return address is not enough, since rsmpi's frames lie between the program and the wrapper.
@@ -29,7 +30,11 @@ impl SiteNumbers {
     #[inline(never)]
     pub fn here(&mut self, function: &'static str) -> (u32, Option<Record>) {
         let mut definition = None;
-        let number = self.sites.find(function.as_ptr().addr(), |mut stack| {
+        let number = self.sites.find(function.as_ptr().addr(), |callers| {
+            // Python's lines need the room of its interpreter's frames.
+            let telling = callers.iter().filter(|&&it| !is_interpreters(it));
+            let telling: Vec<_> = telling.take(MAX_FRAMES).copied().collect();
+            let mut stack = &telling[..];
             let known = self.numbers.entry(function).or_default();
             if self.count >= MAX_SITES && !known.contains_key(stack) {
                 stack = &[];

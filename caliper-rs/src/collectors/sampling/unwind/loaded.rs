@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::rule::Rule;
 use super::table::{self, HEADER_BYTES, Table};
+use crate::collectors::sampling::python::interpreter::Interpreter;
 use crate::os::modules;
 
 /// Listing the libraries takes the loader's lock, and some stacks are never whole.
@@ -38,6 +39,7 @@ struct Place {
     header: Vec<u8>,
     table: Option<Table>,
     checked_in: u64,
+    was_met: bool,
 }
 
 impl Loaded {
@@ -76,7 +78,11 @@ impl Loaded {
             self.places.retain(|it| it.range.start != stale);
             self.list();
         }
-        let &mut Place { module, table, .. } = self.place(address)?;
+        let place = self.place(address)?;
+        let Place { module, table, .. } = *place;
+        if !std::mem::replace(&mut place.was_met, true) {
+            Interpreter::look_in(&self.modules[module], module == 0);
+        }
         let kept = if module < lasting {
             address
         } else {
@@ -124,6 +130,7 @@ impl Loaded {
                     table: Table::find(&header, module.bias),
                     header,
                     checked_in: self.round,
+                    was_met: false,
                 };
                 self.places.insert(after, place);
                 has_new = true;

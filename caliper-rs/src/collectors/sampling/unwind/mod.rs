@@ -8,6 +8,8 @@ use caliper_data::samples::log::Stack;
 use caliper_data::trace::Module;
 use gimli::X86_64;
 
+use super::python::snapshot::Snapshot;
+use super::python::splice::splice;
 use crate::os::prologue::reserved_by;
 use loaded::Loaded;
 use rule::{Registers, Rule, Stop, Word};
@@ -25,6 +27,8 @@ const PROLOGUE_BYTES: usize = 48;
 
 pub struct Unwinder {
     loaded: Loaded,
+    /// The stack pointer of each frame of the last walk.
+    bottoms: Vec<u64>,
 }
 
 /// A function on the stack.
@@ -39,6 +43,7 @@ impl Unwinder {
     pub fn new() -> Self {
         Self {
             loaded: Loaded::new(),
+            bottoms: Vec::new(),
         }
     }
 
@@ -47,7 +52,7 @@ impl Unwinder {
         &self.loaded.modules
     }
 
-    pub fn unwind(&mut self, registers: Registers, word: Word) -> Stack {
+    pub fn unwind(&mut self, registers: Registers, word: Word, python: &Snapshot) -> Stack {
         self.loaded.start_stack();
         let first = Frame {
             registers,
@@ -61,10 +66,13 @@ impl Unwinder {
                 addresses,
             }
         };
-        match attempt(self) {
+        let mut stack = match attempt(self) {
             stack if stack.is_complete || !self.loaded.find_new_modules() => stack,
             _ => attempt(self),
-        }
+        };
+        self.bottoms.truncate(stack.addresses.len());
+        splice(&mut stack, &self.bottoms, python);
+        stack
     }
 
     /// Returns whether it reached the thread's first frame, or the limit.
@@ -91,6 +99,8 @@ impl Unwinder {
                 Some(round) => addresses.truncate(EXACT_FRAMES.max(known) + round + 1),
                 None => addresses.push(kept),
             }
+            self.bottoms.truncate(addresses.len() - 1);
+            self.bottoms.push(registers.sp());
             let (step, function, is_signal) = match rule {
                 Some(rule) => (rule.step(&registers, word), rule.function, rule.is_signal),
                 None => {

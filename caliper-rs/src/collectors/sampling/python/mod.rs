@@ -1,0 +1,12 @@
+//! Python's frames in a thread's stack. `docs/python.md` has the design.
+//!
+//! They are read from the interpreter's memory. That takes no lock, and not the GIL.
+
+pub mod callers;
+pub mod interpreter;
+mod layout;
+mod lines;
+mod memory;
+pub mod snapshot;
+pub mod splice;
+pub mod table;
