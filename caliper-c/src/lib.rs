@@ -7,6 +7,7 @@ mod kokkos;
 mod masks;
 mod mpi;
 mod next;
+mod openmp;
 #[cfg(target_arch = "x86_64")]
 mod process;
 mod start;

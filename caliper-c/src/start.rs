@@ -1,5 +1,8 @@
 //! Starts recording when the library is loaded.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use caliper::__private::{mpi, whole_process};
 use caliper_data::config_syntax::{KOKKOS_VARIABLES, PRELOAD_VARIABLES};
 use caliper_data::launch::{self, Program};
@@ -21,6 +24,13 @@ const FORWARDED: [&str; 4] = [
 #[cfg_attr(test, allow(dead_code))]
 static START: extern "C" fn() = start;
 
+static IS_DORMANT: AtomicBool = AtomicBool::new(false);
+
+/// Whether the program has a recorder of its own, so that this one never starts.
+pub fn is_dormant() -> bool {
+    IS_DORMANT.load(Relaxed)
+}
+
 extern "C" fn start() {
     // SAFETY: it is the thread's own `errno`, which C promises to be 0 when `main` starts.
     let errno = unsafe { *libc::__errno_location() };
@@ -33,6 +43,7 @@ extern "C" fn start() {
         Program::Recording { section } => {
             mpi::stand_aside();
             regions::forward_to_host(section);
+            IS_DORMANT.store(true, Relaxed);
         }
         // SAFETY: no thread of the program runs yet.
         Program::Compiler => unsafe { std::env::set_var(PRELOAD_VARIABLES[0], "off") },

@@ -11,6 +11,7 @@ pub mod margin;
 pub mod mpi;
 #[cfg(feature = "tools")]
 pub mod network;
+pub mod openmp;
 pub mod profile;
 pub mod python;
 pub mod report;

@@ -3,6 +3,7 @@
 pub use crate::annotate::future::Visit;
 pub use crate::annotate::jobs::{Caller, Items, NotParallel, wait, waited};
 pub use crate::annotate::region::Site;
+pub use crate::collectors::openmp;
 pub use crate::os::clock::now as clock_ticks;
 pub use crate::session::entry::start_main;
 pub use crate::session::whole_process;

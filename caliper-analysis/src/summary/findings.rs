@@ -34,7 +34,16 @@ pub fn of(summary: &RunSummary, profile: &Profile, limit: Finding) -> Vec<Findin
     if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
         all.extend(sampled::findings(split, &run));
     }
-    all.extend(findings.into_iter().flatten());
+    for finding in findings.into_iter().flatten() {
+        // Samples and OpenMP's regions both speak of the threads.
+        match all.iter_mut().find(|known| known.topic == finding.topic) {
+            Some(known) => {
+                let sampled = std::mem::replace(known, finding).lines;
+                known.lines.extend(sampled);
+            }
+            None => all.push(finding),
+        }
+    }
     all
 }
 
@@ -87,6 +96,23 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
     let mut lines = vec![format!(
         "parallel {parallel} = load balance {balance} × {rest} (POP)"
     )];
+    if let Some(openmp) = summary.openmp {
+        let [hybrid, threads, serial, regions] = [
+            pop.parallel * openmp.efficiency,
+            openmp.efficiency,
+            openmp.serial,
+            openmp.regions,
+        ]
+        .map(|it| Share.show(it));
+        lines[0] = format!("MPI {parallel} = load balance {balance} × {rest}");
+        lines.insert(
+            0,
+            format!("hybrid {hybrid} = MPI {parallel} × OpenMP {threads} (POP)"),
+        );
+        lines.push(format!(
+            "OpenMP {threads} = serial code {serial} × parallel regions {regions}"
+        ));
+    }
     let (lost, losses) = (1.0 - pop.parallel, pop.losses());
     let is_judged = !is_explained(summary, lost);
     if is_judged && lost > NOTABLE_SAVING {
@@ -96,7 +122,8 @@ fn efficiency(summary: &RunSummary) -> Option<Finding> {
             None => format!("{rest} other time in MPI"),
         };
         let lost = Share.show(lost);
-        lines.push(format!("lost {lost} = {uneven} uneven work + {rest}"));
+        let by = summary.openmp.map_or("", |_| "MPI ");
+        lines.push(format!("{by}lost {lost} = {uneven} uneven work + {rest}"));
     }
     if losses[0] > MENTIONED && !is_explained(summary, losses[0]) {
         lines.push(format!(
@@ -166,10 +193,16 @@ fn threads(summary: &RunSummary) -> Option<Finding> {
             Idleness::Serial => ", while one thread works alone",
             Idleness::Uneven => ", whose work is uneven",
             Idleness::TinyJobs => ", whose jobs are tiny",
+            Idleness::Barriers => ", at its barriers",
+            Idleness::Locks => ", while another holds it",
             Idleness::Gaps | Idleness::Mpi => "",
         };
         let (idle, place) = (Seconds.show(cause.idle), cause.region.phrase());
-        lines.push(format!("Each idles for {idle} during {place}{reason}."));
+        let busiest =
+            (cause.busiest_thread).map_or(String::new(), |it| format!(": thread {it} has most"));
+        lines.push(format!(
+            "Each idles for {idle} during {place}{reason}{busiest}."
+        ));
     }
     if is_mentioned(usage.idle_in_mpi) {
         let idle = Seconds.show(usage.idle_in_mpi);

@@ -1,5 +1,7 @@
 //! Chooses what limits the run. A cause comes before the symptoms that it would explain.
 
+use caliper_data::openmp::Directive;
+use caliper_data::unit::Unit::Seconds;
 use caliper_data::unit::ratio;
 
 use super::finding::{About, Finding, finding};
@@ -19,14 +21,23 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
     let doubt = (samples.as_ref()).and_then(|(split, run)| sampled::doubt(split, run));
     let mut losses = Vec::new();
     losses.extend(ranks::loss(summary, profile, trace));
-    losses.extend(idle_threads(summary));
+    let of_threads = idle_threads(summary);
+    let explained = of_threads.as_ref().map_or(0.0, |loss| loss.share);
+    losses.extend(of_threads);
     losses.extend(summary.overhead.iter().map(|overhead| {
         let effect = "of the recorded time is the cost of recording";
         Loss::new(Limit::Measurement, overhead.share, effect)
     }));
     if let Some((split, run)) = &samples {
-        losses.extend(sampled::losses(split, run));
-        losses.retain(|_| !split.is_guess());
+        losses.retain(|loss| !split.is_guess() || (explained > 0.0 && loss.share == explained));
+        // What OpenMP's measured waits explain needs no vaguer name.
+        let is_news = |loss: &Loss| match loss.limit {
+            _ if split.is_guess() => false,
+            Limit::IdleTime => explained <= (1.0 - ACCEPTABLE).max(loss.share / 2.0),
+            Limit::SerialPart => summary.thread_use.is_none(),
+            _ => true,
+        };
+        losses.extend(sampled::losses(split, run).into_iter().filter(is_news));
     }
     losses.retain(|loss| loss.share > 1.0 - ACCEPTABLE);
     let worst = (losses.into_iter()).max_by(|a, b| a.share.total_cmp(&b.share));
@@ -73,6 +84,7 @@ fn idle_threads(summary: &RunSummary) -> Option<Loss> {
     let usage = summary.thread_use.as_ref()?;
     let (seconds, worst) = usage.main_cause.as_ref()?;
     let share = |seconds| ratio(seconds, summary.seconds.compute + summary.seconds.mpi);
+    let directive = Directive::of_name(&worst.region.name);
     let (limit, reason, advice) = match worst.cause {
         Idleness::Serial => (
             Limit::SerialPart,
@@ -82,12 +94,29 @@ fn idle_threads(summary: &RunSummary) -> Option<Loss> {
         Idleness::Uneven => (
             Limit::UnevenThreads,
             " because some get more work than others",
-            "Split the work into more and smaller jobs; cali imbalance compares the threads.",
+            match directive {
+                Some(_) => {
+                    "Try schedule(dynamic), or smaller chunks; cali imbalance compares the threads."
+                }
+                None => {
+                    "Split the work into more and smaller jobs; cali imbalance compares the threads."
+                }
+            },
         ),
         Idleness::TinyJobs => (
             Limit::TinyJobs,
             " between jobs that are too short to hand out",
             "Make each job larger, or run short loops on one thread.",
+        ),
+        Idleness::Barriers => (
+            Limit::Barriers,
+            " at barriers, where now one thread is last and now another",
+            "Balance each loop, or add nowait; cali top --metric wait ranks the barriers.",
+        ),
+        Idleness::Locks => (
+            Limit::Locks,
+            " while another holds a lock",
+            "Hold it for less time, or use a reduction or finer locks.",
         ),
         Idleness::Gaps | Idleness::Mpi => (
             Limit::IdleThreads,
@@ -97,7 +126,13 @@ fn idle_threads(summary: &RunSummary) -> Option<Loss> {
     };
     let place = worst.region.phrase();
     let effect = format!("of the threads' time is idle{reason}, above all in {place}");
-    let loss = Loss::new(limit, share(*seconds)?, &effect).and(advice.to_owned());
+    let busiest = worst.busiest_thread.map(|thread| {
+        let saving = Seconds.show(worst.idle);
+        format!("Thread {thread} is the slowest there, and balance would save up to {saving}.")
+    });
+    let loss = Loss::new(limit, share(*seconds)?, &effect)
+        .and(busiest)
+        .and(advice.to_owned());
     let loss = loss.about(About::region(&worst.region, &[]));
     Some(loss.part_of(share(usage.idle - usage.idle_in_mpi)?))
 }

@@ -24,6 +24,7 @@ use crate::profile::{Metric, Profile};
 use crate::sampled::Sampled;
 use crate::sampled::shares::Shares;
 use crate::threads::ThreadUse;
+use crate::threads::openmp::OpenMpFactors;
 use crate::{imbalance, top};
 
 pub use finding::{About, Finding};
@@ -54,6 +55,8 @@ pub struct RunSummary {
     /// Of the time after start-up.
     pub mpi_share: f64,
     pub efficiency: Option<Efficiency>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub openmp: Option<OpenMpFactors>,
     /// Of a sampled run.
     pub activity: Option<Shares>,
     /// What `imbalance` and `top` measure.
@@ -134,6 +137,7 @@ impl RunSummary {
             seconds,
             mpi_share: seconds.mpi_share(),
             efficiency,
+            openmp: OpenMpFactors::new(profile, seconds),
             activity: Sampled::of(profile).as_ref().map(Shares::new),
             metric: metric.name.clone(),
             unit: metric.unit,

@@ -3,9 +3,11 @@
 //! A profile does not tell when a region ran. A thread that has nothing to do in one region may be
 //! busy in another beside it, so a region gets only the idle time that its caller is known to have.
 
+use caliper_data::openmp::Directive;
 use caliper_data::profile::{ThreadLoad, column};
 use serde::Serialize;
 
+use super::openmp::directive;
 use crate::efficiency::{Activity, activities};
 use crate::profile::Profile;
 
@@ -29,13 +31,24 @@ pub enum Idleness {
     TinyJobs,
     /// None of those shows, as when each loop waits for another thread's last job.
     Gaps,
+    /// Threads of OpenMP wait at barriers, though their totals of work are alike.
+    Barriers,
+    /// They wait for a lock of OpenMP, or to enter a critical or an ordered section.
+    Locks,
     /// One thread is in an MPI call.
     Mpi,
 }
 
 impl Idleness {
     /// Those that the threaded code itself can mend.
-    pub const AVOIDABLE: [Self; 4] = [Self::Serial, Self::Uneven, Self::TinyJobs, Self::Gaps];
+    pub const AVOIDABLE: [Self; 6] = [
+        Self::Serial,
+        Self::Uneven,
+        Self::TinyJobs,
+        Self::Gaps,
+        Self::Barriers,
+        Self::Locks,
+    ];
 }
 
 /// Seconds of the average thread.
@@ -66,6 +79,7 @@ struct Load {
     is_alone: bool,
     is_short_loop: bool,
     is_short_job: bool,
+    directive: Option<Directive>,
 }
 
 impl Load {
@@ -95,9 +109,20 @@ impl Load {
         let is_short_loop =
             (has_wait && visits >= 100.0 && is_short) || caller.is_some_and(|it| it.is_short_loop);
         let busiest = if is_threaded { most } else { of_workers };
+        let directive = directive(profile, path);
+        let (idle, uneven) = match directive {
+            // The other threads run other tasks meanwhile, or other code.
+            Some(Directive::Task) => (0.0, 0.0),
+            _ if is_lock(directive) => (mean(column::WAIT) / workers, 0.0),
+            _ => (
+                load.wall - of_workers / workers,
+                busiest - of_workers / workers,
+            ),
+        };
         Self {
-            idle: (load.wall - of_workers / workers).max(0.0),
-            uneven: (busiest - of_workers / workers).max(0.0),
+            directive,
+            idle: idle.max(0.0),
+            uneven: uneven.max(0.0),
             outside: (all - of_workers).max(0.0),
             has_wait,
             is_alone: !is_short_loop && (!is_threaded || most >= ALONE * of_workers),
@@ -105,6 +130,13 @@ impl Load {
             is_short_job: is_threaded && visits >= 1000.0 && visit < SHORT_JOB,
         }
     }
+}
+
+fn is_lock(directive: Option<Directive>) -> bool {
+    matches!(
+        directive,
+        Some(Directive::Lock | Directive::Critical | Directive::Ordered)
+    )
 }
 
 impl Idle {
@@ -118,6 +150,11 @@ impl Idle {
         for path in profile.paths() {
             let caller = tree.parent(path).filter(|&caller| team[caller].is_some());
             team[path] = caller.map_or((threads(path) > 1.0).then_some(path), |it| team[it]);
+            // A barrier only shows the idle time of the region around it, and samples are too few
+            // to tell a function's threads apart.
+            if threads(path) == 0.0 && !is_lock(directive(profile, path)) {
+                team[path] = None;
+            }
             let Some(top) = team[path] else { continue };
             loads[path] = Load::at(profile, path, threads(top), caller.map(|it| loads[it]));
             match caller {
@@ -142,6 +179,8 @@ impl Idle {
             };
             if activities[path] != Activity::Compute {
                 add(Idleness::Mpi, own);
+            } else if is_lock(loads[path].directive) {
+                add(Idleness::Locks, own);
             } else if loads[path].is_alone {
                 let outer = tree.parent(path).and_then(|caller| serial_part[caller]);
                 let part = outer.unwrap_or_else(|| add(Idleness::Serial, 0.0));
@@ -201,7 +240,11 @@ fn explain(
 ) -> Vec<(Idleness, f64)> {
     let load = loads[path];
     let of_callee = |&callee: &usize| loads[callee].uneven.min(within[callee]);
-    let uneven = (load.uneven - callees.iter().map(of_callee).sum::<f64>()).clamp(0.0, own);
+    let mut uneven = (load.uneven - callees.iter().map(of_callee).sum::<f64>()).clamp(0.0, own);
+    // A thread that runs fewer tasks found none that were ready.
+    if (callees.iter()).any(|&callee| loads[callee].directive == Some(Directive::Task)) {
+        uneven = 0.0;
+    }
     let serial = own_outside(path, callees, loads).min(own - uneven);
     let rest = own - uneven - serial;
     if load.is_short_loop {
@@ -210,9 +253,11 @@ fn explain(
             (Idleness::TinyJobs, uneven + rest),
         ];
     }
-    let between_jobs = match callees.iter().any(|&callee| loads[callee].is_short_job) {
-        true => Idleness::TinyJobs,
-        false => Idleness::Gaps,
+    let any = |test: fn(&Load) -> bool| callees.iter().any(|&callee| test(&loads[callee]));
+    let between_jobs = match load.directive {
+        _ if any(|it| it.is_short_job && !is_lock(it.directive)) => Idleness::TinyJobs,
+        Some(_) if !any(|it| it.directive == Some(Directive::Task)) => Idleness::Barriers,
+        _ => Idleness::Gaps,
     };
     vec![
         (Idleness::Uneven, uneven),

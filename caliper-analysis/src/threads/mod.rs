@@ -1,6 +1,7 @@
 //! How busy the threads were, where they stood idle, and why.
 
 mod idle;
+pub mod openmp;
 
 use caliper_data::profile::{ThreadLoad, column};
 use caliper_data::unit::ratio;
@@ -42,6 +43,9 @@ pub struct IdleRegion {
     /// Without the idle time of callees that are named themselves.
     pub idle: f64,
     pub cause: Idleness,
+    /// With OpenMP and uneven work, the number in its team of the thread that has most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub busiest_thread: Option<u32>,
 }
 
 /// How the threads' busy time differs in one region. Seconds are means over ranks.
@@ -54,6 +58,8 @@ pub struct ThreadImbalance {
     pub factor: f64,
     /// Maximum minus mean, less what the other threads spent on other work meanwhile.
     pub saving: f64,
+    /// With OpenMP, the number in its team of the thread that has `max`.
+    pub busiest_thread: Option<u32>,
 }
 
 fn load(profile: &Profile, path: usize) -> ThreadLoad {
@@ -83,6 +89,7 @@ pub fn imbalance(profile: &Profile) -> Vec<ThreadImbalance> {
             max,
             factor: ratio(max, mean).filter(|_| threads > 1 && max > 0.0)?,
             saving: (max - mean).min(idle.within[path]).max(0.0),
+            busiest_thread: openmp::busiest_thread(profile, path),
         })
     };
     let mut rows: Vec<_> = profile.paths().filter_map(row).collect();
@@ -113,6 +120,8 @@ impl ThreadUse {
                 utilisation: load.utilisation().unwrap_or(0.0) * working.min(1.0),
                 idle: part.seconds,
                 cause: part.cause,
+                busiest_thread: openmp::busiest_thread(profile, part.path)
+                    .filter(|_| part.cause == Idleness::Uneven),
             }
         };
         let avoidable = || parts.iter().filter(|part| part.cause != Idleness::Mpi);

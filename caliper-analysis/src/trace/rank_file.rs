@@ -9,6 +9,7 @@ use caliper_data::python::Python;
 use caliper_data::secrets;
 use caliper_data::trace::{
     self as format, Block, Blocks, Event, Events, Moment, Offset, Operation, Process, Record,
+    SPAWNED_TYPE, TaskRecord,
 };
 
 use super::clock::RankClock;
@@ -321,7 +322,12 @@ impl<'a> ThreadDecoder<'a> {
                 self.intents.clear();
                 self.decoded.operations.push((self.open_call?, operation))
             }
-            Record::Task(record) => {
+            Record::Task(mut record) => {
+                if let TaskRecord::TypeOfPath(number) = record {
+                    let path = self.paths.get(number as usize).and_then(|known| known.path);
+                    let name = path.map_or(SPAWNED_TYPE, |it| self.trace.tree.name(it as usize));
+                    record = TaskRecord::Type(name.to_owned());
+                }
                 let path = self.paths[self.position].path;
                 let name = path.map(|path| self.trace.tree.name(path as usize));
                 let (at, region) = ((self.thread.number, self.now), (self.position, name));

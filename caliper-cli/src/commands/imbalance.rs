@@ -90,7 +90,7 @@ impl Args {
         };
         ensure!(
             !threads.is_empty() || over != Some(Over::Threads),
-            "{} has no region whose threads it tells apart; record regions, not samples, on several threads",
+            "{} has no region whose threads it tells apart; record regions or OpenMP on several threads",
             profile.label
         );
         if profile.ranks() == 1 && threads.is_empty() {
@@ -176,6 +176,11 @@ fn thread_table<'a>(
     table.column("max", "Max", move |row| time(row.max));
     table.column("saving", "Saving", move |row| time(row.saving));
     table.column("threads", "Threads", |row| Cell::integer(row.threads));
+    if profile.header().column(column::BUSIEST).is_some() {
+        table.column("busiest_thread", "Slowest", |row| {
+            Cell::number(row.busiest_thread.map(f64::from), Unit::Count)
+        });
+    }
     table.display("Region", |row| region_cell(tree, row.path));
     table.first_of(all.len());
     table.link(|row| Link::region(tree.path_text(row.path)));

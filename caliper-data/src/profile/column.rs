@@ -37,6 +37,9 @@ pub const ALWAYS: [&str; 12] = [
     BUSY_MEAN, BUSY_MAX,
 ];
 
+/// With OpenMP: the number in its team of the thread that has `busy max (inc)`.
+pub const BUSIEST: &str = "busiest thread (inc)";
+
 /// With `profile.mpi`.
 pub const BYTES_SENT: &str = "bytes sent";
 pub const BYTES_RECEIVED: &str = "bytes received";
@@ -110,7 +113,7 @@ const SQUARES: Option<Merge> = Some(Squares);
 
 /// Each column that the library records: its unit, and its merge over threads, ranks and paths.
 #[rustfmt::skip]
-const TABLE: [(&str, Unit, [Option<Merge>; 3]); 25] = [
+const TABLE: [(&str, Unit, [Option<Merge>; 3]); 26] = [
     (TIME,             Seconds, [SUM,     SUM,  SUM]),
     (INCLUSIVE,        Seconds, [SUM,     SUM,  SUM]),
     (WALL,             Seconds, [MAX,     MAX,  SUM]),
@@ -123,6 +126,7 @@ const TABLE: [(&str, Unit, [Option<Merge>; 3]); 25] = [
     (BUSY_MIN,         Seconds, [MIN,     MIN,  SUM]),
     (BUSY_MEAN,        Seconds, [None,    None, SUM]),
     (BUSY_MAX,         Seconds, [MAX,     MAX,  SUM]),
+    (BUSIEST,          Count,   [None,    None, None]),
     (BYTES_SENT,       Bytes,   [SUM,     SUM,  SUM]),
     (BYTES_RECEIVED,   Bytes,   [SUM,     SUM,  SUM]),
     (TIME_ERROR,       Seconds, [SQUARES, None, SQUARES]),

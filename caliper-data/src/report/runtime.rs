@@ -146,7 +146,7 @@ impl Report<'_> {
     }
 
     fn add_metrics(&self, table: &mut Table) {
-        let names = self.header.columns.iter();
+        let names = (self.header.columns.iter()).filter(|name| *name != column::BUSIEST);
         for name in names.filter(|name| !column::ALWAYS.contains(&name.as_str())) {
             let column = column::of(name);
             let value = |path| self.spread(path, name).merged(column.over_ranks);

@@ -7,6 +7,8 @@ use foldhash::HashMap;
 use super::io_calls::is_io_function;
 use super::log::{Log, Stack, module_at};
 use super::python_frames::{self, Frames};
+use crate::openmp::{Construct, Label};
+use crate::profile::activity::Binary;
 use crate::symbols::library::{Library, is_installed};
 use crate::symbols::owner::Owner;
 use crate::symbols::{Symbol, Symbols, unnamed};
@@ -184,6 +186,15 @@ impl<'a> Code<'a> {
                 .clone()
         });
         symbols.clone()
+    }
+
+    pub fn label(&mut self, construct: &Construct) -> Label {
+        let Binary { file, build_id, .. } = &construct.binary;
+        let is_its = |it: &Module| (&it.binary.file, &it.binary.build_id) == (file, build_id);
+        match self.modules.iter().position(is_its) {
+            Some(index) => construct.label((*self.symbols(index)).as_ref().ok()),
+            None => construct.label(Symbols::open(&construct.binary, file).ok().as_ref()),
+        }
     }
 
     fn callee(&mut self, caller: u64, entered: &Call) -> Option<Rc<Call>> {

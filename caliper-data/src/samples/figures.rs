@@ -16,6 +16,17 @@ pub struct Figures {
     pub rows: BTreeMap<RegionId, Vec<f64>>,
     pub sent: Vec<Traffic>,
     pub notes: Vec<String>,
+    /// Those that met a construct of OpenMP.
+    #[serde(default)]
+    pub threads: Vec<ThreadFigures>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ThreadFigures {
+    pub is_main: bool,
+    pub number_in_team: u32,
+    /// Seconds of time and of wait, in the constructs and in the regions within them.
+    pub seconds: Vec<(RegionId, [f64; 2])>,
 }
 
 /// Time, wait and samples, by thread and path.
@@ -34,7 +45,8 @@ impl Figures {
 
     /// Visits and metrics. The columns of time come from the samples.
     pub(super) fn counted_columns(&self) -> impl Iterator<Item = &String> {
-        let is_estimate = |name| [column::TIME_ERROR, column::TIME_MARGIN].contains(&name);
+        let is_estimate =
+            |name| [column::TIME_ERROR, column::TIME_MARGIN, column::BUSIEST].contains(&name);
         self.columns.iter().filter(move |name| {
             *name == column::COUNT || !(column::ALWAYS.contains(&&***name) || is_estimate(name))
         })

@@ -5,6 +5,8 @@
 #[cfg(feature = "symbols")]
 mod code;
 #[cfg(feature = "symbols")]
+mod constructs;
+#[cfg(feature = "symbols")]
 mod elapsed;
 #[cfg_attr(not(feature = "symbols"), allow(dead_code))]
 pub mod figures;
@@ -26,6 +28,8 @@ mod reading;
 pub mod regions;
 #[cfg(feature = "symbols")]
 mod stand_ins;
+#[cfg(feature = "symbols")]
+mod teams;
 
 #[cfg(feature = "symbols")]
 pub use code::Binaries;

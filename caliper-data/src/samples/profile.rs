@@ -8,8 +8,10 @@ use super::figures::{Totals, replace_estimates};
 use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick, module_at};
 use super::meaning::Doing;
 use super::reading::{Reader, Reading};
-use super::regions::ROOT;
+use super::regions::{ROOT, RegionId};
 use super::stand_ins;
+use super::teams::{self, Measured};
+use crate::openmp::Directive;
 use crate::profile::activity::{Activity, Cell, Class, UNSAMPLED};
 use crate::profile::{Data, Header, Lane, column, key};
 
@@ -30,17 +32,28 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
     stand_ins::fill_in(&mut log);
     let log = &log;
     let mut reader = Reader::new(log, binaries);
-    let mut totals = totals_by_thread(log, &mut reader);
+    let (mut totals, booked) = totals_by_thread(log, &mut reader);
     let figures = &log.figures;
     let regions = figures.rows.keys();
     let regions: Vec<_> = regions.map(|&it| (it, reader.path_of(it))).collect();
     let mut timed = HashMap::default();
-    for &(region, path) in regions.iter().filter(|it| log.regions.is_mpi_call(it.0)) {
+    let measured = measured_constructs(log, &regions, &mut reader);
+    let is_timed =
+        |region| log.regions.is_mpi_call(region) && !measured.of_regions.contains_key(&region);
+    for &(region, path) in regions.iter().filter(|it| is_timed(it.0)) {
         *timed.entry(path).or_default() += figures.value(region, column::TIME);
     }
     replace_estimates(&mut totals, &timed);
+    let has_constructs = !measured.of_regions.is_empty();
+    if has_constructs {
+        measured.replace_estimates(&mut totals, &figures.threads, &reader.tree, &booked, &timed);
+    }
     let threads = log.ticks.iter().map(|tick| team_size(tick, &mut reader));
-    let threads = threads.fold(1, usize::max);
+    let in_teams = figures
+        .threads
+        .iter()
+        .map(|it| it.number_in_team as usize + 1);
+    let threads = threads.chain(in_teams).fold(1, usize::max);
     let mut header = Header {
         activity: Some(activity(log, &mut reader)),
         tree: reader.tree,
@@ -49,6 +62,9 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
     };
     if !regions.is_empty() {
         header.columns.extend(figures.counted_columns().cloned());
+    }
+    if has_constructs {
+        header.columns.extend(teams::COLUMNS.map(str::to_owned));
     }
     header.set(key::THREADS, threads);
     let notes = [
@@ -63,11 +79,36 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
         .for_each(|note| header.note(note));
     let mut lanes = vec![lane(&header, &totals)];
     figures.add_to(&mut lanes[0], &header, &regions);
+    if has_constructs {
+        measured.add_workers(&mut lanes[0], &header, &totals, &figures.threads);
+    }
     Data { header, lanes }
 }
 
-fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
-    let mut totals = Totals::default();
+/// `paths` tells where each region stands in the tree.
+fn measured_constructs(log: &Log, paths: &[(RegionId, usize)], reader: &mut Reader) -> Measured {
+    let mut measured = Measured::default();
+    for &(region, path) in paths {
+        let Some(around) = log.regions.construct_around(region) else {
+            continue;
+        };
+        let owner = if log.regions.is_mpi_call(region) {
+            path
+        } else {
+            reader.path_of(around)
+        };
+        measured.of_regions.insert(region, owner);
+        let construct = log.regions.get(region).construct.as_ref();
+        if construct.is_some_and(|it| it.directive == Directive::Parallel) {
+            measured.parallel.insert(path);
+        }
+    }
+    measured
+}
+
+/// Also returns, by path, the part of the wait that the recorder has measured too.
+fn totals_by_thread(log: &Log, reader: &mut Reader) -> (Totals, HashMap<usize, f64>) {
+    let (mut totals, mut booked) = (Totals::default(), HashMap::default());
     for (start, tick) in log.intervals() {
         for sample in &tick.samples {
             let reading = reader.read(sample);
@@ -80,10 +121,13 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> Totals {
                 };
                 *seconds += tick.end - start;
                 *samples += 1.0;
+                if reading.is_booked_wait {
+                    *booked.entry(path).or_default() += tick.end - start;
+                }
             }
         }
     }
-    totals
+    (totals, booked)
 }
 
 /// A thread that has yielded its processor is not using it to spin.
@@ -115,11 +159,11 @@ fn lane(header: &Header, totals: &Totals) -> Lane {
     lane
 }
 
-/// rayon's workers, or in a program without any, the threads that compute.
+/// The threads of rayon and OpenMP, or in a program without any, the threads that compute.
 fn team_size(tick: &Tick, reader: &mut Reader) -> usize {
-    let is_in_team = |sample: &&Sample| match reader.workers.is_empty() {
+    let is_in_team = |sample: &&Sample| match reader.team.is_empty() {
         true => reader.read(sample).doing == Doing::Compute,
-        false => reader.workers.contains(&sample.thread),
+        false => reader.team.contains(&sample.thread),
     };
     tick.samples.iter().filter(is_in_team).count()
 }
@@ -168,7 +212,7 @@ fn shares(tick: &Tick, cores: usize, reader: &mut Reader) -> Vec<(u32, Class, f6
             .path
             .map_or(Doing::Waiting, |_| doing(sample, reading)),
         place: reading.place,
-        is_in_team: sample.thread == MAIN || reader.workers.contains(&sample.thread),
+        is_in_team: sample.thread == MAIN || reader.team.contains(&sample.thread),
         is_blocked: reading.is_blocked,
         is_caller: reading.is_caller,
         is_late: sample.is_late,

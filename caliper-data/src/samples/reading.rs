@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::code::{Binaries, Call, Code};
+use super::constructs::{self, Site, Sites};
 use super::folding::{self, Ancestry};
 use super::log::{Log, MAIN, Observation, Sample, Stack, State};
 use super::meaning::{self, Doing, Place};
@@ -25,6 +26,8 @@ pub struct Reading {
     pub is_caller: bool,
     /// Neither a stack nor the region tells what it did.
     pub is_guess: bool,
+    /// It waits in a construct of OpenMP, and the recorder measures for how long.
+    pub is_booked_wait: bool,
     pub stack: u32,
     /// Where this worker started the parallel loop that it is in, and `<scheduling>` under that.
     pub fork: Option<(u32, u32)>,
@@ -38,7 +41,13 @@ pub struct Reader<'a> {
     keeps_plumbing: bool,
     adopts: bool,
     pub code: Code<'a>,
-    pub workers: HashSet<u32>,
+    workers: HashSet<u32>,
+    /// The threads that an OpenMP runtime started.
+    pooled: HashSet<u32>,
+    /// Both of those, and the masters of parallel regions.
+    pub team: HashSet<u32>,
+    sites: Sites,
+    constructs: HashMap<RegionId, usize>,
     ancestry: Ancestry,
     /// What the tree calls the annotated functions.
     names: HashMap<&'a Function, String>,
@@ -71,6 +80,10 @@ impl<'a> Reader<'a> {
             adopts: log.setting.adopts,
             code: Code::new(log, binaries),
             workers: HashSet::default(),
+            pooled: HashSet::default(),
+            team: HashSet::default(),
+            sites: Sites::default(),
+            constructs: HashMap::default(),
             ancestry: Ancestry::default(),
             tree: Tree::default(),
             stacks: Stacks::default(),
@@ -87,11 +100,27 @@ impl<'a> Reader<'a> {
                     reader.workers.insert(sample.thread);
                     reader.ancestry.learn(&folding::own_calls(&calls));
                 }
+                if constructs::is_pooled(&calls) {
+                    reader.pooled.insert(sample.thread);
+                }
+                if reader
+                    .site(observation.region)
+                    .is_some_and(|it| it.is_parallel)
+                {
+                    reader.team.insert(sample.thread);
+                }
                 // With several callers, that of a job is not known.
                 reader.adopts &= sample.thread == MAIN || !meaning::is_caller(&calls);
             }
         }
         reader
+            .team
+            .extend(reader.workers.iter().chain(&reader.pooled));
+        reader
+    }
+
+    fn site(&mut self, region: RegionId) -> Option<Rc<Site>> {
+        self.sites.around(region, &self.regions, &mut self.code)
     }
 
     pub fn read(&mut self, sample: &Sample) -> Reading {
@@ -137,22 +166,24 @@ impl<'a> Reader<'a> {
             return Some(known);
         }
         let calls = self.code.calls(&Stack::of_callers(&region.callers));
+        let (leaf, site) = (Frame::named(&region.name), self.site(id));
         let mut frames = match self.keeps_plumbing {
-            true => folding::unfolded(&calls[..calls.len().saturating_sub(1)]),
-            false => self.folded(&[], &calls),
+            true => Frames::all(folding::unfolded(&calls[..calls.len().saturating_sub(1)])),
+            false => self.frames(site.as_deref(), &[], &calls),
         };
-        frames.push(Frame::named(&region.name));
+        frames.push(Some(leaf));
         let reading = Reading {
             doing: Doing::Mpi,
-            place: meaning::place(&calls),
+            place: place(site.as_deref(), &calls),
             is_blocked: false,
             is_python: false,
-            is_in_program: frames.len() > 1,
+            is_in_program: frames.whole.len() > 1,
             is_caller: false,
             is_guess: false,
-            stack: self.add_stack(&frames),
-            fork: None,
-            path: Some(self.add_path(id, &frames)),
+            is_booked_wait: false,
+            stack: self.add_stack(&frames.whole),
+            fork: self.fork_of(site.as_deref()),
+            path: Some(self.add_path(id, &frames.below)),
         };
         Some(*self.mpi_calls.entry(id).or_insert(reading))
     }
@@ -162,14 +193,20 @@ impl<'a> Reader<'a> {
         let observation = &sample.observation;
         let region = observation.as_ref().map_or(sample.region, |it| it.region);
         let own_name = self.regions.get(region).name.clone();
+        let site = self.site(region);
+        let is_booked_wait = site.is_some() && self.regions.get(region).is_wait;
+        let is_idle = site.is_none() && region == ROOT && self.pooled.contains(&sample.thread);
         let (doing, name) = match observation.as_ref().map(|it| it.state) {
             _ if self.regions.is_mpi_call(region) => (Doing::Mpi, own_name.as_str()),
+            _ if is_booked_wait || is_idle => (Doing::Waiting, UNSAMPLED),
             Some(State::Blocked(_)) => (Doing::Waiting, UNSAMPLED),
             Some(State::Spinning) => (Doing::Scheduling, SCHEDULING),
             _ => (Doing::Compute, UNSAMPLED),
         };
-        let frames = [Frame::named(name)];
-        let is_worker = self.workers.contains(&sample.thread);
+        let mut frames = self.frames(site.as_deref(), &[], &[]);
+        frames.push(Some(Frame::named(name)).filter(|_| !is_booked_wait));
+        let is_worker =
+            self.workers.contains(&sample.thread) || site.as_ref().is_some_and(|it| it.is_parallel);
         Reading {
             doing,
             place: if is_worker {
@@ -182,18 +219,32 @@ impl<'a> Reader<'a> {
             is_in_program: false,
             is_caller: false,
             is_guess: doing == Doing::Compute,
-            stack: self.add_stack(&frames),
-            fork: None,
-            path: Some(self.add_path(self.regions.without_wait(region), &frames)),
+            is_booked_wait,
+            stack: self.add_stack(&frames.whole),
+            fork: self.fork_of(site.as_deref()),
+            path: (!is_idle)
+                .then(|| self.add_path(self.regions.without_wait(region), &frames.below)),
         }
     }
 
     fn interpret(&mut self, observation: &Observation, is_worker: bool) -> Reading {
         let calls = &self.code.calls(&observation.stack);
-        let doing = meaning::doing(calls, observation.state);
+        let site = self.site(observation.region);
+        let (site, in_runtime) = (
+            site.as_deref(),
+            constructs::doing_in_runtime(calls, observation.state),
+        );
+        let innermost = site.map_or(&calls[..], |_| constructs::body(calls));
+        let (doing, is_booked_wait) = match in_runtime {
+            _ if site.is_some() && self.regions.get(observation.region).is_wait => {
+                (Doing::Waiting, true)
+            }
+            Some(doing) => doing,
+            None => (meaning::doing(innermost, observation.state), false),
+        };
         let is_python = doing == Doing::Compute && self.code.is_interpreting(&observation.stack);
         let (mut region, mut callers) = (self.regions.without_wait(observation.region), Vec::new());
-        let mut fork = None;
+        let mut fork = self.fork_of(site);
         if is_worker {
             (region, callers) = (
                 self.region_of_job(observation, calls),
@@ -209,27 +260,51 @@ impl<'a> Reader<'a> {
             });
         }
         let frames = if self.keeps_plumbing {
-            folding::unfolded(&self.code.all_calls(&observation.stack))
+            Frames::all(folding::unfolded(&self.code.all_calls(&observation.stack)))
         } else {
-            let mut frames = self.folded(&callers, calls);
-            frames.extend(folding::leaf(calls, doing).filter(|_| !is_python));
+            let mut frames = self.frames(site, &callers, calls);
+            frames.push(folding::leaf(innermost, doing).filter(|_| !is_python));
             frames
         };
         let is_blocked = matches!(observation.state, State::Blocked(_));
         let is_in_program = calls.iter().any(|call| call.is_programs());
-        let is_shown = is_in_program || !is_blocked || !observation.stack.is_complete;
+        let is_idle = is_blocked || (in_runtime.is_some() && constructs::is_pooled(calls));
+        let is_shown =
+            is_in_program || site.is_some() || !is_idle || !observation.stack.is_complete;
         Reading {
             doing,
-            place: meaning::place(calls),
+            place: place(site, calls),
             is_blocked,
             is_python,
             is_in_program,
             is_caller: meaning::is_caller(calls),
             is_guess: false,
-            stack: self.add_stack(&frames),
+            is_booked_wait,
+            stack: self.add_stack(&frames.whole),
             fork,
-            path: is_shown.then(|| self.add_path(region, &frames)),
+            path: is_shown.then(|| self.add_path(region, &frames.below)),
         }
+    }
+
+    fn frames(&self, site: Option<&Site>, callers: &[Rc<Call>], calls: &[Rc<Call>]) -> Frames {
+        match site.map(|site| site.within(calls)) {
+            Some(within) => Frames {
+                whole: folding::frames(&within.whole),
+                below: folding::frames(&within.below),
+            },
+            None => Frames::all(self.folded(callers, calls)),
+        }
+    }
+
+    /// Idle threads are charged to the line that started a parallel region.
+    fn fork_of(&mut self, site: Option<&Site>) -> Option<(u32, u32)> {
+        let site =
+            site.filter(|it| it.is_parallel && !it.outside.is_empty() && !self.keeps_plumbing)?;
+        let stack = self.add_stack(&folding::frames(&site.outside));
+        Some((
+            stack,
+            self.stacks.insert(Some(stack), &Frame::named(SCHEDULING)),
+        ))
     }
 
     fn folded(&self, callers: &[Rc<Call>], calls: &[Rc<Call>]) -> Vec<Frame> {
@@ -268,13 +343,33 @@ impl<'a> Reader<'a> {
         stack.unwrap_or_else(|| self.stacks.insert(None, &Frame::named(UNSAMPLED)))
     }
 
-    fn add_path(&mut self, mut region: RegionId, frames: &[Frame]) -> usize {
+    /// In a construct, `frames` are those below it.
+    fn add_path(&mut self, region: RegionId, frames: &[Frame]) -> usize {
+        let path = self.add_below(region, frames);
+        path.unwrap_or_else(|| self.tree.insert(None, UNSAMPLED))
+    }
+
+    fn add_construct(&mut self, id: RegionId) -> Option<usize> {
+        if !self.constructs.contains_key(&id) {
+            let site = self.site(id)?;
+            let caller =
+                self.add_below(self.regions.get(id).parent, &folding::frames(&site.leading));
+            let path = self.tree.insert(caller, &site.label.name);
+            (site.label.source.as_ref()).inspect(|&it| self.tree.set_source(path, it.clone()));
+            self.constructs.insert(id, path);
+        }
+        self.constructs.get(&id).copied()
+    }
+
+    fn add_below(&mut self, mut region: RegionId, frames: &[Frame]) -> Option<usize> {
         // With `profile.mpi` the call is a region too, and the stack ends in it already.
         if self.regions.is_mpi_call(region) {
             region = self.regions.get(region).parent;
         }
-        let (tree, mut path) = (&mut self.tree, None);
-        let regions: Vec<_> = self.regions.ancestors(region).collect();
+        let construct = self.regions.construct_around(region);
+        let mut path = construct.and_then(|it| self.add_construct(it));
+        let (tree, regions) = (&mut self.tree, self.regions.ancestors(region));
+        let regions: Vec<_> = regions.take_while(|it| it.construct.is_none()).collect();
         for region in regions.iter().rev() {
             let function = region.function.as_ref();
             let name = function.and_then(|function| self.names.get(function));
@@ -290,7 +385,8 @@ impl<'a> Reader<'a> {
                 .collect(),
             false => folding::without_recursion(folding::below(&regions, frames)),
         };
-        let room = (MAX_DEPTH as usize).saturating_sub(regions.len());
+        let room =
+            (MAX_DEPTH as usize).saturating_sub(path.map_or(0, |it| tree.ancestors(it).count()));
         for frame in functions.into_iter().take(room) {
             let inner = tree.insert(path, &frame.function);
             if !frame.is_own && has_mpi_prefix(&frame.function) {
@@ -298,6 +394,31 @@ impl<'a> Reader<'a> {
             }
             path = Some(inner);
         }
-        path.unwrap_or_else(|| tree.insert(None, UNSAMPLED))
+        path
+    }
+}
+
+fn place(site: Option<&Site>, calls: &[Rc<Call>]) -> Place {
+    match site.is_some_and(|it| it.is_parallel) {
+        true => Place::Joined,
+        false => meaning::place(calls),
+    }
+}
+
+/// A stack as the activity has it, and as the tree has it below the innermost construct.
+struct Frames {
+    whole: Vec<Frame>,
+    below: Vec<Frame>,
+}
+
+impl Frames {
+    fn all(frames: Vec<Frame>) -> Self {
+        let (whole, below) = (frames.clone(), frames);
+        Self { whole, below }
+    }
+
+    fn push(&mut self, leaf: Option<Frame>) {
+        self.whole.extend(leaf.clone());
+        self.below.extend(leaf);
     }
 }

@@ -1,5 +1,6 @@
 //! The recorder's call paths, to which samples refer by number.
 
+use crate::openmp::Construct;
 use crate::profile::{Function, Kind, Source};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ pub struct Region {
     pub origin: Option<Source>,
     /// The return addresses on the stack that entered it, innermost first, if they were taken.
     pub callers: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub construct: Option<Construct>,
 }
 
 /// By number.
@@ -58,6 +61,14 @@ impl Regions {
     pub fn without_wait(&self, id: RegionId) -> RegionId {
         let region = self.get(id);
         if region.is_wait { region.parent } else { id }
+    }
+
+    /// The innermost construct of OpenMP at or above this region.
+    pub fn construct_around(&self, mut id: RegionId) -> Option<RegionId> {
+        while id != ROOT && self.get(id).construct.is_none() {
+            id = self.get(id).parent;
+        }
+        (id != ROOT).then_some(id)
     }
 
     /// This region, then its parent, and so on, without the root.

@@ -13,7 +13,7 @@ mod tests;
 
 pub use events::{Event, Events};
 pub use records::{Envelope, Intent, Operation, Record, Wanted};
-pub use tasks::{JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
+pub use tasks::{Access, JOINED_TYPE, SPAWNED_TYPE, TaskRecord};
 
 use serde::{Deserialize, Serialize};
 

@@ -47,4 +47,36 @@ pub enum TaskRecord {
     End,
     /// This thread is one of a pool of so many. It says so once.
     Pool(u32),
+    /// Defines the thread's next task type as the name of the path with this number.
+    TypeOfPath(u32),
+    /// The task that this thread created last names `address` in a `depend` clause. It follows
+    /// those of its group that did so in conflict with it, since the group was last waited for.
+    Uses {
+        address: u64,
+        access: Access,
+    },
+    /// The tasks that the running code creates from now on, and theirs in turn, belong to `group`
+    /// too. That lasts until this code has waited for the group or passed it.
+    Collect {
+        group: u64,
+    },
+    /// Whoever passes `group` follows the running code up to here.
+    Release {
+        group: u64,
+    },
+    /// The running code goes on after all tasks of `group`, as each thread does after a barrier.
+    Pass {
+        group: u64,
+    },
+}
+
+/// Tasks with the same access to an address need no order, unless they write.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    Write,
+    /// `mutexinoutset`
+    WriteInTurn,
+    /// `inoutset`
+    WriteTogether,
 }

@@ -7,6 +7,7 @@ pub mod cores;
 pub mod cost;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 pub mod mpi;
+pub mod openmp;
 #[cfg(target_os = "linux")]
 pub mod resources;
 #[cfg_attr(

@@ -20,7 +20,7 @@ use crate::recorder::intern::Name;
 const MAX_SITES: usize = 10_000;
 const MAX_LOOKALIKES: usize = 256;
 /// A deeper stack loses its outer frames.
-const MAX_CALLERS: usize = 512;
+pub const MAX_CALLERS: usize = 512;
 
 static ARE_WANTED: AtomicBool = AtomicBool::new(false);
 
@@ -33,11 +33,16 @@ pub fn want(are_wanted: bool) {
     ARE_WANTED.store(are_wanted, Relaxed);
 }
 
+#[inline(always)]
+pub fn are_wanted() -> bool {
+    ARE_WANTED.load(Relaxed)
+}
+
 /// While sampling, `name` with the stack of this call as its callers. Otherwise `name` itself.
 #[inline(always)]
 #[allow(dead_code)]
 pub fn here(name: &'static Name) -> &'static Name {
-    match ARE_WANTED.load(Relaxed) {
+    match are_wanted() {
         true => name_of_site(name),
         false => name,
     }

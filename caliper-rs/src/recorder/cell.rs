@@ -116,10 +116,8 @@ impl<T> Link<T> {
 }
 
 /// A [`Link`] that may be empty.
-#[cfg(reads_stacks)]
 pub struct OptionalLink<T: 'static>(AtomicPtr<T>, PhantomData<&'static T>);
 
-#[cfg(reads_stacks)]
 impl<T> OptionalLink<T> {
     pub fn none() -> Self {
         Self(AtomicPtr::new(std::ptr::null_mut()), PhantomData)

@@ -208,6 +208,19 @@ pub struct Record {
     pub job_helpers: Helpers,
     /// Threads that it started, and that record.
     pub thread_helpers: Helpers,
+    pub parking: Parking,
+    /// Its number in the outermost OpenMP team that it last joined.
+    pub team_number: Counter,
+}
+
+/// An OpenMP worker's wait at the end of a parallel region, until the worker has booked it.
+#[repr(align(128))]
+pub struct Parking {
+    pub wait: Link<LiveNode>,
+    /// 0 while it is not parked.
+    pub since: Counter,
+    /// 0 until the region has ended. The master writes it.
+    pub until: Counter,
 }
 
 pub struct HiddenFrame {
@@ -269,6 +282,12 @@ impl Record {
             is_blocked_on_jobs: Counter::new(0),
             job_helpers: Helpers::new(),
             thread_helpers: Helpers::new(),
+            parking: Parking {
+                wait: Link::new(root),
+                since: Counter::new(0),
+                until: Counter::new(0),
+            },
+            team_number: Counter::new(0),
         }
     }
 
@@ -357,6 +376,18 @@ impl Record {
         }
     }
 
+    /// The wait of a parked worker, with its ticks until `now`.
+    #[inline(always)]
+    pub fn parked(&self, now: u64) -> Option<(&'static LiveNode, u64)> {
+        let since = Some(self.parking.since.get()).filter(|&since| since != 0)?;
+        std::sync::atomic::fence(Acquire);
+        let until = match self.parking.until.get() {
+            0 => now,
+            until => until.min(now),
+        };
+        Some((self.parking.wait.get(), until.saturating_sub(since)))
+    }
+
     /// Starts afresh. The caller keeps readers of the counters away.
     pub fn clear(&self, now: u64) {
         self.nodes.iter().for_each(LiveNode::clear);
@@ -364,6 +395,8 @@ impl Record {
         self.root.time.start(now);
         self.switches.set(0);
         self.blocked_since.set(0);
+        self.parking.since.set(0);
+        self.team_number.set(0);
         self.hidden.iter().for_each(|frame| frame.depth.set(0));
     }
 }

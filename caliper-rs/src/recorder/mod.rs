@@ -13,6 +13,7 @@ mod name_cache;
 mod nodes;
 pub mod notes;
 mod observer;
+mod openmp;
 mod pools;
 pub mod registry;
 mod ring;
@@ -30,8 +31,7 @@ mod traced;
 #[cfg(test)]
 mod model_tests;
 
-#[cfg(feature = "tracing")]
-pub use cell::Link;
+pub use cell::{Counter, Link, OptionalLink};
 pub use frames::Recorder;
 pub use live::{LiveNode, Mode, Record};
 pub use nodes::NO_NAME;

@@ -22,6 +22,7 @@ pub enum Kind {
     Metadata,
     Loops,
     IterationRows,
+    OpenMp,
     #[cfg(target_os = "linux")]
     HardwareCounters,
     #[cfg(all(feature = "mpi", not(feature = "off")))]

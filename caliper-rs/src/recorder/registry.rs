@@ -178,6 +178,7 @@ pub(super) fn retire(mut recorder: Recorder) {
     if is_abandoned() {
         return;
     }
+    recorder.unpark(clock::now());
     recorder.hand_in_work();
     recorder.stop();
     let mut registry = lock(&REGISTRY);

@@ -22,7 +22,6 @@ pub enum Exit {
     /// A closure or a poll ended with guards alive. They are closed and the user is told.
     Context,
     /// Nothing: spans may exit in any order. They stay open.
-    #[cfg_attr(not(any(feature = "rayon", feature = "tracing")), allow(dead_code))]
     Overlapping,
 }
 
@@ -93,12 +92,21 @@ impl Stack {
 
     #[inline(always)]
     pub fn visit(&mut self, node: &'static LiveNode) -> Option<FrameId> {
+        self.visit_at(node, clock::now)
+    }
+
+    #[inline(always)]
+    pub fn visit_at(
+        &mut self,
+        node: &'static LiveNode,
+        clock: impl Fn() -> u64,
+    ) -> Option<FrameId> {
         if node.token.get() != 0 {
             node.visits.add(1);
-            return self.open_again(node, 0, clock::now());
+            return self.open_again(node, 0, clock());
         }
         let outer = self.record().position.get();
-        let frame_id = self.shortcut.open(outer, node, self.depth, clock::now)?;
+        let frame_id = self.shortcut.open(outer, node, self.depth, clock)?;
         if frame_id.token & COUNTED == 0 {
             self.tell_observers(frame_id.token, outer.charged.get(), node);
         }
@@ -157,6 +165,17 @@ impl Stack {
         }
     }
 
+    /// Returns the tick at which it did leave.
+    #[inline(always)]
+    pub fn leave_at(&mut self, frame_id: FrameId, now: u64) -> u64 {
+        if self.shortcut.is_innermost(frame_id) {
+            self.close_innermost_at(|| now);
+            return now;
+        }
+        self.leave_buried(frame_id, Exit::Overlapping);
+        clock::now()
+    }
+
     /// Moves the regions above a poll's frame to `held`, innermost first. Anything else stays.
     #[cold]
     pub fn suspend_above(&mut self, frame_id: FrameId, held: &mut Vec<FrameId>) {
@@ -184,13 +203,18 @@ impl Stack {
 
     #[inline(always)]
     fn close_innermost(&mut self) -> u64 {
+        self.close_innermost_at(clock::now)
+    }
+
+    #[inline(always)]
+    fn close_innermost_at(&mut self, clock: impl Fn() -> u64) -> u64 {
         let node = self.record().position.get();
         let token = node.token.get();
         if token & COUNTED != 0 {
             self.record().unlink(node);
             return 0;
         }
-        let now = clock::now();
+        let now = clock();
         if token & MARKS == 0 {
             self.record().close_timed(node, token, now);
             self.tell_observers(now, node, self.record().charged());

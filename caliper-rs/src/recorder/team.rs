@@ -28,6 +28,13 @@ thread_local! {
     pub(super) static WOKE: Cell<(u64, u64)> = const { Cell::new((0, 0)) };
 }
 
+/// A moment, from which on a wait can be booked unless the thread has moved since.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    pub tick: u64,
+    pub(super) stopwatch: u64,
+}
+
 #[derive(Default)]
 pub struct Team {
     /// Whether plain jobs go under their callers.
@@ -36,6 +43,7 @@ pub struct Team {
     pub(super) base: Option<FrameId>,
     pub(super) help: Option<Help>,
     pub(super) attached: u64,
+    pub(super) parked: Mark,
     #[cfg(reads_stacks)]
     pub(super) jobs: Option<Jobs>,
 }

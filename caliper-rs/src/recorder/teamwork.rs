@@ -134,7 +134,7 @@ impl Recorder {
         }
     }
 
-    fn leave_base(&mut self) {
+    pub(super) fn leave_base(&mut self) {
         if let Some(base) = self.team.base.take() {
             self.stack.leave(base, Exit::Context);
             base.node.charged.set(base.node);

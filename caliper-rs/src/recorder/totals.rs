@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caliper_data::margin;
+use caliper_data::openmp::Directive;
 use caliper_data::profile::Spread;
 use caliper_data::profile::column::Merge;
 use foldhash::HashMap;
@@ -27,6 +28,8 @@ pub struct Totals {
     /// The number of the first thread.
     pub thread: u32,
     pub threads: u32,
+    /// The first thread's, in its team of OpenMP.
+    pub number_in_team: u32,
     /// By path number, so parents come first. It holds every ancestor, and the root.
     pub paths: BTreeMap<u32, PathTotals>,
     /// Frames that read the clock.
@@ -67,6 +70,7 @@ impl Totals {
         let mut totals = Self {
             thread: thread.number,
             threads: 1,
+            number_in_team: thread.record.team_number.get() as u32,
             timed_frames,
             ..Self::default()
         };
@@ -76,8 +80,12 @@ impl Totals {
             .iter()
             .for_each(|node| totals.add_node(node));
         totals.add_open_wait(thread.record);
+        if let Some((wait, ticks)) = thread.record.parked(clock::now()) {
+            totals.at(wait.path).time += ticks as f64;
+        }
         totals.share_out(&thread.samples);
         totals.derive_subtrees(thread.pool_size);
+        totals.join_teams();
         totals
     }
 
@@ -257,6 +265,26 @@ impl Totals {
             };
             let sums = below.entry(path.parent).or_default();
             *sums = (sums.0 + busy, sums.1 + blocked);
+        }
+    }
+
+    /// Inside a parallel region of OpenMP, the thread that started it is a worker like the others.
+    fn join_teams(&mut self) {
+        let is_parallel = |path: &Path| path.name.is(Directive::Parallel);
+        if !self.paths.values().any(|at| is_parallel(at.path)) {
+            return;
+        }
+        let mut below: HashMap<&Path, f64> = HashMap::default();
+        for at in self.paths.values_mut().rev() {
+            let busy = match at.path.ancestors().any(is_parallel) {
+                true => at.helpers.sum + at.visitors.sum,
+                false => below.remove(at.path).unwrap_or(0.0),
+            };
+            if busy > 0.0 && !at.path.is_root() {
+                (at.helpers, at.visitors) =
+                    (Spread::of(self.number_in_team, busy), Spread::default());
+                *below.entry(at.path.parent).or_default() += busy;
+            }
         }
     }
 }

@@ -5,6 +5,8 @@ mod build;
 mod harm;
 mod mpi;
 mod names;
+mod openmp;
+mod openmp_tasks;
 mod processes;
 mod python;
 mod unwinding;

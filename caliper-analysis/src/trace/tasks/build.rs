@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use caliper_data::text::counted;
 use caliper_data::trace::TaskRecord;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::declared::add_tasks;
 use super::log::Event;
 use super::{Segment, Strand, Task, TaskGraph, TaskId, Wait};
 use crate::trace::{Rank, Time};
@@ -16,7 +17,7 @@ use crate::trace::{Rank, Time};
 const UNKNOWN_TYPE: &str = "<unknown>";
 
 /// Whose code runs: a task's, or that of a thread outside all tasks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Actor {
     Task(TaskId),
     Thread(u32),
@@ -37,6 +38,9 @@ struct Progress {
     /// The task that held up `last_wait` longest.
     released_by: Option<TaskId>,
     state: State,
+    /// The group that its tasks belong to besides their own: a task group, or those before a barrier.
+    collector: u64,
+    is_awaited: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -59,6 +63,8 @@ struct ThreadState {
 struct Group {
     owner: Option<Actor>,
     members: Vec<TaskId>,
+    /// What those who pass it follow.
+    released: Option<Progress>,
 }
 
 #[derive(Default)]
@@ -68,6 +74,8 @@ struct Builder {
     progress: Vec<Progress>,
     threads: BTreeMap<u32, ThreadState>,
     groups: HashMap<u64, Group>,
+    /// What collected an actor's tasks before a group did.
+    outer_collectors: HashMap<(Actor, u64), u64>,
     contradictions: usize,
     unknown: usize,
 }
@@ -83,7 +91,8 @@ impl TaskGraph {
         (builder.graph.rank, builder.graph.time) = (rank.rank, first..first);
         builder.graph.largest_pool = log.largest_pool;
         builder.graph.types = log.types.clone();
-        builder.add_tasks(events);
+        builder.numbers = add_tasks(&mut builder.graph, events);
+        builder.progress = vec![Progress::default(); builder.graph.tasks.len()];
         let unstarted = log.creations - builder.graph.tasks.len();
         events().for_each(|event| builder.add(event));
         let unfinished = builder.close_frames(end);
@@ -92,52 +101,6 @@ impl TaskGraph {
 }
 
 impl Builder {
-    fn add_tasks<I: Iterator<Item = Event>>(&mut self, events: impl Fn() -> I) {
-        let started = events().filter_map(|event| match event.record {
-            TaskRecord::Start { task } => Some(task),
-            _ => None,
-        });
-        let mut started: HashSet<u64> = started.collect();
-        self.numbers.reserve(started.len());
-        let (mut edges, mut last_created) = (Vec::new(), HashMap::default());
-        for Event {
-            time,
-            thread,
-            record,
-        } in events()
-        {
-            match record {
-                TaskRecord::Create {
-                    task: number,
-                    kind,
-                    priority,
-                    iteration,
-                    ..
-                } => {
-                    let new = Task {
-                        kind,
-                        priority,
-                        iteration,
-                        created: time,
-                        ..Task::default()
-                    };
-                    let task = started.remove(&number).then(|| self.push_task(new));
-                    self.numbers.extend(task.map(|task| (number, task)));
-                    last_created.insert(thread, task);
-                }
-                TaskRecord::After { task } => {
-                    let later = last_created.get(&thread).copied().flatten();
-                    edges.extend(later.map(|later| (task, later)));
-                }
-                _ => {}
-            }
-        }
-        let known = |(earlier, later)| Some((*self.numbers.get(&earlier)?, later));
-        self.graph.edges = edges.into_iter().filter_map(known).collect();
-        (self.graph.edges).sort_unstable_by_key(|&(earlier, later)| (later, earlier));
-        self.graph.edges.dedup();
-    }
-
     fn push_task(&mut self, task: Task) -> TaskId {
         self.graph.tasks.push(task);
         self.progress.push(Progress::default());
@@ -154,7 +117,15 @@ impl Builder {
     ) {
         let actor = self.charge(thread, time);
         let frame = match record {
-            TaskRecord::Type(_) | TaskRecord::Pool(_) | TaskRecord::After { .. } => return,
+            TaskRecord::Type(_) | TaskRecord::TypeOfPath(_) | TaskRecord::Pool(_) => return,
+            TaskRecord::After { .. } | TaskRecord::Uses { .. } => return,
+            TaskRecord::Collect { group } => {
+                let outer = std::mem::replace(&mut self.progress(actor).collector, group);
+                self.outer_collectors.insert((actor, group), outer);
+                return;
+            }
+            TaskRecord::Release { group } => return self.release(actor, group),
+            TaskRecord::Pass { group } => return self.pass(actor, group, thread, time),
             TaskRecord::Create { task, group, .. } => return self.create(actor, task, group),
             TaskRecord::Await { task } => {
                 let task = self.numbers.get(&task).copied();
@@ -231,6 +202,10 @@ impl Builder {
         }
         let so_far = *self.progress(creator);
         self.progress[task as usize].strand = so_far.strand;
+        self.progress[task as usize].collector = so_far.collector;
+        if ![0, group].contains(&so_far.collector) {
+            (self.groups.entry(so_far.collector).or_default().members).push(task);
+        }
         self.next_strand(creator, &[]);
         let task = &mut self.graph.tasks[task as usize];
         (task.parent, task.after_wait) = (creator.task(), so_far.last_wait);
@@ -292,19 +267,76 @@ impl Builder {
                 let actor = self.charge(thread, now);
                 (wait.awaited).extend(self.groups.remove(&group).unwrap_or_default().members);
                 wait.time.end = now;
-                let is_child = |&task: &TaskId| self.graph.task(task).parent == wait.task;
-                if let Some(task) = wait.task.filter(|_| wait.awaited.iter().any(is_child)) {
-                    self.graph.tasks[task as usize].is_split = true;
-                }
-                if let (_, Some(last)) = self.follow(actor, wait.awaited.clone()) {
-                    let index = self.graph.waits.len() as u32;
-                    let progress = self.progress(actor);
-                    (progress.last_wait, progress.released_by) = (Some(index), Some(last));
-                }
-                self.graph.waits.push(wait);
+                self.stop_collecting(actor, group);
+                self.end_wait(actor, wait);
             }
             Some(Frame::Continued(_)) | None => {}
         }
+    }
+
+    fn end_wait(&mut self, actor: Actor, wait: Wait) {
+        let is_child = |&task: &TaskId| self.graph.task(task).parent == wait.task;
+        if let Some(task) = wait.task.filter(|_| wait.awaited.iter().any(is_child)) {
+            self.graph.tasks[task as usize].is_split = true;
+        }
+        for &task in &wait.awaited {
+            self.progress[task as usize].is_awaited = true;
+        }
+        if let (_, Some(last)) = self.follow(actor, wait.awaited.clone()) {
+            let index = self.graph.waits.len() as u32;
+            let progress = self.progress(actor);
+            (progress.last_wait, progress.released_by) = (Some(index), Some(last));
+        }
+        self.graph.waits.push(wait);
+    }
+
+    fn stop_collecting(&mut self, actor: Actor, group: u64) {
+        if let Some(outer) = self.outer_collectors.remove(&(actor, group)) {
+            self.progress(actor).collector = outer;
+        }
+    }
+
+    fn release(&mut self, actor: Actor, group: u64) {
+        self.groups.entry(group).or_default().released = Some(*self.progress(actor));
+        self.next_strand(actor, &[]);
+    }
+
+    /// A barrier is one wait, that of the first thread to pass it, and none if all its tasks have
+    /// been waited for.
+    fn pass(&mut self, actor: Actor, group: u64, thread: u32, now: Time) {
+        self.stop_collecting(actor, group);
+        let Some(known) = self.groups.get_mut(&group) else {
+            return;
+        };
+        let (members, released) = (std::mem::take(&mut known.members), known.released);
+        // The thread's own time since its last task is idle, and holds up nothing.
+        if let Actor::Thread(_) = actor {
+            self.progress(actor).strand = None;
+        }
+        if let Some(released) = released {
+            let strand = self.next_strand(actor, &[]);
+            self.graph.links.extend(released.strand);
+            self.graph.strands[strand as usize].after.end = self.graph.links.len() as u32;
+            let progress = self.progress(actor);
+            (progress.last_wait, progress.released_by) = (released.last_wait, released.released_by);
+            return;
+        }
+        if (members.iter()).all(|&task| self.progress[task as usize].is_awaited) {
+            let last = self.follow(actor, members).1;
+            self.progress(actor).released_by = last;
+        } else {
+            let (task, time, awaited) = (actor.task(), now..now, members);
+            self.end_wait(
+                actor,
+                Wait {
+                    task,
+                    thread,
+                    time,
+                    awaited,
+                },
+            );
+        }
+        self.release(actor, group);
     }
 
     /// Begins a strand after `tasks`, and returns it with the one of them that ended last.

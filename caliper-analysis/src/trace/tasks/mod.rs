@@ -1,7 +1,9 @@
 //! One rank's tasks: what they depend on, and where and when they ran.
 
 mod build;
+mod declared;
 mod log;
+mod uses;
 
 use std::ops::Range;
 

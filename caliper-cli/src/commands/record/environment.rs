@@ -12,7 +12,7 @@ use caliper_data::launch::{self, Program};
 use crate::library;
 use crate::output::tell;
 
-const THREADS: [&str; 1] = ["RAYON_NUM_THREADS"];
+const THREADS: [&str; 2] = ["RAYON_NUM_THREADS", "OMP_NUM_THREADS"];
 
 pub fn set_threads(command: &mut Command, words: &[OsString], threads: u32) {
     command.envs(THREADS.map(|name| (name, threads.to_string())));

@@ -51,7 +51,7 @@ pub struct Args {
     /// Samples a second, as the option sample.frequency
     #[arg(long, value_name = "HZ", conflicts_with = "trace")]
     frequency: Option<u32>,
-    /// Threads of each process, as RAYON_NUM_THREADS
+    /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
     /// The profile's file, or the trace's folder

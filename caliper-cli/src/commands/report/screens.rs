@@ -134,7 +134,11 @@ fn call_tree(profile: &Profile) -> Result<Sheet> {
         // Of a summary's many columns, the others repeat the mean.
         let is_news = match metric.is_over_ranks() {
             true => name.starts_with("Min ") || name.starts_with("Max "),
-            false => !column::ALWAYS.contains(&name.as_str()) && !name.contains('#'),
+            false => {
+                !column::ALWAYS.contains(&name.as_str())
+                    && !name.contains('#')
+                    && name != column::BUSIEST
+            }
         };
         let values = profile.means(&metric);
         if is_news && values.iter().any(|&value| value != 0.0) {

@@ -126,6 +126,7 @@ impl Sampler {
                 function: path.name.function.cloned(),
                 origin: path.origin.map(|origin| origin.source()),
                 callers: path.name.callers.to_vec(),
+                construct: path.name.construct.map(|it| it.construct.clone()),
             });
         }
         log

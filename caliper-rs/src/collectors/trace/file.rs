@@ -12,7 +12,7 @@ use super::folder::Place;
 use crate::collectors::sampling::python_lines_from;
 use crate::os::modules;
 use crate::recorder::Ring;
-use crate::recorder::intern::Path;
+use crate::recorder::intern::{Labelled, Path};
 
 pub struct RankFile {
     pub place: Place,
@@ -142,10 +142,15 @@ impl RankFile {
         let paths = Path::after(self.paths_written);
         let Some(last) = paths.last() else { return };
         self.paths_written = last.number;
-        let describe = |path: &&Path| trace::Path {
-            parent: path.parent.number,
-            name: path.name.text.to_owned(),
-            source: path.origin.map(|origin| origin.source()),
+        Labelled::resolve(paths.iter().filter_map(|path| path.name.construct));
+        let describe = |path: &&Path| {
+            let (name, source) = path.shown();
+            let (parent, name) = (path.parent.number, name.to_owned());
+            trace::Path {
+                parent,
+                name,
+                source,
+            }
         };
         self.add(&Block::Paths(paths.iter().map(describe).collect()));
         let function = |path: &&Path| Some((path.number, path.name.function?.clone()));

@@ -18,7 +18,7 @@ pub mod mpi;
 mod roll_call;
 mod site_numbers;
 pub mod tasks;
-mod tracer;
+pub mod tracer;
 
 use std::io;
 use std::sync::atomic::AtomicBool;

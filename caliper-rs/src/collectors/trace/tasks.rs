@@ -16,7 +16,8 @@ const MAX_TYPE_BYTES: usize = 500;
 /// A thread takes this many numbers at once, so that threads seldom share a cache line.
 const NUMBERS_AT_ONCE: u64 = 1024;
 
-fn next_number() -> u64 {
+#[inline]
+pub fn next_number() -> u64 {
     static TAKEN: AtomicU64 = AtomicU64::new(0);
     thread_local!(static LAST: Cell<u64> = const { Cell::new(0) });
     let last = match LAST.get() {
@@ -104,7 +105,7 @@ fn type_number(tracer: &mut Tracer, kind: &'static str) -> u32 {
     if let Some(&number) = tracer.task_types.get(kind) {
         return number;
     }
-    let number = tracer.task_types.len() as u32;
+    let number = tracer.next_task_type();
     tracer.task_types.insert(kind, number);
     let name = kind[..kind.floor_char_boundary(MAX_TYPE_BYTES)].to_owned();
     tracer.record(Some(clock::now()), &Record::Task(TaskRecord::Type(name)));

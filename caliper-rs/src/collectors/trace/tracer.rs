@@ -20,6 +20,8 @@ pub struct Tracer {
     /// The size of this thread's pool, until its first task tells it.
     pub untold_pool: Option<usize>,
     pub task_types: foldhash::HashMap<&'static str, u32>,
+    /// The types of OpenMP's tasks, by the numbers of their paths.
+    pub path_types: foldhash::HashMap<u32, u32>,
 }
 
 /// Runs `work` if this thread is being traced. Inside the recorder it does nothing.
@@ -39,7 +41,12 @@ impl Tracer {
             sites: SiteNumbers::new(),
             untold_pool: crate::recorder::pool_size(),
             task_types: Default::default(),
+            path_types: Default::default(),
         }
+    }
+
+    pub fn next_task_type(&self) -> u32 {
+        (self.task_types.len() + self.path_types.len()) as u32
     }
 
     /// The number of the place from which `function` is being called.

@@ -1,10 +1,12 @@
 //! Process-wide names and call paths. Each is made once, lives for good and is compared by
 //! address, so reading one takes no lock.
 
+mod construct;
 mod name;
 mod path;
 mod table;
 
+pub use construct::Labelled;
 pub use name::{Name, clip};
 pub use path::{Origin, Path};
 

@@ -1,8 +1,10 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use caliper_data::openmp::{Construct, Directive};
 use caliper_data::profile::column::{self, Merge};
 use caliper_data::profile::{Function, Kind};
 
+use super::construct::Labelled;
 use super::table::Table;
 use crate::recorder::notes;
 
@@ -23,6 +25,7 @@ pub struct Name {
     pub function: Option<&'static Function>,
     /// While sampling, the return addresses on the stack that enters it, innermost first.
     pub callers: &'static [u64],
+    pub construct: Option<&'static Labelled>,
 }
 
 static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
@@ -36,6 +39,7 @@ const fn marker(text: &'static str, number: u32) -> Name {
         kind: Kind::Code,
         function: None,
         callers: &[],
+        construct: None,
     }
 }
 
@@ -143,6 +147,25 @@ impl Name {
         REGIONS.within_cap(key.as_str(), make).unwrap_or(self)
     }
 
+    /// No cap applies, as for any place in the program's code.
+    pub fn of_construct(construct: Construct) -> &'static Name {
+        let key = format!("\0{construct:?}");
+        let make = |number| {
+            let text = construct.directive.text();
+            let name = Name {
+                construct: Some(Box::leak(Box::new(Labelled::new(construct)))),
+                ..entry(text, number).1
+            };
+            (&*key.clone().leak(), name)
+        };
+        REGIONS.beyond_cap(key.as_str(), make)
+    }
+
+    #[inline]
+    pub fn is(&self, directive: Directive) -> bool {
+        (self.construct).is_some_and(|it| it.construct.directive == directive)
+    }
+
     pub fn is_mpi_call(&self) -> bool {
         self.kind == Kind::MpiCall
     }
@@ -187,6 +210,7 @@ fn entry(text: &'static str, number: u32) -> (&'static str, Name) {
             kind: Kind::Code,
             function: None,
             callers: &[],
+            construct: None,
         },
     )
 }

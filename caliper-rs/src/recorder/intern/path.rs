@@ -70,6 +70,14 @@ impl Path {
         paths
     }
 
+    /// The last name and its line. An OpenMP construct has them once it has been resolved.
+    pub fn shown(&self) -> (&'static str, Option<Source>) {
+        match self.name.construct.and_then(|it| it.label()) {
+            Some(label) => (&label.name, label.source.clone()),
+            None => (self.name.text, self.origin.map(|origin| origin.source())),
+        }
+    }
+
     pub fn is_wait(&self) -> bool {
         self.name == Name::wait()
     }

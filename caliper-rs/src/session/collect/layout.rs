@@ -6,7 +6,7 @@ use caliper_data::format;
 use caliper_data::profile::{Header, Lane, Part, column, tell_apart};
 use foldhash::HashMap;
 
-use crate::recorder::intern::{Name, Path};
+use crate::recorder::intern::{Labelled, Name, Path};
 use crate::recorder::{PathTotals, Totals};
 
 /// Where each path and metric goes in a lane.
@@ -21,9 +21,10 @@ impl Layout {
     pub fn new(header: Header, all: &Totals, seconds_per_tick: f64) -> Self {
         let functions = all.paths.values().filter_map(|at| at.path.name.function);
         let names = tell_apart(functions, &Default::default());
+        Labelled::resolve(all.paths.values().filter_map(|at| at.path.name.construct));
         let name = |path: &Path| {
             (path.name.function)
-                .map_or(path.name.text, |it| &names[it])
+                .map_or(path.shown().0, |it| &names[it])
                 .to_owned()
         };
         Self::named(header, all, seconds_per_tick, name)
@@ -43,14 +44,21 @@ impl Layout {
         name: impl Fn(&Path) -> String,
     ) -> Self {
         let (mut paths, mut metrics) = (HashMap::default(), HashMap::default());
+        if all
+            .paths
+            .values()
+            .any(|at| at.path.name.construct.is_some())
+        {
+            header.columns.push(column::BUSIEST.to_owned());
+        }
         for totals in all.paths.values().filter(|at| !at.path.is_root()) {
             let (path, function) = (totals.path, totals.path.name.function);
             let index = header
                 .tree
                 .insert(paths.get(path.parent).copied(), &name(path));
             function.inspect(|function| header.tree.set_function(index, function));
-            if let Some(origin) = path.origin {
-                header.tree.set_source(index, origin.source());
+            if let (_, Some(source)) = path.shown() {
+                header.tree.set_source(index, source);
             }
             header.tree.set_kind(index, path.name.kind);
             paths.insert(path, index);
@@ -77,12 +85,16 @@ impl Layout {
         lane.part = part;
         let errors =
             (self.header.column(column::TIME_ERROR)).zip(self.header.column(column::TIME_MARGIN));
+        let busiest = self.header.column(column::BUSIEST);
         for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
             row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at, is_whole));
             if let Some((error, margin)) = errors {
                 row[margin] = at.margin() * self.seconds_per_tick;
                 row[error] = at.variance.sqrt() * self.seconds_per_tick;
+            }
+            if let Some(busiest) = busiest {
+                row[busiest] = at.workers(false).max_rank.into();
             }
             for (name, value) in &at.metrics {
                 if let Some(&column) = self.metrics.get(name) {

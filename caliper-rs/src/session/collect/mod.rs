@@ -7,7 +7,7 @@ mod window;
 pub use window::Window;
 
 use caliper_data::profile::{Block, Data, Header, Loop, Part, Spread, Traffic, column, key};
-use caliper_data::samples::figures::Figures;
+use caliper_data::samples::figures::{Figures, ThreadFigures};
 
 use crate::annotate::iteration::{self, LoopLog};
 use crate::collectors::traffic;
@@ -24,6 +24,7 @@ pub struct Collected {
     all: Totals,
     pub loops: Vec<LoopLog>,
     sent: Vec<Traffic>,
+    in_constructs: Vec<ThreadFigures>,
     seconds_per_tick: f64,
     /// Metadata and notes, and the columns that the configuration promises.
     pub header: Header,
@@ -36,6 +37,12 @@ impl Collected {
             reading.threads.retain(|totals| totals.thread == 0);
         }
         let mut collected = Self::from_reading(reading, seconds_per_tick);
+        if plan.samples() {
+            let threads = collected.threads.iter();
+            collected.in_constructs = threads
+                .filter_map(|it| in_constructs(it, seconds_per_tick))
+                .collect();
+        }
         if !plan.any_output(table::PER_THREAD) {
             collected.threads.clear();
         }
@@ -72,6 +79,7 @@ impl Collected {
             all,
             loops: Vec::new(),
             sent: Vec::new(),
+            in_constructs: Vec::new(),
             seconds_per_tick,
             header,
         }
@@ -131,6 +139,7 @@ impl Collected {
             columns: layout.header.columns,
             sent: self.sent.clone(),
             notes: notes::all(),
+            threads: self.in_constructs.clone(),
         }
     }
 
@@ -146,6 +155,24 @@ impl Collected {
             blocks: blocks.collect(),
         }
     }
+}
+
+/// `None` for a thread that met no construct of OpenMP.
+fn in_constructs(thread: &Totals, seconds_per_tick: f64) -> Option<ThreadFigures> {
+    let is_inside = |path: &'static Path| path.ancestors().any(|it| it.name.construct.is_some());
+    let inside = thread.paths.values().filter(|at| is_inside(at.path));
+    let seconds = inside.map(|at| {
+        (
+            at.path.number,
+            [at.time, at.wait].map(|it| it * seconds_per_tick),
+        )
+    });
+    let seconds = Vec::from_iter(seconds);
+    (!seconds.is_empty()).then_some(ThreadFigures {
+        is_main: thread.thread == 0,
+        number_in_team: thread.number_in_team,
+        seconds,
+    })
 }
 
 /// Columns that exist even if they are all 0, so that runs with one configuration subtract.
