@@ -6,6 +6,9 @@ share one core, where any change of speed hits both, and their processor times a
 include the sampler's thread, resolving symbols and writing the profile. Each run has the core half
 of the time, so half the default rate gives it the default number of samples.
 
+With --unchanged, it does the same for a serial program under `cali record`, and adds what that costs
+in memory, and what it adds to a program that does nothing.
+
 With --accuracy, it compares sampled shares with those that a test program measures of itself. That
 needs a machine with nothing else to do. It then counts, over many short runs at each of three
 frequencies, how often the stated margin covers the true share.
@@ -18,6 +21,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -29,25 +33,52 @@ WORKLOADS = [
     "scatter -nx 512 -ny 512 -nc 1536",
     "scatter -nx 1152 -ny 1152 -nc 1536",
 ]
-CONFIGS = ["off", "hatchet-sample-profile,sample.frequency=25"]
+DEFAULT_FREQUENCY = 50
 FREQUENCIES = [100, 1000, 5000]
 
 
-def processor_seconds(command: list[str], folder: str) -> list[float]:
-    """One figure for each of the configurations, which run at once."""
+def processor_seconds(commands: list[list[str]], folder: str) -> list[float]:
+    """One figure for each of the commands, which run at once."""
+    environment = {**os.environ, "RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     children = [
-        subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**os.environ, "CALI_CONFIG": config, "RAYON_NUM_THREADS": "1"},
-            stdout=subprocess.DEVNULL,
-        )
-        for config in CONFIGS
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
+        for command in commands
     ]
     endings = [os.wait4(child.pid, 0) for child in children]
     if any(status != 0 for _, status, _ in endings):
-        sys.exit(f"{' '.join(command)} failed")
+        sys.exit(f"{' '.join(commands[-1])} failed")
     return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
+
+
+def print_cost(title: str, commands: list[list[str]], rounds: int) -> None:
+    """The first command runs plainly, and the second is sampled."""
+    with tempfile.TemporaryDirectory() as folder:
+        times = [processor_seconds(commands, folder) for _ in range(rounds)]
+    ratios = [sampled / off for off, sampled in times]
+    print(
+        f"| `{title}` | {statistics.median(off for off, _ in times):.1f} "
+        f"| {statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |",
+        flush=True,
+    )
+
+
+def print_fixed_costs(cali: Path, command: list[str]) -> None:
+    """GNU time, which is not recorded itself, tells the peak memory of the program alone."""
+    recorder = [str(cali), "record", "--"]
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(words: list[str]) -> float:
+            start = time.perf_counter()
+            subprocess.run(words, cwd=folder, capture_output=True, check=True)
+            return time.perf_counter() - start
+
+        def megabytes(words: list[str]) -> float:
+            seconds([*words, "/usr/bin/time", "-f", "%M", "-o", "peak", *command])
+            return float(Path(folder, "peak").read_text()) * 1024 / 1e6
+
+        idle = [seconds([*recorder, "true"]) - seconds(["true"]) for _ in range(21)]
+        print(f"\nAdded to `true`: {statistics.median(idle) * 1e3:.1f} ms (target 30)")
+        print(f"Added to the peak memory: {megabytes(recorder) - megabytes([]):.1f} MB (target 30)")
 
 
 def run(program: Path, arguments: str, folder: str, **variables: str) -> Any:
@@ -118,6 +149,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", type=Path, help="the folder of the binaries")
     parser.add_argument("--accuracy", action="store_true", help="measure that, and not the cost")
+    parser.add_argument("--unchanged", metavar="COMMAND", help="with an absolute path")
+    parser.add_argument("--frequency", type=int, default=DEFAULT_FREQUENCY, help="for the cost")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--runs", type=int, default=100, help="for each frequency, with --accuracy")
     parser.add_argument("--seconds", type=float, default=0.15, help="the length of each of those")
@@ -133,23 +166,25 @@ def main() -> None:
     arguments.programs = arguments.programs or RELEASE
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
-    for name in ["lulesh", "scatter"]:
-        if not (arguments.programs / name).is_file():
-            parser.error(f"{name} is missing: run `cargo build --release -p {name}-rs`")
+    names = ["cali"] if arguments.unchanged else ["lulesh", "scatter"]
+    programs = {name: (arguments.programs / name).resolve() for name in names}
+    if not all(program.is_file() for program in programs.values()):
+        parser.error(f"it needs {' and '.join(names)}: run `cargo build --release`")
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    rate = arguments.frequency // 2
 
     print("| Run | Off (s) | Sampled over off | Range |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for workload in WORKLOADS:
-            name, *flags = workload.split()
-            command = [str((arguments.programs / name).resolve()), *flags]
-            rounds = [processor_seconds(command, folder) for _ in range(arguments.rounds)]
-            ratios = [sampled / off for off, sampled in rounds]
-            print(
-                f"| `{workload}` | {statistics.median(off for off, _ in rounds):.1f} "
-                f"| {statistics.median(ratios):.3f} | {min(ratios):.3f} to {max(ratios):.3f} |",
-                flush=True,
-            )
+    if arguments.unchanged:
+        command = arguments.unchanged.split()
+        recorded = [str(programs["cali"]), "record", f"--frequency={rate}", "--", *command]
+        print_cost(arguments.unchanged, [command, recorded], arguments.rounds)
+        print_fixed_costs(programs["cali"], command)
+        return
+    configs = ["off", f"hatchet-sample-profile,sample.frequency={rate}"]
+    for workload in WORKLOADS:
+        name, *flags = workload.split()
+        commands = [["env", f"CALI_CONFIG={it}", str(programs[name]), *flags] for it in configs]
+        print_cost(workload, commands, arguments.rounds)
 
 
 if __name__ == "__main__":

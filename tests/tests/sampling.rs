@@ -228,7 +228,13 @@ fn no_system_call_is_interrupted_and_errno_is_kept() {
 #[test]
 fn ranks_are_gathered_into_a_profile_that_both_hatchets_load() {
     let scratch = Scratch::default();
-    scratch.run(mpirun(2).args([SAMPLED, "ranks"]).env("CALI_CONFIG", DENSE));
+    // Measured calls would correct the tree, which is then no longer the sum of the activity.
+    let config = format!("{DENSE},profile.mpi=false");
+    scratch.run(
+        mpirun(2)
+            .args([SAMPLED, "ranks"])
+            .env("CALI_CONFIG", config),
+    );
     assert_eq!(scratch.files(), [PROFILE]);
     let rows = Rows::parse(&scratch.read(PROFILE));
     // A sample that is known by its region alone gives the call a second path.

@@ -86,8 +86,11 @@ impl Attribute {
 
     fn of_id(id: u64) -> Option<&'static Self> {
         let address = std::ptr::with_exposed_provenance::<Self>(id as usize);
-        // SAFETY: the program got every other id from `id_of`.
-        (id != NO_ATTRIBUTE).then(|| unsafe { address.as_ref() })?
+        match id {
+            NO_ATTRIBUTE => None,
+            // SAFETY: the program got every other id from `id_of`.
+            _ => unsafe { address.as_ref() },
+        }
     }
 
     fn key(&self) -> usize {

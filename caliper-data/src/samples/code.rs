@@ -45,13 +45,16 @@ pub enum Role {
 
 /// The binaries that have been read, by file and build. The processes of a run share them.
 #[derive(Default)]
-pub struct Binaries(HashMap<(String, Vec<u8>), Rc<Result<Symbols, String>>>);
+pub struct Binaries(HashMap<(String, Vec<u8>), Opened>);
+
+/// A binary's symbols, or why it has none.
+type Opened = Rc<Result<Symbols, String>>;
 
 pub struct Code<'a> {
     modules: &'a [Module],
     program: &'a str,
     binaries: &'a mut Binaries,
-    symbols: HashMap<usize, Rc<Result<Symbols, String>>>,
+    symbols: HashMap<usize, Opened>,
     calls: HashMap<u64, Vec<Rc<Call>>>,
     /// What the program calls at an address, by the name that it uses.
     callees: HashMap<u64, Option<Rc<Call>>>,
@@ -173,7 +176,7 @@ impl<'a> Code<'a> {
         })
     }
 
-    fn symbols(&mut self, index: usize) -> Rc<Result<Symbols, String>> {
+    fn symbols(&mut self, index: usize) -> Opened {
         let binary = &self.modules[index].binary;
         let symbols = self.symbols.entry(index).or_insert_with(|| {
             let known = (self.binaries.0).entry((binary.file.clone(), binary.build_id.clone()));

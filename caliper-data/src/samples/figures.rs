@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::log::MAIN;
-use super::regions::RegionId;
+use super::regions::{MAIN, RegionId};
 use crate::profile::{Header, Lane, Traffic, column};
 
 /// The recorder's totals over all threads.

@@ -5,10 +5,10 @@ use foldhash::HashMap;
 use super::code::{Binaries, Code};
 use super::elapsed::{self, Seen};
 use super::figures::{Totals, replace_estimates};
-use super::log::{Log, MAIN, Observation, STACK_BYTES, Sample, State, Tick, module_at};
+use super::log::{Log, Observation, STACK_BYTES, Sample, State, Tick, module_at};
 use super::meaning::Doing;
 use super::reading::{Reader, Reading};
-use super::regions::{ROOT, RegionId};
+use super::regions::{MAIN, ROOT, RegionId};
 use super::stand_ins;
 use super::teams::{self, Measured};
 use crate::openmp::Directive;
@@ -130,10 +130,12 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> (Totals, HashMap<usize, f
     (totals, booked)
 }
 
-/// A thread that has yielded its processor is not using it to spin.
+/// A thread that has yielded its processor is not using it to spin. One that sleeps beside the main
+/// one, in no region, waits for work: interpreters and servers keep many such threads.
 fn doing(sample: &Sample, reading: &Reading) -> Doing {
     match reading.doing {
         Doing::Scheduling if sample.is_late => Doing::Waiting,
+        Doing::Sleeping if sample.thread != MAIN && sample.region == ROOT => Doing::Waiting,
         doing => doing,
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{Log, MAIN, Stack, module_at};
+use super::log::{Log, Stack, module_at};
+use super::regions::MAIN;
 use crate::python::names::{Origin, full_name};
 use crate::python::{Line, Python};
 use crate::symbols::library::Library;

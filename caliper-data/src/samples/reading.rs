@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::code::{Binaries, Call, Code};
 use super::constructs::{self, Site, Sites};
 use super::folding::{self, Ancestry};
-use super::log::{Log, MAIN, Observation, Sample, Stack, State};
+use super::log::{Log, Observation, Sample, Stack, State};
 use super::meaning::{self, Doing, Place};
-use super::regions::{ROOT, Region, RegionId, Regions};
+use super::regions::{MAIN, ROOT, Region, RegionId, Regions};
 use crate::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
 use crate::profile::{Function, Kind, MAX_DEPTH, RAYON, Tree, has_mpi_prefix, tell_apart};
 

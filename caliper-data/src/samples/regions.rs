@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub type RegionId = u32;
 
 pub const ROOT: RegionId = 0;
+/// The number of the thread that started the session.
+pub const MAIN: u32 = 0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Region {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::log::{Log, MAIN, Observation, Sample, State};
-use super::regions::ROOT;
+use super::log::{Log, Observation, Sample, State};
+use super::regions::{MAIN, ROOT};
 
 /// Most threads that live less long end before they answer, so they stand in for each other.
 const SHORT_LIFE_SECONDS: f64 = 0.02;

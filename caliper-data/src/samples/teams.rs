@@ -6,8 +6,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::figures::{ThreadFigures, Totals};
-use super::log::MAIN;
-use super::regions::RegionId;
+use super::regions::{MAIN, RegionId};
 use crate::profile::{Header, Lane, Spread, Tree, column};
 
 pub const COLUMNS: [&str; 5] = [

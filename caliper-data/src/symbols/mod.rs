@@ -164,7 +164,8 @@ impl Symbols {
         let start = tables.function_start(address);
         // Line tables name a function without its module, and the symbol has it. In Fortran only
         // the debug information knows the main program, and the host of a contained procedure.
-        if let Some(symbol) = start.and_then(|start| tables.functions.name(start))
+        let linked_name = start.and_then(|start| tables.functions.name(start));
+        if let Some(symbol) = linked_name
             && (name.language != Language::Fortran || name.text.is_empty())
         {
             name = Name::of(symbol, name.language);
@@ -174,7 +175,7 @@ impl Symbols {
             "main".clone_into(&mut name.text);
         }
         // The compiler writes this `main`, and the program's own has another symbol.
-        let is_generated = name.text == "main"
+        let is_generated = linked_name.unwrap_or(&name.text) == "main"
             && (name.language == Language::Fortran && source.is_some()
                 || self.has_rust && source.is_none());
         found.push((name, source));

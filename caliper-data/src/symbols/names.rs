@@ -60,12 +60,7 @@ impl Name {
                 && cpp_names::demangle(other, false) == name
                 && parameters(other) != parameters(symbol)
         };
-        if functions
-            .similar(symbol)
-            .iter()
-            .copied()
-            .any(|it| is_overload(it))
-        {
+        if functions.similar(symbol).iter().copied().any(is_overload) {
             self.text.extend(parameters(symbol));
         }
     }

@@ -202,7 +202,7 @@ impl Marks {
         });
         for _ in 0..count.unwrap_or(0) {
             let frame_id = self.with_stack(|stack| stack.open.pop()?.frame_id);
-            frame_id.flatten().map(leave_region);
+            frame_id.flatten().into_iter().for_each(leave_region);
         }
     }
 

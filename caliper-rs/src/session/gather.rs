@@ -46,7 +46,9 @@ fn merge(parts: Parts, job: &Job, folders: &Folders) -> Result<(), Error> {
         }
     }
     let ranks = merge.ranks;
-    // First, since a rank that saves a snapshot later sees by this that it must remove it itself.
+    // Once the parts are gone, a rank may exit with an error, and its launcher kill this one.
+    folders.remove_snapshots(job, &ranks);
+    // A rank that saves a snapshot after this sees that it must remove it itself.
     drop(parts);
     folders.remove_snapshots(job, &ranks);
     outcome

@@ -62,12 +62,17 @@ APART static void locked(void) {
 }
 
 APART static void nested(int count) {
+    _Atomic int arrived = 0;
     omp_set_max_active_levels(2);
 #pragma omp parallel num_threads(2)
     {
 #pragma omp parallel num_threads(2)
+        {
 #pragma omp critical(inner)
-        total += count;
+            total += count;
+            /* Or the second team might get the worker of the first. */
+            for (arrived++; arrived < 4;) rest(1);
+        }
         rest(1);
     }
 }

@@ -188,7 +188,7 @@ fn record_leaves_output_and_exit_code_alone_and_says_if_nothing_was_recorded() {
     };
     let run = shell("echo out; echo err >&2");
     assert_eq!((run.code, run.stdout.as_str()), (Some(0), "out\n"));
-    assert_says(&run.stderr, "err\ncali: the program recorded nothing");
+    assert_says(&run.stderr, "err\ncali: nothing was recorded");
     assert_eq!(shell("exit 7").code, Some(7));
     // The mask is that of SIGTERM among the signals which cali catches.
     let terminate = r#"trap 'exit 9' TERM

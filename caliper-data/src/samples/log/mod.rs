@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
-use super::regions::{ROOT, RegionId, Regions};
+use super::regions::{MAIN, ROOT, RegionId, Regions};
 use crate::margin;
 use crate::python::Python;
 use crate::trace::Module;
@@ -20,8 +20,6 @@ const MAX_SAMPLES: usize = 5_000_000;
 const MAX_ADDRESSES: usize = 16_000_000;
 const ADDRESS_BITS: u32 = 48;
 const MODULE_BITS: u32 = 14;
-/// The number of the thread that started the session.
-pub const MAIN: u32 = 0;
 
 /// How much of a running thread's stack is copied.
 pub const STACK_BYTES: usize = 512 << 10;

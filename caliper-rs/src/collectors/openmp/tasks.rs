@@ -20,7 +20,7 @@ const UNNAMED: u64 = 1 << 61;
 const NUMBER_BITS: u32 = 61 - PATH_BITS;
 const IS_RECORDED: u64 = 1 << 63;
 
-/// The number of its path and its number in the trace, in the one word that OMPT keeps for a task.
+/// The number of its path and its own number, in the one word that OMPT keeps for a task.
 #[derive(Clone, Copy, Default, PartialEq)]
 #[repr(transparent)]
 pub struct Task(u64);
@@ -50,6 +50,12 @@ impl Task {
         }
     }
 
+    /// Tasks of one path differ in nothing else.
+    #[inline(always)]
+    fn numbered(self) -> Self {
+        Self(self.0 | ((next_number() & ((1 << NUMBER_BITS) - 1)) << PATH_BITS))
+    }
+
     /// Gives the task its number, and its first record.
     #[inline(always)]
     fn submit(self, tracer: &mut Tracer, group: u64, priority: i64) -> Self {
@@ -57,7 +63,7 @@ impl Task {
             Some(&kind) => kind,
             None => add_type(tracer, self.path()),
         };
-        let task = Self(self.0 | ((next_number() & ((1 << NUMBER_BITS) - 1)) << PATH_BITS));
+        let task = self.numbered();
         let record = TaskRecord::Create {
             task: task.number(),
             kind,
@@ -86,7 +92,7 @@ pub fn create_task(place: usize, priority: i64) -> Task {
     let task = with_thread(|thread, recorder| {
         let (task, group) = (thread.describe(recorder, place)?, thread.children(recorder));
         let Some(tracer) = recorder.observer::<Tracer>() else {
-            return Some(task);
+            return Some(task.numbered());
         };
         thread.body.collect(tracer);
         Some(task.submit(tracer, group, priority))

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use caliper_data::samples::log::{Log, MAIN, Tick};
+use caliper_data::samples::log::{Log, Tick};
+use caliper_data::samples::regions::MAIN;
 
 use super::signal::{self, Known, Probe, Request};
 use super::system::{self, ThreadId, processor_time};
