@@ -54,9 +54,8 @@ fn check_constructs(profile: &Data, callers: impl Fn(&str) -> String, orphan: &s
         let found = ["count", "threads (inc)"].map(|column| of(function, inner, column));
         assert_eq!(found, [count, threads], "{function}{inner}");
     }
-    // Sleeping never takes less than it was asked to, and the other two threads wait meanwhile.
+    // One thread sleeps, and the other two wait meanwhile.
     let [wall, busy, wait] = ["wall (inc)", "time (inc)", "wait"].map(|it| of("uneven", "", it));
-    assert!(of("uneven", "", "busy max (inc)") >= 0.4);
     assert!(
         wait > 0.0 && busy + wait <= 3.0 * wall * 1.001,
         "{wall} {busy} {wait}"
@@ -109,6 +108,8 @@ fn a_trace_has_the_same_constructs_and_nothing_counts_twice_on_llvms_runtime() {
             check_constructs(&profile, |_| "main/".to_owned(), "");
         }
         assert_eq!(value(&profile, "main/omp parallel uneven", "count"), 4.0);
+        // Sleeping never takes less than it was asked to. In a sampled profile it is an estimate.
+        assert!(value(&profile, "main/omp parallel uneven", "busy max (inc)") >= 0.4);
         let critical = "main/omp parallel shared/omp critical shared";
         assert_eq!(value(&profile, critical, "count"), 3.0);
         scratch.run(&mut cali("report trace"));
