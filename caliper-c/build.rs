@@ -7,6 +7,9 @@ fn main() {
         println!(
             "cargo::rustc-cdylib-link-arg=-Wl,-soname,libcaliper.so,-z,nodelete,--strip-debug"
         );
+        if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|it| it == "x86_64") {
+            println!("cargo::rustc-cdylib-link-arg=-Wl,--wrap=__tls_get_addr");
+        }
     }
     let root = std::env::var("CARGO_MANIFEST_DIR").expect("Cargo sets it");
     println!("cargo::metadata=root={root}");

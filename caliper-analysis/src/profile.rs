@@ -77,8 +77,9 @@ impl Profile {
         self.data.lanes.retain(|lane| lane.rank == rank);
         self.data.header.set(key::RANK, rank);
         if known.len() > 1 {
-            // It is a sum over all ranks.
-            self.data.header.activity = None;
+            // They are sums over all ranks.
+            let header = &mut self.data.header;
+            (header.activity, header.visits, header.files) = Default::default();
         }
         Ok(Self::new(self.label, self.data))
     }

@@ -11,3 +11,5 @@ mod openmp;
 #[cfg(target_arch = "x86_64")]
 mod process;
 mod start;
+#[cfg(target_arch = "x86_64")]
+mod tls;

@@ -34,6 +34,8 @@ pub fn is_dormant() -> bool {
 extern "C" fn start() {
     // SAFETY: it is the thread's own `errno`, which C promises to be 0 when `main` starts.
     let errno = unsafe { *libc::__errno_location() };
+    #[cfg(target_arch = "x86_64")]
+    crate::tls::find_distance();
     crate::masks::find_all();
     #[cfg(target_arch = "x86_64")]
     crate::process::find_all();

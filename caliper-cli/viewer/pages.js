@@ -9,6 +9,7 @@ import { chartBuilder } from "viewer/views/chart-builder.js";
 import { difference } from "viewer/views/difference.js";
 import { functions } from "viewer/views/functions.js";
 import { iterations } from "viewer/views/iterations.js";
+import { memory } from "viewer/views/memory.js";
 import { messages } from "viewer/views/messages.js";
 import { network } from "viewer/views/network.js";
 import { overview } from "viewer/views/overview.js";
@@ -17,6 +18,7 @@ import { scaling } from "viewer/views/scaling.js";
 import { source } from "viewer/views/source.js";
 import { tasks } from "viewer/views/tasks.js";
 import { timeline } from "viewer/views/timeline.js";
+import { visits } from "viewer/views/visits.js";
 
 /**
  * A page with no chart.
@@ -43,6 +45,8 @@ export const PAGES = [
   { id: "ranks", title: "Ranks", view: ranks },
   { id: "messages", title: "Messages", view: messages },
   { id: "iterations", title: "Iterations", view: iterations },
+  { id: "visits", title: "Visits", view: visits },
+  { id: "memory", title: "Memory", view: memory },
   { id: "difference", title: "Difference", view: difference },
   { id: "scaling", title: "Scaling", view: scaling },
   { id: "network", title: "Network", view: network },

@@ -34,14 +34,15 @@
  * @property {string} coverage
  * @property {TreeNode[]} nodes
  * @property {Weights[]} weights
- * @property {{rank: number, seconds: Split, sent: [to: number, messages: number, bytes: number][]}[]} ranks
+ * @property {{rank: number, seconds: Split, sent: [to: number, messages: number, bytes: number][], memory?: Memory}[]} ranks
  * @property {Heat[]} heat
  * @property {Loop[]} loops
  * @property {import("viewer/trace/types.js").Timeline | null} timeline
  * @property {import("viewer/tasks/types.js").Tasks | null} tasks
  * @property {import("viewer/sampled/types.js").Samples | null} samples
  *
- * @typedef {{name: string, parent: number | null, source: string | null, activity: Activity, entered: number, estimated: boolean, visits: number | null}} TreeNode
+ * @typedef {{name: string, parent: number | null, source: string | null, activity: Activity, entered: number, estimated: boolean, visits: number | null, lengths?: [seconds: number, visits: number][]}} TreeNode
+ * @typedef {{seconds_per_point: number, points: [heap: number, resident: number][]}} Memory
  * @typedef {{name: string, unit: Unit, values: number[], subtree: number[]}} Weights
  * @typedef {{node: number, mean: number, imbalance: number, values: number[]}} HeatRow
  * @typedef {{name: string, rows: HeatRow[]}} Heat

@@ -80,7 +80,7 @@ fn main() {
     heading("Recording on");
     {
         caliper::scope!("main");
-        compare_all(100.0, split);
+        compare_all(60.0, split);
     }
     let profile = session.finish().unwrap();
     let receives = profile.find(&["main", "MPI_Irecv"]).unwrap();

@@ -51,12 +51,14 @@ pub use adapters::rayon;
 #[cfg(feature = "tracing")]
 pub use adapters::tracing;
 pub use annotate::context::Context;
+pub use annotate::heap::Heap;
 pub use annotate::iteration::{Iteration, iteration};
 pub use annotate::metric::count;
 pub use annotate::region::{Region, enter};
 pub use annotate::{task, timing};
 pub use config::Config;
 pub use session::profile::{Node, Profile};
+pub use session::stretch::Stretch;
 pub use session::{Session, metadata};
 
 /// A bad configuration, a session that cannot start, or a profile that could not be written.

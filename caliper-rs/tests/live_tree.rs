@@ -1,9 +1,11 @@
 //! loom tries every interleaving of a thread that records and one that reads its tree or its
-//! ring. The three source files are compiled here a second time, on loom's atomics.
+//! ring. The source files are compiled here a second time, on loom's atomics.
 #![allow(dead_code)]
 
 #[path = "../src/recorder/cell.rs"]
 mod cell;
+#[path = "../src/recorder/lengths.rs"]
+mod lengths;
 #[path = "../src/recorder/live.rs"]
 mod live;
 #[path = "../src/recorder/ring.rs"]
@@ -39,6 +41,10 @@ mod ring_bytes {
 
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap()
+}
+
+fn while_inside<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 pub struct Name(&'static str);
@@ -104,7 +110,7 @@ fn a_new_node_and_its_metric_are_whole_when_seen() {
         let record = new_record();
         let owner = loom::thread::spawn(move || {
             let node = record.add(identity(&OUTER));
-            node.update_metric(INNER.name, |sum| sum + 7.0);
+            node.metric(INNER.name).update(|sum| sum + 7.0);
             record.open_counted(record.root, node, 1);
         });
         let position = record.position.get();

@@ -230,11 +230,9 @@ fn ranks_are_gathered_into_a_profile_that_both_hatchets_load() {
     let scratch = Scratch::default();
     // Measured calls would correct the tree, which is then no longer the sum of the activity.
     let config = format!("{DENSE},profile.mpi=false");
-    scratch.run(
-        mpirun(2)
-            .args([SAMPLED, "ranks"])
-            .env("CALI_CONFIG", config),
-    );
+    // On a crowded machine, a rank that yields may never run long enough to be sampled.
+    let words = ["env", "OMPI_MCA_mpi_yield_when_idle=0", SAMPLED, "ranks"];
+    scratch.run(mpirun(2).args(words).env("CALI_CONFIG", config));
     assert_eq!(scratch.files(), [PROFILE]);
     let rows = Rows::parse(&scratch.read(PROFILE));
     // A sample that is known by its region alone gives the call a second path.

@@ -106,7 +106,7 @@ fn running(header: &Header) -> f64 {
 }
 
 fn is_helper(raw: &RawSamples) -> bool {
-    raw.log.figures.rows.is_empty()
+    !raw.log.figures.has_visits()
         && running(&raw.header) < HELPERS_SECONDS
         && raw.header.number(key::ELAPSED) < Some(HELPERS_LIFE)
 }

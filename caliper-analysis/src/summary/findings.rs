@@ -6,7 +6,7 @@ use caliper_data::unit::Unit::{Count, Factor, Seconds, Share};
 use caliper_data::unit::ratio;
 
 use super::finding::{About, Finding, finding};
-use super::{RunSummary, sampled};
+use super::{RunSummary, places, resources, sampled};
 use crate::efficiency::ACCEPTABLE;
 use crate::network::NetworkUse;
 use crate::profile::Profile;
@@ -23,18 +23,19 @@ const NOTABLE_SAVING: f64 = 0.05;
 /// `limit` comes first.
 pub fn of(summary: &RunSummary, profile: &Profile, limit: Finding) -> Vec<Finding> {
     let findings = [
+        places::places(profile),
+        places::progress(profile, None),
         time(summary, profile),
         efficiency(summary),
         imbalance(summary, profile),
         threads(summary),
-        overhead(summary),
-        build(profile),
     ];
+    let findings = findings.into_iter().flatten().chain(resources::findings(profile));
     let mut all = vec![limit];
     if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
         all.extend(sampled::findings(split, &run));
     }
-    for finding in findings.into_iter().flatten() {
+    for finding in findings.chain(overhead(summary)).chain(build(profile)) {
         // Samples and OpenMP's regions both speak of the threads.
         match all.iter_mut().find(|known| known.topic == finding.topic) {
             Some(known) => {

@@ -7,7 +7,7 @@ use caliper_data::unit::ratio;
 use super::finding::{About, Finding, finding};
 use super::loss::{Limit, Loss};
 use super::traced::TraceFacts;
-use super::{RunSummary, ranks, sampled};
+use super::{RunSummary, ranks, resources, sampled};
 use crate::cores;
 use crate::efficiency::ACCEPTABLE;
 use crate::profile::Profile;
@@ -21,8 +21,9 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
     let doubt = (samples.as_ref()).and_then(|(split, run)| sampled::doubt(split, run));
     let mut losses = Vec::new();
     losses.extend(ranks::loss(summary, profile, trace));
-    let of_threads = idle_threads(summary);
-    let explained = of_threads.as_ref().map_or(0.0, |loss| loss.share);
+    let mut of_threads = resources::losses(profile);
+    of_threads.extend(idle_threads(summary));
+    let explained = of_threads.iter().map(|loss| loss.share).fold(0.0, f64::max);
     losses.extend(of_threads);
     losses.extend(summary.overhead.iter().map(|overhead| {
         let effect = "of the recorded time is the cost of recording";
@@ -30,7 +31,7 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
     }));
     if let Some((split, run)) = &samples {
         losses.retain(|loss| !split.is_guess() || (explained > 0.0 && loss.share == explained));
-        // What OpenMP's measured waits explain needs no vaguer name.
+        // What measured waits explain needs no vaguer name.
         let is_news = |loss: &Loss| match loss.limit {
             _ if split.is_guess() => false,
             Limit::IdleTime => explained <= (1.0 - ACCEPTABLE).max(loss.share / 2.0),

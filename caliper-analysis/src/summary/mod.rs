@@ -4,12 +4,15 @@ mod finding;
 mod findings;
 mod limit;
 mod loss;
+pub mod places;
 mod ranks;
+mod resources;
 mod sampled;
 mod traced;
 
 use anyhow::Result;
 use caliper_data::profile::activity::SCHEDULING;
+use caliper_data::profile::files::FileUse;
 use caliper_data::profile::{ThreadLoad, key};
 use caliper_data::unit::Unit;
 use serde::Serialize;
@@ -67,6 +70,9 @@ pub struct RunSummary {
     pub thread_use: Option<ThreadUse>,
     pub overhead: Option<Overhead>,
     pub top: Vec<TopRegion>,
+    /// With `io`: the busiest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileUse>,
     /// With `--network`.
     pub network: Option<NetworkUse>,
     /// The first names the limit of the run.
@@ -145,6 +151,7 @@ impl RunSummary {
             thread_use: ThreadUse::new(profile),
             overhead: Overhead::new(profile),
             top: top_regions(profile, metric),
+            files: profile.header().files.clone(),
             network: None,
             findings: Vec::new(),
         };

@@ -34,7 +34,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         ensure!(
-            !library::BYTES.is_empty(),
+            !library::RECORDER.bytes().is_empty(),
             "the library for other languages needs Linux with glibc"
         );
         let prefix = std::path::absolute(&self.prefix)?;
@@ -49,7 +49,7 @@ impl Args {
             header.map_or(true, |text| text.contains("caliper-rs")),
             "{name} holds another Caliper, which would be overwritten; choose another folder"
         );
-        write(&prefix.join("lib").join(library::NAME), library::BYTES)?;
+        write(&prefix.join("lib").join(library::RECORDER.name), library::RECORDER.bytes())?;
         for (file, text) in FILES {
             write(&prefix.join(file), text.as_bytes())?;
         }

@@ -20,12 +20,13 @@ pub mod tasks;
 mod top;
 pub mod tree;
 pub mod waits;
+mod watch;
 mod whatif;
 
 use anyhow::Result;
 use caliper_analysis::paths::caller_text;
 use caliper_analysis::profile::{Metric, Profile};
-use caliper_data::profile::{Spread, Tree};
+use caliper_data::profile::{Spread, Tree, column};
 use caliper_data::unit::Unit;
 use clap::Subcommand;
 
@@ -36,6 +37,7 @@ pub use diff::Regression;
 #[derive(Subcommand)]
 pub enum Command {
     Record(record::Args),
+    Watch(watch::Args),
     Summary(summary::Args),
     Tree(tree::Args),
     Top(top::Args),
@@ -59,6 +61,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Record(args) => args.run(),
+            Self::Watch(args) => args.run(),
             Self::Summary(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Top(args) => args.run(),
@@ -125,16 +128,17 @@ fn add_spread<'a, Row>(
 ) {
     let (unit, total) = (metric.unit, profile.total(metric));
     let several_ranks = profile.ranks() > 1;
+    let is_of_all_visits = several_ranks && column::percentile(&metric.name).is_some() && !profile.header().visits.is_empty();
     table.title(format!(
         "{}: {}, {}",
         profile.label,
         metric.name,
-        profile.coverage()
+        if is_of_all_visits { format!("over all visits of {} ranks", profile.ranks()) } else { profile.coverage() }
     ));
     if table.rows().iter().any(&estimated) {
         table.footer(ESTIMATE_LEGEND);
     }
-    let heading = if several_ranks { "Mean" } else { "Value" };
+    let heading = if several_ranks && !is_of_all_visits { "Mean" } else { "Value" };
     table.column("value", heading, move |row| {
         Cell::number(spread(row).mean(), unit).estimated_if(estimated(row))
     });

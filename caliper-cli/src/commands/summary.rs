@@ -6,6 +6,7 @@ use caliper_analysis::network::NetworkUse;
 use caliper_analysis::profile::Profile;
 use caliper_analysis::summary::{About, Finding, RunSummary, TraceFacts};
 use caliper_analysis::trace;
+use caliper_data::profile::files::FileUse;
 use caliper_data::text::counted;
 use caliper_data::unit::Unit;
 
@@ -15,6 +16,7 @@ use crate::output::{self, Bar, Cell, Format, Link, Screen, Sheet, Table};
 
 /// More would not fit on the screen. CSV and JSON have all.
 const NETWORK_REGIONS: usize = 10;
+const FILES: usize = 8;
 
 /// Say on one screen what limits the run
 ///
@@ -113,10 +115,29 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
         table.footer(ESTIMATE_LEGEND);
     }
     let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
-    screen.above([table.sheet("Largest regions")].into_iter().chain(network))
+    let files = (!summary.files.is_empty()).then(|| files_table(&summary.files, summary.ranks));
+    screen.above([table.sheet("Largest regions")].into_iter().chain(files).chain(network))
 }
 
-fn add_finding(screen: &mut Screen, finding: &Finding) {
+fn files_table(files: &[FileUse], ranks: u32) -> Sheet {
+    let mut table = Table::of(&files[..files.len().min(FILES)]);
+    let if_any = |value: f64, unit| Cell::number((value > 0.0).then_some(value), unit);
+    table.display("I/O time", |file| Cell::number(file.seconds, Unit::Seconds));
+    table.display("Read", move |file| if_any(file.bytes_read, Unit::Bytes));
+    table.display("Reads", move |file| if_any(file.reads, Unit::Count));
+    table.display("Written", move |file| if_any(file.bytes_written, Unit::Bytes));
+    table.display("Writes", move |file| if_any(file.writes, Unit::Count));
+    if ranks > 1 {
+        table.display("Ranks", |file| Cell::integer(file.ranks));
+    }
+    table.display("Busiest files", |file| Cell::text(&file.name));
+    if files.len() > FILES {
+        table.footer(format!("{FILES} of {} files; --format json has all.", files.len()));
+    }
+    table.sheet("Busiest files")
+}
+
+pub fn add_finding(screen: &mut Screen, finding: &Finding) {
     let link = finding.about.as_ref().map(|about| match about {
         About::Region(path, ranks) => Link::region(path).on(ranks),
         About::Line(line) => Link {

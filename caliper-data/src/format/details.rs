@@ -1,9 +1,14 @@
 //! What our files hold beyond Caliper's formats, in one object that other readers pass over.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{DAMAGED, names};
 use crate::profile::cores::Cores;
+use crate::profile::files::FileUse;
+use crate::profile::histogram::Histogram;
+use crate::profile::status::Status;
 use crate::profile::{Activity, Function, Header, Kind, Lane, Loop, Source, Traffic, Tree};
 use crate::value::Value;
 
@@ -39,6 +44,11 @@ pub struct Details {
     pub cores: Cores,
     /// Sender, receiver, messages and bytes.
     messages: Vec<(u32, u32, u64, u64)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileUse>,
+    /// By rank.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    statuses: Vec<(u32, Status)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +60,9 @@ struct Path {
     source: Option<Source>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     function: Option<Function>,
+    /// Buckets with their visits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    visits: Vec<(u16, u64)>,
 }
 
 impl Details {
@@ -60,6 +73,7 @@ impl Details {
             parent: tree.parent(path),
             source: tree.source(path).cloned(),
             function: tree.function(path).cloned(),
+            visits: Vec::new(),
         };
         Self {
             paths: names.iter().enumerate().map(path).collect(),
@@ -72,9 +86,10 @@ impl Details {
         }
     }
 
-    pub fn add_messages(&mut self, lane: &Lane) {
+    pub fn add_lane(&mut self, lane: &Lane) {
         let entry = |sent: &Traffic| (lane.rank, sent.to, sent.messages, sent.bytes);
         self.messages.extend(lane.sent.iter().map(entry));
+        (self.statuses).extend(lane.status.clone().map(|status| (lane.rank, *status)));
     }
 
     pub fn add_header(&mut self, header: &Header) {
@@ -82,6 +97,16 @@ impl Details {
         self.loops.clone_from(&header.loops);
         self.activity.clone_from(&header.activity);
         self.cores.clone_from(&header.cores);
+        self.files.clone_from(&header.files);
+        for (&path, visits) in &header.visits {
+            self.paths[path].visits = visits.buckets().collect();
+        }
+        if !header.is_partial() {
+            self.statuses.retain_mut(|(_, status)| {
+                (status.place, status.iteration) = (None, None);
+                status.memory.is_some()
+            });
+        }
     }
 
     pub fn take_activity(&mut self) -> Result<Option<Activity>, String> {
@@ -99,10 +124,10 @@ impl Details {
         (!self.notes.is_empty()).then(|| self.notes.join("\n").into())
     }
 
-    /// The described paths that are `present`, with their sources. They are matched by name,
-    /// because a tool may have filtered or sorted the file.
-    pub fn tree(&self, present: &Tree) -> Result<Tree, String> {
-        let mut tree = Tree::default();
+    /// The described paths that are `present`, with their sources and visits. They are matched by
+    /// name, because a tool may have filtered or sorted the file.
+    pub fn tree(&self, present: &Tree) -> Result<(Tree, BTreeMap<usize, Histogram>), String> {
+        let (mut tree, mut visits) = (Tree::default(), BTreeMap::<_, Histogram>::new());
         // For each described path, its numbers in `present` and in `tree`.
         let mut found: Vec<Option<(usize, usize)>> = Vec::with_capacity(self.paths.len());
         for path in &self.paths {
@@ -125,6 +150,9 @@ impl Details {
                 if let Some(function) = &path.function {
                     tree.set_function(here, function);
                 }
+                for &(bucket, count) in &path.visits {
+                    visits.entry(here).or_default().add(bucket.into(), count);
+                }
                 Some((there, here))
             }));
         }
@@ -133,18 +161,26 @@ impl Details {
                 tree.set_kind(here, Kind::MpiCall);
             }
         }
-        Ok(tree)
+        Ok((tree, visits))
     }
 
     pub fn states_kinds(&self) -> bool {
         self.mpi_calls.is_some()
     }
 
-    /// Gives each rank's messages to its first lane. `lanes` are in order of rank.
-    pub fn deliver_messages(&self, lanes: &mut [Lane]) {
+    /// Gives each rank's messages and status to its first lane. `lanes` are in order of rank.
+    pub fn deliver(&mut self, lanes: &mut [Lane]) {
+        fn of_rank(lanes: &mut [Lane], rank: u32) -> Option<&mut Lane> {
+            let first = lanes.partition_point(|lane| lane.rank < rank);
+            lanes.get_mut(first).filter(|lane| lane.rank == rank)
+        }
+        for (rank, status) in self.statuses.drain(..) {
+            if let Some(lane) = of_rank(lanes, rank) {
+                lane.status = Some(Box::new(status));
+            }
+        }
         for &(from, to, messages, bytes) in &self.messages {
-            let first = lanes.partition_point(|lane| lane.rank < from);
-            if let Some(lane) = lanes.get_mut(first).filter(|lane| lane.rank == from) {
+            if let Some(lane) = of_rank(lanes, from) {
                 lane.sent.push(Traffic {
                     to,
                     messages,

@@ -46,7 +46,7 @@ impl<W: Write> Writer<W> {
             let cause = "a file holds whole ranks, threads or iterations, but not a mix";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
         }
-        self.details.add_messages(lane);
+        self.details.add_lane(lane);
         self.syntax.start_lane(&self.layout, lane);
         let nodes = self.layout.nodes.iter().enumerate();
         for (position, node) in nodes.filter(|(_, node)| lane.has_row(node.path)) {

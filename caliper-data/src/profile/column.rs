@@ -68,6 +68,43 @@ pub const HARDWARE: [&str; 4] = [
     "branch misses",
 ];
 
+/// With `region.stats`: the seconds that this share of the visits did not exceed.
+pub const PERCENTILES: [(&str, f64); 4] = [
+    ("visit p50 (inc)", 0.5),
+    ("visit p90 (inc)", 0.9),
+    ("visit p99 (inc)", 0.99),
+    ("visit p99.9 (inc)", 0.999),
+];
+
+/// Of a future, or a span that is entered more than once. Its visits are running or awaiting.
+pub const POLLS: &str = "polls";
+pub const LONGEST_POLL: &str = "longest poll (inc)";
+pub const RUNNING: &str = "running (inc)";
+pub const AWAITING: &str = "awaiting (inc)";
+
+/// With `heap`. A block belongs to the path that allocated it.
+pub const ALLOCATIONS: &str = "allocations";
+pub const ALLOCATED: &str = "allocated bytes";
+/// What was live when the process's heap was largest, and when the profile was taken.
+pub const BYTES_AT_PEAK: &str = "bytes at peak";
+pub const BYTES_AT_EXIT: &str = "bytes at exit";
+pub const HEAP: [&str; 4] = [ALLOCATIONS, ALLOCATED, BYTES_AT_PEAK, BYTES_AT_EXIT];
+
+/// With `io`.
+pub const BYTES_READ: &str = "bytes read";
+pub const BYTES_WRITTEN: &str = "bytes written";
+pub const READS: &str = "read calls";
+pub const WRITES: &str = "write calls";
+pub const IO_TIME: &str = "io time";
+pub const IO: [&str; 5] = [BYTES_READ, BYTES_WRITTEN, READS, WRITES, IO_TIME];
+
+/// With `locks`: seconds asleep on a lock, a condition, a channel, a thread or the clock.
+pub const BLOCKED_TIME: &str = "blocked time";
+/// The part of that on locks which another thread held, and how often one did.
+pub const LOCK_TIME: &str = "lock time";
+pub const LOCK_WAITS: &str = "lock waits";
+pub const LOCKS: [&str; 3] = [BLOCKED_TIME, LOCK_TIME, LOCK_WAITS];
+
 /// How two values become one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -113,7 +150,7 @@ const SQUARES: Option<Merge> = Some(Squares);
 
 /// Each column that the library records: its unit, and its merge over threads, ranks and paths.
 #[rustfmt::skip]
-const TABLE: [(&str, Unit, [Option<Merge>; 3]); 26] = [
+const TABLE: [(&str, Unit, [Option<Merge>; 3]); 46] = [
     (TIME,             Seconds, [SUM,     SUM,  SUM]),
     (INCLUSIVE,        Seconds, [SUM,     SUM,  SUM]),
     (WALL,             Seconds, [MAX,     MAX,  SUM]),
@@ -140,6 +177,26 @@ const TABLE: [(&str, Unit, [Option<Merge>; 3]); 26] = [
     (HARDWARE[1],      Count,   [SUM,     SUM,  SUM]),
     (HARDWARE[2],      Count,   [SUM,     SUM,  SUM]),
     (HARDWARE[3],      Count,   [SUM,     SUM,  SUM]),
+    (PERCENTILES[0].0, Seconds, [None,    None, None]),
+    (PERCENTILES[1].0, Seconds, [None,    None, None]),
+    (PERCENTILES[2].0, Seconds, [None,    None, None]),
+    (PERCENTILES[3].0, Seconds, [None,    None, None]),
+    (POLLS,            Count,   [SUM,     SUM,  SUM]),
+    (LONGEST_POLL,     Seconds, [MAX,     MAX,  MAX]),
+    (RUNNING,          Seconds, [SUM,     SUM,  SUM]),
+    (AWAITING,         Seconds, [SUM,     SUM,  SUM]),
+    (ALLOCATIONS,      Count,   [SUM,     SUM,  SUM]),
+    (ALLOCATED,        Bytes,   [SUM,     SUM,  SUM]),
+    (BYTES_AT_PEAK,    Bytes,   [SUM,     SUM,  SUM]),
+    (BYTES_AT_EXIT,    Bytes,   [SUM,     SUM,  SUM]),
+    (BYTES_READ,       Bytes,   [SUM,     SUM,  SUM]),
+    (BYTES_WRITTEN,    Bytes,   [SUM,     SUM,  SUM]),
+    (READS,            Count,   [SUM,     SUM,  SUM]),
+    (WRITES,           Count,   [SUM,     SUM,  SUM]),
+    (IO_TIME,          Seconds, [SUM,     SUM,  SUM]),
+    (BLOCKED_TIME,     Seconds, [SUM,     SUM,  SUM]),
+    (LOCK_TIME,        Seconds, [SUM,     SUM,  SUM]),
+    (LOCK_WAITS,       Count,   [SUM,     SUM,  SUM]),
 ];
 
 /// Every column that the library can record.
@@ -149,6 +206,15 @@ pub fn built_in() -> impl Iterator<Item = &'static str> {
 
 pub fn is_built_in(name: &str) -> bool {
     built_in().any(|ours| ours == name)
+}
+
+/// Whether a user's metric may have this name of ours, in a profile that has no such column.
+pub fn is_lent(name: &str) -> bool {
+    (HEAP.iter().chain(&IO).chain(&LOCKS).chain(&[POLLS])).any(|&it| it == name)
+}
+
+pub fn percentile(name: &str) -> Option<f64> {
+    PERCENTILES.iter().find(|it| it.0 == name).map(|it| it.1)
 }
 
 /// A user's metric is a count that adds up, whatever its name suggests. Caliper names a column

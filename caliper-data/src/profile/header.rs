@@ -1,6 +1,10 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::cores::Cores;
+use super::files::{self, FileUse};
+use super::histogram::Histogram;
 use super::{Activity, Loop, Metadata, Tree, key};
 use crate::value::Value;
 
@@ -29,6 +33,10 @@ pub struct Header {
     /// Only in a sampled profile.
     pub activity: Option<Activity>,
     pub cores: Cores,
+    /// With `region.stats`: by path, over all ranks.
+    pub visits: BTreeMap<usize, Histogram>,
+    /// With `io`: the busiest first.
+    pub files: Vec<FileUse>,
 }
 
 impl Header {
@@ -44,6 +52,11 @@ impl Header {
             Value::Text(text) => text.parse().ok(),
             Value::Bool(_) => None,
         }
+    }
+
+    /// The seconds that this share of a path's visits, on all ranks, did not exceed.
+    pub fn percentile(&self, path: usize, share: f64) -> Option<f64> {
+        self.visits.get(&path)?.percentile(share)
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -79,7 +92,13 @@ impl Header {
 
     /// Adds the header of a later rank. Where metadata differs, the earlier rank's stays.
     pub fn merge(&mut self, other: &Header) {
-        self.tree.merge_rank(&other.tree);
+        let paths = self.tree.merge_rank(&other.tree);
+        for (&path, visits) in &other.visits {
+            (paths.get(path)).inspect(|&&path| self.visits.entry(path).or_default().merge(visits));
+        }
+        if !other.files.is_empty() {
+            files::merge(&mut self.files, &other.files);
+        }
         for column in &other.columns {
             if !self.columns.contains(column) {
                 self.columns.push(column.clone());

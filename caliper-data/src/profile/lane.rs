@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Header;
+use super::status::Status;
 
 /// Which part of a rank's run a lane covers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -30,6 +31,7 @@ pub struct Lane {
     pub rank: u32,
     pub part: Part,
     pub sent: Vec<Traffic>,
+    pub status: Option<Box<Status>>,
     columns: usize,
     values: Vec<f64>,
     sparse: Option<Sparse>,
@@ -49,6 +51,7 @@ impl Lane {
             rank,
             part: Part::Whole,
             sent: Vec::new(),
+            status: None,
             columns,
             values: vec![0.0; columns * header.tree.len()],
             sparse: None,
@@ -62,6 +65,7 @@ impl Lane {
             rank,
             part: Part::Whole,
             sent: Vec::new(),
+            status: None,
             columns,
             values: vec![0.0; columns],
             sparse: Some(Sparse {

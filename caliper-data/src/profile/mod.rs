@@ -9,8 +9,10 @@ pub mod by_class;
 pub mod code;
 pub mod column;
 pub mod cores;
+pub mod files;
 mod function;
 mod header;
+pub mod histogram;
 pub mod key;
 mod lane;
 mod loops;
@@ -19,10 +21,12 @@ mod parts;
 mod small;
 pub mod spot;
 mod spread;
+pub mod status;
 mod strides;
 mod summary;
 mod thread_load;
 mod tree;
+mod window;
 
 pub use activity::Activity;
 pub use function::{Function, tell_apart};
@@ -36,6 +40,7 @@ pub use strides::Strides;
 pub use summary::Summary;
 pub use thread_load::ThreadLoad;
 pub use tree::{Kind, MAX_DEPTH, RAYON, Source, Tree, has_mpi_prefix};
+pub use window::SNAPSHOT_NOTE;
 
 /// A whole profile in memory.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,6 +83,7 @@ impl Data {
             }
             moved.part = lane.part;
             moved.sent = lane.sent;
+            moved.status = lane.status;
             moved
         };
         self.lanes.into_iter().map(relocate).collect()

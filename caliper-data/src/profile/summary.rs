@@ -1,3 +1,5 @@
+use foldhash::HashMap;
+
 use super::{Header, Lane, Spread, column};
 
 /// Every path and column over ranks, in memory that does not grow with the ranks.
@@ -10,13 +12,22 @@ pub struct Summary {
     inclusive: Option<usize>,
     /// For each path, the squared deviations of inclusive time from its mean, by Welford's method.
     squares: Vec<f64>,
+    /// By position in `all`. The mean of the ranks' percentiles would be no percentile.
+    percentiles: HashMap<usize, f64>,
 }
 
 impl Summary {
     pub fn new(header: &Header) -> Self {
         let columns = header.columns.len();
         let empty = vec![Spread::default(); columns * header.tree.len()];
+        let mut percentiles = HashMap::default();
+        for (name, share) in column::PERCENTILES {
+            for (at, &path) in header.column(name).into_iter().cycle().zip(header.visits.keys()) {
+                percentiles.extend(header.percentile(path, share).map(|it| (path * columns + at, it)));
+            }
+        }
         Self {
+            percentiles,
             columns,
             ranks: 0,
             all: empty.clone(),
@@ -62,7 +73,15 @@ impl Summary {
 
     /// Over all ranks; those that never entered count as 0, as in Hatchet.
     pub fn spread(&self, path: usize, column: usize) -> Spread {
-        self.all[path * self.columns + column]
+        let at = path * self.columns + column;
+        self.with_percentile(at, self.all[at])
+    }
+
+    /// Makes the mean that of all visits of the job. It lies between those of the ranks.
+    fn with_percentile(&self, at: usize, spread: Spread) -> Spread {
+        let (ranks, Spread { min, max, .. }) = (f64::from(spread.ranks), self.among_entered[at]);
+        let sum = (self.percentiles.get(&at)).map_or(spread.sum, |it| it.max(min).min(max) * ranks);
+        Spread { sum, ..spread }
     }
 
     /// The same by a column's name; all 0 if there is no such column.
@@ -78,6 +97,7 @@ impl Summary {
 
     /// Over the ranks that entered `path`.
     pub fn spread_among_entered(&self, path: usize, column: usize) -> Spread {
-        self.among_entered[path * self.columns + column]
+        let at = path * self.columns + column;
+        self.with_percentile(at, self.among_entered[at])
     }
 }

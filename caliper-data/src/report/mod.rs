@@ -18,6 +18,8 @@ use crate::text::printable;
 #[derive(Clone, Copy, Default)]
 pub struct Style {
     pub name_width: Option<usize>,
+    /// Of the terminal, if there is one.
+    pub line_width: Option<usize>,
     pub shows_metadata: bool,
     pub shows_exclusive: bool,
     pub shows_visit_lengths: bool,
@@ -31,6 +33,13 @@ pub struct Style {
 impl Style {
     fn name_width(&self) -> usize {
         self.name_width.unwrap_or(60)
+    }
+
+    /// `kept` columns stay beside the names, unless the user has chosen the names' width.
+    fn fit(&self, table: &table::Table, kept: usize) -> String {
+        const WIDTH_OF_LOG: usize = 100;
+        let kept = self.name_width.map_or(kept, |_| 0);
+        table.fitted(self.line_width.unwrap_or(WIDTH_OF_LOG), kept)
     }
 }
 

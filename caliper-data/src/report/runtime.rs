@@ -32,7 +32,8 @@ pub fn runtime(header: &Header, summary: &Summary, style: &Style) -> String {
             |path| std::cmp::Reverse(tree.spread(path, column::INCLUSIVE).sum.to_bits());
         tree.rows = header.tree.preorder_by_key(longest_first);
     }
-    let mut body = tree.times().to_string();
+    // The times, their share and the visits.
+    let mut body = style.fit(&tree.times(), if summary.ranks() > 1 { 5 } else { 4 });
     if tree.rows.iter().any(|&(path, _)| tree.is_estimated(path)) {
         body += "~ estimated by sampling. The exclusive time is within `time margin` in 95 of 100 runs. Visits are exact.\n";
     }
@@ -45,7 +46,7 @@ pub fn runtime(header: &Header, summary: &Summary, style: &Style) -> String {
     if !tree.rows.is_empty() {
         body += &format!(
             "\nTimes above are summed over threads. Per rank that entered:\n{}",
-            tree.threads()
+            style.fit(&tree.threads(), usize::MAX)
         );
     }
     framed(header, style, &body) + &flags
@@ -81,18 +82,14 @@ impl Report<'_> {
         self.add(&mut table, "Visits", |path| {
             amount(self.spread(path, column::COUNT).sum)
         });
-        if ranks > 1 {
+        let is_skipped = |path| self.summary.entered(path) < ranks;
+        if self.rows.iter().any(|&(path, _)| is_skipped(path)) {
+            let if_skipped = |path, text: String| if is_skipped(path) { text } else { String::new() };
             self.add(&mut table, "Ranks", |path| {
-                format!("{} of {ranks}", self.summary.entered(path))
+                if_skipped(path, format!("{} of {ranks}", self.summary.entered(path)))
             });
-        }
-        if self
-            .rows
-            .iter()
-            .any(|&(path, _)| self.summary.entered(path) < ranks)
-        {
             self.add(&mut table, "Avg if entered", |path| {
-                seconds(self.entered(path, column::INCLUSIVE).mean())
+                if_skipped(path, seconds(self.entered(path, column::INCLUSIVE).mean()))
             });
         }
         if self.style.shows_visit_lengths {
@@ -153,7 +150,7 @@ impl Report<'_> {
             if self.rows.iter().any(|&(path, _)| value(path) != 0.0) {
                 self.add(table, name, |path| match (value(path), column.unit) {
                     (0.0, _) => String::new(),
-                    (value, Unit::Seconds) => seconds(value),
+                    (value, Unit::Seconds) if column.is_additive() => seconds(value),
                     // Sums stay exact, to be checked against the program's own.
                     (value, _) if column.is_additive() => amount(value),
                     (value, unit) => unit.show(value),

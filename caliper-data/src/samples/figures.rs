@@ -6,6 +6,8 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::regions::{MAIN, RegionId};
+use crate::profile::files::FileUse;
+use crate::profile::status::Status;
 use crate::profile::{Header, Lane, Traffic, column};
 
 /// The recorder's totals over all threads.
@@ -18,6 +20,10 @@ pub struct Figures {
     /// Those that met a construct of OpenMP.
     #[serde(default)]
     pub threads: Vec<ThreadFigures>,
+    pub files: Vec<FileUse>,
+    pub status: Status,
+    /// That of the status's place.
+    pub open: RegionId,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,10 +48,14 @@ impl Figures {
         value.copied().unwrap_or(0.0)
     }
 
+    pub fn has_visits(&self) -> bool {
+        (self.rows.keys()).any(|&region| self.value(region, column::COUNT) > 0.0)
+    }
+
     /// Visits and metrics. The columns of time come from the samples.
     pub(super) fn counted_columns(&self) -> impl Iterator<Item = &String> {
         let is_estimate =
-            |name| [column::TIME_ERROR, column::TIME_MARGIN, column::BUSIEST].contains(&name);
+            |name| [column::TIME_ERROR, column::TIME_MARGIN].contains(&name) || column::of(name).over_paths.is_none();
         self.columns.iter().filter(move |name| {
             *name == column::COUNT || !(column::ALWAYS.contains(&&***name) || is_estimate(name))
         })

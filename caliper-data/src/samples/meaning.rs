@@ -134,7 +134,10 @@ fn is_scheduling(tail: &[Rc<Call>]) -> bool {
             .is_some_and(|file| file.ends_with("/iter/plumbing/mod.rs"))
             && (name.ends_with("helper") || name.ends_with("try_split"))
     };
+    let runs_tasks = |call: &Call| {
+        call.owner == Some(Owner::Executor) && call.file().is_some_and(|it| it.contains("/src/runtime/"))
+    };
     tail.iter().any(is_about_threads)
-        || innermost.is_some_and(|at| splits_work(at))
+        || innermost.is_some_and(|at| splits_work(at) || runs_tasks(at))
         || innermost.is_some_and(|at| at.owner == Some(Owner::Scheduler) && !may_be_programs(at))
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::code::{Binaries, Code};
 use super::elapsed::{self, Seen};
-use super::figures::{Totals, replace_estimates};
+use super::figures::{Figures, Totals, replace_estimates};
 use super::log::{Log, Observation, STACK_BYTES, Sample, State, Tick, module_at};
 use super::meaning::Doing;
 use super::reading::{Reader, Reading};
@@ -13,6 +13,7 @@ use super::stand_ins;
 use super::teams::{self, Measured};
 use crate::openmp::Directive;
 use crate::profile::activity::{Activity, Cell, Class, UNSAMPLED};
+use crate::profile::status::{Place, Status};
 use crate::profile::{Data, Header, Lane, column, key};
 
 const COLUMNS: [&str; 5] = [
@@ -54,7 +55,9 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
         .iter()
         .map(|it| it.number_in_team as usize + 1);
     let threads = threads.chain(in_teams).fold(1, usize::max);
+    let place = place(log, &mut reader);
     let mut header = Header {
+        files: figures.files.clone(),
         activity: Some(activity(log, &mut reader)),
         tree: reader.tree,
         columns: COLUMNS.map(str::to_owned).into(),
@@ -82,7 +85,33 @@ pub fn profile(mut log: Log, binaries: &mut Binaries) -> Data {
     if has_constructs {
         measured.add_workers(&mut lanes[0], &header, &totals, &figures.threads);
     }
+    lanes[0].status = Some(Box::new(Status {
+        place,
+        ..figures.status.clone()
+    }));
     Data { header, lanes }
+}
+
+/// Where the main thread is: in the MPI call that it has open, or else where it was last seen.
+fn place(log: &Log, reader: &mut Reader) -> Option<Place> {
+    let Figures { open, status, .. } = &log.figures;
+    let (path, seconds) = match status.place.as_ref().filter(|it| it.is_mpi_call) {
+        Some(call) => (reader.path_of(*open), call.seconds),
+        None => {
+            let mut seen = log.ticks.iter().rev().filter_map(|tick| {
+                let main = tick.samples.first().filter(|it| it.thread == MAIN)?;
+                Some((reader.read(main).path?, tick.end))
+            });
+            let (path, end) = seen.next()?;
+            let first = seen.take_while(|it| it.0 == path).last();
+            (path, first.map_or(0.0, |it| end - it.1))
+        }
+    };
+    Some(Place {
+        names: reader.tree.names(path).into_iter().map(str::to_owned).collect(),
+        is_mpi_call: reader.tree.is_mpi_call(path),
+        seconds,
+    })
 }
 
 /// `paths` tells where each region stands in the tree.

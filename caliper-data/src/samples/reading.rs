@@ -10,9 +10,10 @@ use super::constructs::{self, Site, Sites};
 use super::folding::{self, Ancestry};
 use super::log::{Log, Observation, Sample, Stack, State};
 use super::meaning::{self, Doing, Place};
-use super::regions::{MAIN, ROOT, Region, RegionId, Regions};
+use super::regions::{CALL_SITE, LOCK_SITE, MAIN, ROOT, Region, RegionId, Regions};
 use crate::profile::activity::{Frame, SCHEDULING, Stacks, UNSAMPLED};
-use crate::profile::{Function, Kind, MAX_DEPTH, RAYON, Tree, has_mpi_prefix, tell_apart};
+use crate::profile::{Function, Kind, MAX_DEPTH, RAYON, Source, Tree, has_mpi_prefix, tell_apart};
+use crate::symbols::library::Library;
 
 #[derive(Clone, Copy)]
 pub struct Reading {
@@ -150,10 +151,37 @@ impl<'a> Reader<'a> {
     /// Where a region stands in the call tree, whether or not a sample has met it.
     pub fn path_of(&mut self, region: RegionId) -> usize {
         let known = self.read_mpi_call(region).and_then(|reading| reading.path);
+        let known = known.or_else(|| self.path_of_call_site(region));
         known.unwrap_or_else(|| match self.regions.is_mpi_call(region) {
             true => self.add_path(region, &[Frame::named(&self.regions.get(region).name)]),
             false => self.add_path(region, &[]),
         })
+    }
+
+    fn path_of_call_site(&mut self, id: RegionId) -> Option<usize> {
+        let region = self.regions.get(id);
+        if ![CALL_SITE, LOCK_SITE].contains(&region.name.as_str()) || region.callers.is_empty() {
+            return None;
+        }
+        let (parent, is_lock) = (region.parent, region.name == LOCK_SITE);
+        let mut calls = self.code.calls(&Stack::of_callers(&region.callers));
+        let inside = calls.iter().rev().take_while(|it| it.library == Library::Caliper);
+        calls.truncate(calls.len() - inside.count());
+        let site = self.site(id);
+        let mut frames = self.frames(site.as_deref(), &[], &calls);
+        let line = frames.whole.iter().rfind(|it| it.is_own).and_then(|it| it.source.clone());
+        let leaf = match (is_lock, &line) {
+            (true, Some(Source { file, line })) => {
+                let file = file.rsplit('/').next().unwrap_or_default();
+                Some(Frame::named(&format!("lock at {file}:{line}")))
+            }
+            (true, None) => Some(Frame::named("lock")),
+            _ => folding::leaf(&calls, Doing::Compute).filter(|_| frames.whole.is_empty()),
+        };
+        frames.push(leaf);
+        let path = self.add_path(parent, &frames.below);
+        line.filter(|_| is_lock).into_iter().for_each(|it| self.tree.set_source(path, it));
+        Some(path)
     }
 
     /// The call's own record of its callers is whole, and the same for its samples and its counts.

@@ -11,6 +11,11 @@ pub const ROOT: RegionId = 0;
 /// The number of the thread that started the session.
 pub const MAIN: u32 = 0;
 
+/// With callers, a region of this name stands for the function that allocated, read, wrote or slept.
+pub const CALL_SITE: &str = "<other call sites>";
+/// The same for the line that waited for a lock.
+pub const LOCK_SITE: &str = "<other locks>";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Region {
     /// Less than this region's own number.

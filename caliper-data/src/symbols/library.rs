@@ -37,7 +37,7 @@ const KNOWN: [(Library, &[&str]); 5] = [
         "mpi_intel*", "mpi_nvidia", "mpi_ibm*", "mpich*", "mpicxx", "mpifort*", "open-pal",
         "open-rte", "prrte", "pmix", "pmi", "pmi2", "mca_*", "pmix_mca_*",
     ]),
-    (Library::Caliper, &["caliper", "caliper_c"]),
+    (Library::Caliper, &["caliper", "caliper_c", "caliper_hooks"]),
     (Library::Common, &[
         "blas", "cblas", "openblas*", "scipy_openblas*", "flexiblas*", "blis", "atlas", "satlas",
         "tatlas", "mkl_*", "sci_*", "lapack", "lapacke", "scalapack*", "fftw3*", "gsl", "gslcblas",

@@ -15,6 +15,8 @@ pub enum Owner {
     Rayon,
     /// rayon's scheduler and its queues.
     Scheduler,
+    /// tokio, and the crates that poll futures for it.
+    Executor,
     /// rsmpi, and this library.
     Wrapper,
 }
@@ -97,6 +99,7 @@ fn owner_of_crate(name: &str) -> Owner {
         "rayon_core" | "crossbeam_deque" | "crossbeam_epoch" | "crossbeam_utils" => {
             Owner::Scheduler
         }
+        "tokio" | "tokio_util" | "mio" | "futures_util" | "futures_executor" => Owner::Executor,
         "mpi" | "mpi_sys" | "conv" | "caliper" | "caliper_rs" => Owner::Wrapper,
         _ => Owner::Program,
     }

@@ -124,7 +124,7 @@ pub fn compare() {
     let long_share = 100.0 * long.time() / profile.find(&["main"]).unwrap().inclusive_time();
     let per_call = |seconds: f64| seconds * 1e9 / f64::from(CALLS);
     heading("With overhead=1%");
-    against("a counted region", counted, counted - call, "ns more", 4.0);
+    against("a counted region", counted, counted - call, "ns more", 2.0);
     line("the two functions, unannotated, mean", per_call(without));
     against(
         "annotated",

@@ -58,6 +58,7 @@ fn main() {
         spans::compare();
     }
     session.finish().unwrap();
+    with_percentiles();
     budget::compare();
     start_and_finish();
 }
@@ -81,7 +82,7 @@ fn one_core() {
     ]);
     heading("Recording on");
     line("two clock reads", reads);
-    against("a region", region, region / reads, "x the reads", 1.2);
+    against("a region", region, region / reads, "x the reads", 1.1);
     against(
         "1,000 siblings in turn",
         siblings,
@@ -97,7 +98,7 @@ fn one_core() {
         "x the reads",
         2.0,
     );
-    line("caliper::count", metric);
+    against("caliper::count", metric, metric, "ns", 3.0);
 }
 
 fn all_cores() {
@@ -123,7 +124,7 @@ fn all_cores() {
         region,
         region / reads,
         "x the reads",
-        1.3,
+        1.1,
     );
     #[cfg(feature = "rayon")]
     {
@@ -131,9 +132,27 @@ fn all_cores() {
             .num_threads(1)
             .build()
             .unwrap();
-        let [adopted] = pool.install(|| medians([case(annotated)]));
-        line("in a plain rayon job", adopted);
+        let nested = || {
+            caliper::scope!("outer");
+            batch(annotated)
+        };
+        let [plain, adopted] = pool.install(|| medians([Box::new(nested), case(annotated)]));
+        against("in a plain rayon job", adopted, adopted / plain, "x a region", 1.2);
     }
+}
+
+/// Sessions take turns, since the option holds for a whole one.
+fn with_percentiles() {
+    let under = |options: &'static str| {
+        Box::new(move || {
+            let _session = Session::start(Config::new().with(options).unwrap()).unwrap();
+            batch(annotated);
+            batch(annotated)
+        })
+    };
+    let [plain, counted] = medians([under("region.stats=false"), under("region.stats")]);
+    heading("With region.stats");
+    against("a region", counted, counted - plain, "ns more", 5.0);
 }
 
 fn start_and_finish() {

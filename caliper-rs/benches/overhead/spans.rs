@@ -1,4 +1,4 @@
-//! Our layer against one that does nothing.
+//! Our layer and our subscriber, against the registry with a layer that does nothing.
 
 use tracing::{Dispatch, dispatcher};
 use tracing_subscriber::prelude::*;
@@ -17,10 +17,12 @@ fn instrumented(value: u32) {
 
 pub fn compare() {
     let nothing = Dispatch::new(tracing_subscriber::registry().with(Nothing));
-    let ours = Dispatch::new(tracing_subscriber::registry().with(caliper::tracing::layer()));
+    let layer = Dispatch::new(tracing_subscriber::registry().with(caliper::tracing::layer()));
+    let subscriber = Dispatch::new(caliper::tracing::subscriber());
     let under = |dispatch| dispatcher::with_default(dispatch, || batch(instrumented));
-    let [floor, span] = medians([Box::new(|| under(&nothing)), Box::new(|| under(&ours))]);
+    let [floor, layered, alone] = medians([Box::new(|| under(&nothing)), Box::new(|| under(&layer)), Box::new(|| under(&subscriber))]);
     heading("A tracing span");
     line("with a layer that does nothing", floor);
-    against("with ours", span, span / floor, "x that", 1.5);
+    against("with our layer", layered, layered / floor, "x that", 1.4);
+    against("with our subscriber", alone, alone / floor, "x that", 0.5);
 }

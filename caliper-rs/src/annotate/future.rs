@@ -137,7 +137,8 @@ impl Visit {
         } else if let Some(site) = self.site.take() {
             self.node = with_recorder(|recorder| {
                 let (parent, name) = (recorder.path(), site.name(recorder));
-                recorder.start_visit(parent, name, Some(&site.origin))
+                let node = recorder.start_visit(parent, name, Some(&site.origin));
+                node.inspect(|node| node.is_future.set(1))
             });
         } else if self.is_whole_run {
             self.note_pause();

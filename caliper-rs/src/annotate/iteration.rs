@@ -11,7 +11,7 @@ use crate::os::clock;
 use crate::os::reentry::{is_inside, lock};
 use crate::recorder::intern::clip;
 use crate::recorder::notes::{self, Kind};
-use crate::recorder::{PathTotals, Totals, is_recording, registry};
+use crate::recorder::{PathTotals, Record, Totals, is_recording, own_record, registry};
 
 /// A loop with more blocks than this has them merged in pairs.
 const MAX_BLOCKS: usize = 1_000;
@@ -61,7 +61,7 @@ pub struct BlockLog {
 
 /// Marks iteration `index` of the loop `name`, until the guard is dropped. It adds no path.
 ///
-/// It costs one load unless `loop-report` or `per_iteration` is on. Then it takes a lock, and
+/// It costs a few stores unless `loop-report` or `per_iteration` is on. Then it takes a lock, and
 /// with `per_iteration` it reads every thread's tree, so mark time steps and not inner loops.
 ///
 /// ```
@@ -82,6 +82,7 @@ pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
     let is_wanted = is_recording() && DETAIL.load(Relaxed) != Detail::None as u8;
     Iteration {
         name,
+        shown_by: if is_recording() { show(name, index) } else { None },
         start: if is_wanted { Start::now(index) } else { None },
         stays_on_its_thread: PhantomData,
     }
@@ -96,8 +97,29 @@ pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
 #[must_use = "the iteration ends when the guard is dropped; bind it to a name"]
 pub struct Iteration<'name> {
     name: &'name str,
+    shown_by: Option<&'static Record>,
     start: Option<Start>,
     stays_on_its_thread: PhantomData<*const ()>,
+}
+
+/// For `cali watch`, unless the thread is in an outer iteration.
+fn show(name: &str, index: u64) -> Option<&'static Record> {
+    let record = own_record().filter(|record| record.iteration.is_open.get() == 0)?;
+    let shown = &record.iteration;
+    let mut bytes = [[0; 8]; 4];
+    let length = name.floor_char_boundary(size_of_val(&bytes));
+    bytes.as_flattened_mut()[..length].copy_from_slice(&name.as_bytes()[..length]);
+    (shown.name.iter().zip(bytes)).for_each(|(word, bytes)| word.set(u64::from_ne_bytes(bytes)));
+    shown.number.set(index.saturating_add(1));
+    shown.is_open.set(1);
+    Some(record)
+}
+
+/// The loop and the index.
+pub fn last_begun(record: &Record) -> Option<(String, u64)> {
+    let bytes = record.iteration.name.each_ref().map(|word| word.get().to_ne_bytes());
+    let name = String::from_utf8_lossy(bytes.as_flattened());
+    Some((name.trim_end_matches('\0').to_owned(), record.iteration.number.get().checked_sub(1)?))
 }
 
 struct Start {
@@ -175,6 +197,7 @@ impl Drop for Spending {
 impl Drop for Iteration<'_> {
     #[inline]
     fn drop(&mut self) {
+        self.shown_by.inspect(|record| record.iteration.is_open.set(0));
         if let Some(start) = &self.start {
             start.finish(self.name);
         }

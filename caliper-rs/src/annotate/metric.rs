@@ -1,8 +1,9 @@
 //! Users' own figures.
 
+use crate::os::threads::stack_depth;
 use crate::recorder::intern::Path;
 use crate::recorder::notes::{self, Kind};
-use crate::recorder::{is_recording, with_recorder};
+use crate::recorder::{count_known, is_recording, with_recorder_at};
 
 /// Adds `amount` to the metric `name` of the current region. Each metric is a column of the profile.
 ///
@@ -19,22 +20,32 @@ use crate::recorder::{is_recording, with_recorder};
 #[inline(always)]
 pub fn count(name: &str, amount: impl Number) {
     if is_recording() {
-        add(None, name, amount.to_f64());
+        let amount = amount.to_f64();
+        if count_known(name, amount).is_err() {
+            add_at(stack_depth(), None, name, amount);
+        }
     }
+}
+
+#[cfg(feature = "tracing")]
+pub fn add(path: &'static Path, name: &str, amount: f64) {
+    add_at(stack_depth(), Some(path), name, amount);
 }
 
 /// Adds to `path`, or else to the current one.
 #[inline(never)]
-pub fn add(path: Option<&'static Path>, name: &str, amount: f64) {
-    with_recorder(|recorder| {
-        if amount.is_finite() {
-            let name = recorder.metric_name(name)?;
-            let path = path.unwrap_or_else(|| recorder.path());
-            recorder.add_metric(path, name, amount);
-        } else {
+fn add_at(depth: u64, path: Option<&'static Path>, name: &str, amount: f64) {
+    with_recorder_at(depth, |recorder| {
+        if !amount.is_finite() {
             notes::once(Kind::NotFinite, || {
                 format!("metric {name:?} was given {amount}, which was left out")
             });
+            return None;
+        }
+        let name = recorder.metric_name(name)?;
+        match path {
+            Some(path) => recorder.add_metric(path, name, amount),
+            None => recorder.add_metric_here(name, amount),
         }
         Some(())
     });

@@ -2,6 +2,7 @@
 
 pub mod context;
 pub mod future;
+pub mod heap;
 pub mod iteration;
 pub mod jobs;
 pub mod metric;

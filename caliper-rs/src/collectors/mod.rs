@@ -3,8 +3,10 @@
 #[cfg(interposes)]
 pub mod blocking;
 pub mod budget;
+pub mod calls;
 pub mod cores;
 pub mod cost;
+pub mod heap;
 #[cfg(all(feature = "mpi", not(feature = "off")))]
 pub mod mpi;
 pub mod openmp;

@@ -93,7 +93,7 @@ impl Observer for Resources {
                 continue;
             };
             let added = total - std::mem::replace(&mut gauge.last, total);
-            from.update_metric(gauge.name, |value| {
+            from.metric(gauge.name).update(|value| {
                 if gauge.is_peak { total } else { value + added }
             });
         }

@@ -6,15 +6,16 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 
 use super::sampling::PythonCallers;
+use crate::os::callers;
+use crate::os::per_thread::PerThread;
 use crate::os::reentry::{Inside, MOVING, thread_state};
-use crate::recorder::intern::Name;
+use crate::recorder::intern::{Name, Path};
 
 /// Further stacks of a thread are unwound at every call.
 const MAX_SITES: usize = 10_000;
@@ -23,6 +24,7 @@ const MAX_LOOKALIKES: usize = 256;
 pub const MAX_CALLERS: usize = 512;
 
 static ARE_WANTED: AtomicBool = AtomicBool::new(false);
+static PATHS: PerThread<Sites<&'static Path>> = PerThread::new();
 
 thread_local! {
     static NAMES: UnsafeCell<Sites<&'static Name>> = UnsafeCell::new(Sites::new(MAX_CALLERS));
@@ -60,6 +62,24 @@ fn name_of_site(name: &'static Name) -> &'static Name {
         (*sites.get()).find(called, |callers| name.called_from(callers))
     };
     NAMES.try_with(find).unwrap_or(name)
+}
+
+/// The child of `path` that stands for the stack of this call, or `path` if it can have none. Only a
+/// site that is new allocates, and only if `may_allocate` says so.
+#[inline(never)]
+pub fn below(path: &'static Path, is_lock: bool, may_allocate: impl Fn() -> bool) -> &'static Path {
+    if path.name.is_mpi_call() {
+        return path;
+    }
+    let new = || may_allocate().then(|| Sites::new(MAX_CALLERS));
+    let find = |sites: &mut Sites<&'static Path>| {
+        let called = std::ptr::from_ref(path).addr() | usize::from(is_lock);
+        sites.find_if(called, &may_allocate, |callers| {
+            let name = Name::call_site(is_lock).called_from(callers);
+            path.child(name, None).unwrap_or(path)
+        })
+    };
+    PATHS.with(new, find).unwrap_or(path)
 }
 
 /// One thread's sites, each with a value.
@@ -108,12 +128,25 @@ impl<T: Copy> Sites<T> {
     /// recognised, innermost first, and may get the same ones again.
     #[inline(always)]
     pub fn find(&mut self, called: usize, make: impl FnOnce(&[u64]) -> T) -> T {
+        let found = self.find_if(called, || true, make);
+        // SAFETY: only a site that may not be learnt has no value.
+        unsafe { found.unwrap_unchecked() }
+    }
+
+    /// The same, but `None` for a new site unless `may_learn`.
+    #[inline(always)]
+    pub fn find_if(
+        &mut self,
+        called: usize,
+        may_learn: impl FnOnce() -> bool,
+        make: impl FnOnce(&[u64]) -> T,
+    ) -> Option<T> {
         let marker = 0_u8;
         let key = (called, std::hint::black_box(&raw const marker).addr());
         match self.seen.get_mut(&key).and_then(Lookalikes::find) {
-            Some(Known::Native(value)) => value,
-            Some(Known::Python(stack)) => self.find_in_python(stack, key.1, make),
-            None => self.learn(key, make),
+            Some(Known::Native(value)) => Some(value),
+            Some(Known::Python(stack)) => Some(self.find_in_python(stack, key.1, make)),
+            None => may_learn().then(|| self.learn(key, make)),
         }
     }
 
@@ -134,7 +167,7 @@ impl<T: Copy> Sites<T> {
     /// The value, the native frames, and whether there are lines of Python among the callers.
     #[cold]
     fn unwind(&mut self, depth: usize, make: impl FnOnce(&[u64]) -> T) -> (T, Vec<Frame>, bool) {
-        let frames = Stack::above(depth, self.max_frames);
+        let frames = frames_above(depth, self.max_frames);
         let (callers, bottoms): (Vec<_>, Vec<_>) = (frames.iter())
             .map(|it| (it.address as u64, (it.slot + size_of::<usize>()) as u64))
             .unzip();
@@ -184,57 +217,17 @@ fn are_on_the_stack(frames: &[Frame]) -> bool {
     cfg!(target_arch = "x86_64") && frames.iter().all(is_in_place)
 }
 
-struct Stack {
-    depth: usize,
-    max_frames: usize,
-    frames: Vec<Frame>,
-}
-
-// The unwinder that the standard library links for panics.
-unsafe extern "C" {
-    fn _Unwind_Backtrace(
-        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
-        argument: *mut c_void,
-    ) -> c_int;
-    fn _Unwind_GetIP(context: *mut c_void) -> usize;
-    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
-}
-
-impl Stack {
-    #[inline(never)]
-    fn above(depth: usize, max_frames: usize) -> Vec<Frame> {
-        let mut stack = Self {
-            depth,
-            max_frames,
-            frames: Vec::new(),
-        };
-        // SAFETY: `visit` expects this stack, which outlives the call.
-        unsafe { _Unwind_Backtrace(Self::visit, (&raw mut stack).cast()) };
-        stack.frames
-    }
-
-    /// # Safety
-    /// `context` comes from the unwinder, and `stack` points to a `Stack`.
-    unsafe extern "C" fn visit(context: *mut c_void, stack: *mut c_void) -> c_int {
-        const GO_ON: c_int = 0;
-        const STOP: c_int = 5;
-        // SAFETY: by the contract above.
-        let (stack, address, top) = unsafe {
-            (
-                &mut *stack.cast::<Self>(),
-                _Unwind_GetIP(context),
-                _Unwind_GetCFA(context),
-            )
-        };
-        if address == 0 || stack.frames.len() == stack.max_frames {
-            return STOP;
+fn frames_above(depth: usize, max_frames: usize) -> Vec<Frame> {
+    let mut frames = Vec::new();
+    callers::walk(&mut |caller| {
+        let slot = caller.bottom.saturating_sub(size_of::<usize>());
+        if slot > depth {
+            let address = caller.return_address;
+            frames.push(Frame { address, slot });
         }
-        let slot = top.saturating_sub(size_of::<usize>());
-        if slot > stack.depth {
-            stack.frames.push(Frame { address, slot });
-        }
-        GO_ON
-    }
+        frames.len() < max_frames
+    });
+    frames
 }
 
 #[cfg(test)]

@@ -99,6 +99,7 @@ impl Options {
     pub fn report_style(&self) -> Style {
         Style {
             name_width: self.number(table::MAX_WIDTH).map(|width| width as usize),
+            line_width: None,
             shows_metadata: self.is_on(table::PRINT_METADATA),
             shows_exclusive: self.is_on(table::EXCLUSIVE),
             shows_visit_lengths: self.is_on(table::REGION_STATS),

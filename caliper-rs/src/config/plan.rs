@@ -18,6 +18,8 @@ pub struct Plan {
     pub outputs: Vec<Output>,
     /// The options of the recorder.
     pub options: Options,
+    /// Whether visits are counted by their length.
+    pub keeps_lengths: bool,
     pub metadata: Metadata,
     pub warnings: Vec<String>,
     /// The working folder when the session started. The program may change its own.
@@ -53,6 +55,8 @@ impl Plan {
                 false => output.options.fill_from(&shared),
             }
         }
+        plan.keeps_lengths = plan.any_output(table::REGION_STATS)
+            || (plan.outputs.is_empty() && shared.is_on(table::REGION_STATS));
         if plan.options.is_on(table::LOOP_STATS) && !plan.has(Recipe::LoopReport) {
             let mut options = shared.clone();
             options.set(table::OUTPUT, &Argument::Word("stderr".to_owned()))?;

@@ -120,7 +120,7 @@ settings! {
     APPEND "output.append" Flag, REPORTS, "false: replace the file, instead of adding to it";
     PRINT_METADATA "print.metadata" Flag, REPORTS, "Print the run's metadata first";
     MAX_WIDTH "max_column_width" Count, REPORTS, "Shorten longer names (default 60)";
-    REGION_STATS "region.stats" Flag, TREES, "Show the shortest, mean and longest visit; files always have them";
+    REGION_STATS "region.stats" Flag, TREES, "Record percentiles of the visits' lengths, and show them with the shortest, mean and longest";
     EXCLUSIVE "time.exclusive" Flag, TREES, "Show exclusive time too; files always have it";
     INCLUSIVE "time.inclusive" Flag, TREES, "With columns=caliper, add inclusive time; otherwise always on";
     REGION_COUNT "region.count" Flag, TREES, "With columns=caliper, add visits; otherwise always on";
@@ -149,6 +149,9 @@ settings! {
     SAMPLE_LIMIT "sample.limit" Count, RECORDER, "The most samples that a rank keeps (default 100000); then the rate halves";
     SAMPLE_PLUMBING "sample.plumbing" Flag, RECORDER, "Keep the frames of rayon and the standard library in sampled stacks";
     SNAPSHOT_INTERVAL "snapshot_interval" Seconds, RECORDER, "The longest time between the snapshots that outlive a kill (default 60; 0: none)";
+    HEAP "heap" Flag, RECORDER, "Record allocations, and the bytes held at the peak and at the end; false: not even with caliper::Heap";
+    IO "io" Flag, RECORDER, "Record the bytes, calls and time of reading and writing, under cali record";
+    LOCKS "locks" Flag, RECORDER, "Record the time asleep, and that on contended locks, under cali record";
     CPU_TIME "cpu.time" Flag, RECORDER, "Record seconds on a processor";
     PAGE_FAULTS "page.faults" Flag, RECORDER, "Record page faults";
     CONTEXT_SWITCHES "context.switches" Flag, RECORDER, "Record context switches";
@@ -158,7 +161,9 @@ settings! {
 
 /// Caliper's options whose data one of ours gives.
 pub const OTHER_NAMES: &[(&str, &Setting)] = &[
+    ("alloc.stats", HEAP),
     ("comm.stats", PROFILE_MPI),
+    ("io.bytes", IO),
     ("mpi.message.count", PROFILE_MPI),
     ("mpi.message.size", PROFILE_MPI),
     ("trace.mpi", PROFILE_MPI),
@@ -182,7 +187,7 @@ pub const ALWAYS_ON: &[&str] = &[
 /// Recipes and options of Caliper 2.15 that we lack. They get a warning, and the run goes on.
 #[rustfmt::skip]
 pub const ONLY_IN_CALIPER: &[&str] = &[
-    "adiak.import_categories", "alloc.stats", "async_events", "cross_query", "level", "load",
+    "adiak.import_categories", "async_events", "cross_query", "level", "load",
     "local_query", "mem.bandwidth", "mem.pages", "mem.read.bandwidth", "mem.write.bandwidth", "memcpy",
     "nvprof", "nvtx", "profile.cuda", "profile.hip", "profile.kokkos", "roctx", "sampling",
     "show_kernels", "show_thread_type", "show_threads", "source.module", "time_interval",

@@ -1,5 +1,6 @@
 //! The process and its surroundings, in small modules that know nothing of recording.
 
+pub mod callers;
 pub mod clock;
 pub mod fork_gate;
 pub mod host;
@@ -8,6 +9,7 @@ pub mod marks;
 pub mod modules;
 #[cfg(feature = "mpi")]
 pub mod mpi;
+pub mod per_thread;
 pub mod process;
 #[cfg(any(
     reads_stacks,

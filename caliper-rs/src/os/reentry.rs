@@ -103,6 +103,11 @@ impl Drop for Inside {
     }
 }
 
+pub fn while_inside<R>(work: impl FnOnce() -> R) -> R {
+    let _inside = Inside::new();
+    work()
+}
+
 pub struct Locked<'a, T> {
     guard: MutexGuard<'a, T>,
     _pass: Pass,

@@ -10,6 +10,14 @@ pub struct Usage {
     pub peak_resident_bytes: u64,
 }
 
+/// Of the process, now. 0 where the system does not tell.
+pub fn resident_bytes() -> u64 {
+    let text = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    let pages = text.split(' ').nth(1).and_then(|it| it.parse::<u64>().ok());
+    // SAFETY: the call only returns a number.
+    pages.unwrap_or(0) * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64
+}
+
 impl Usage {
     pub fn of_process() -> Option<Self> {
         Self::of(libc::RUSAGE_SELF)

@@ -123,11 +123,13 @@ impl<T> OptionalLink<T> {
         Self(AtomicPtr::new(std::ptr::null_mut()), PhantomData)
     }
 
+    #[inline(always)]
     pub fn get(&self) -> Option<&'static T> {
         // SAFETY: as for `Link`, or null.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
+    #[inline(always)]
     pub fn set(&self, target: Option<&'static T>) {
         let pointer = target.map_or(std::ptr::null(), std::ptr::from_ref);
         self.0.store(pointer.cast_mut(), Release);

@@ -71,6 +71,10 @@ impl Recorder {
 
     #[inline(always)]
     pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<FrameId> {
+        #[cfg(reads_stacks)]
+        if let Some(frame_id) = self.enter_in_same_job(name, origin) {
+            return Some(frame_id);
+        }
         let (parent, call_distance) = self.place(name.number);
         let node = self.nodes.child(parent, name, origin);
         if let Some(distance) = call_distance {
@@ -167,12 +171,6 @@ impl Recorder {
         self.nodes.at(path)
     }
 
-    #[cfg(feature = "tracing")]
-    #[inline(always)]
-    pub fn owns(&self, node: &LiveNode) -> bool {
-        node.owner == self.nodes.owner
-    }
-
     /// The path under which a region entered now belongs.
     #[inline(always)]
     pub fn path(&mut self) -> &'static Path {
@@ -193,7 +191,17 @@ impl Recorder {
         } else {
             self.nodes.at(path)
         };
-        node.update_metric(name, |sum| sum + amount);
+        node.metric(name).update(|sum| sum + amount);
+    }
+
+    /// The same for the current path. If that is the innermost frame's, the hot path can go on.
+    pub fn add_metric_here(&mut self, name: &'static Name, amount: f64) {
+        let ((path, call_distance), node) = (self.place(0), self.record.position.get());
+        self.add_metric(path, name, amount);
+        if path == node.path && !path.is_root() {
+            let distance = call_distance.or((!self.record.is_worker).then_some(0));
+            distance.inspect(|&it| node.metric(name).call_distance.set(it));
+        }
     }
 
     #[inline(always)]

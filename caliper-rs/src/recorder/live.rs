@@ -3,7 +3,8 @@
 
 use super::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::atomic::{AtomicU8, AtomicU32};
-use super::cell::{Counter, Link, List, Stopwatch};
+use super::cell::{Counter, Link, List, OptionalLink, Stopwatch};
+use super::lengths::Lengths;
 use super::{Name, Path};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,20 +57,34 @@ pub struct LiveNode {
     pub wall: Counter,
     pub shortest: Counter,
     pub longest: Counter,
+    /// With `region.stats`.
+    pub lengths: OptionalLink<Lengths>,
     pub path: &'static Path,
     pub metrics: List<Metric>,
     /// Sliced visits that began here, less those that ended here. It may wrap below 0.
     pub unfinished: Counter,
     /// The durations of those that ended here, less what slices added to `wall`. It may wrap too.
     pub between_slices: Counter,
+    pub slices: Counter,
+    pub longest_slice: Counter,
+    /// Not 0 once a future has begun here.
+    pub is_future: Counter,
 }
 
 pub struct Metric {
     pub name: &'static Name,
     bits: Counter,
+    /// As for a node. It starts as no distance at all, and stays so for the library's own metrics.
+    pub call_distance: Counter,
 }
 
 impl Metric {
+    #[inline(always)]
+    pub fn update(&self, change: impl FnOnce(f64) -> f64) {
+        self.bits.set(change(self.value()).to_bits());
+    }
+
+    #[inline(always)]
     pub fn value(&self) -> f64 {
         f64::from_bits(self.bits.get())
     }
@@ -109,10 +124,14 @@ impl LiveNode {
             wall: Counter::new(0),
             shortest: Counter::new(u64::MAX),
             longest: Counter::new(0),
+            lengths: OptionalLink::none(),
             path,
             metrics: List::new(),
             unfinished: Counter::new(0),
             between_slices: Counter::new(0),
+            slices: Counter::new(0),
+            longest_slice: Counter::new(0),
+            is_future: Counter::new(0),
         }
     }
 
@@ -138,6 +157,10 @@ impl LiveNode {
             .then_some(token & !token::MARKS)
     }
 
+    pub fn is_in_slice(&self) -> bool {
+        self.token.get() & token::SLICE != 0
+    }
+
     #[inline(always)]
     pub fn note_duration(&self, ticks: u64) {
         if ticks < self.shortest.get() {
@@ -146,22 +169,31 @@ impl LiveNode {
         if ticks > self.longest.get() {
             self.longest.set(ticks);
         }
+        if let Some(lengths) = self.lengths.get() {
+            lengths.add(ticks);
+        }
     }
 
-    /// Replaces a metric, which starts at 0, by `change` of it.
+    #[inline(always)]
+    pub fn note_slice(&self, ticks: u64) {
+        self.slices.add(1);
+        if ticks > self.longest_slice.get() {
+            self.longest_slice.set(ticks);
+        }
+    }
+
+    /// It starts at 0.
     #[inline]
-    pub fn update_metric(&self, name: &'static Name, change: impl FnOnce(f64) -> f64) {
-        let known = self
-            .metrics
-            .iter()
-            .find(|metric| std::ptr::eq(metric.name, name));
-        let metric = known.unwrap_or_else(|| {
+    pub fn metric(&self, name: &'static Name) -> &'static Metric {
+        let mut metrics = self.metrics.iter();
+        let known = metrics.find(|metric| std::ptr::eq(metric.name, name));
+        known.unwrap_or_else(|| {
             self.metrics.push(Metric {
                 name,
                 bits: Counter::new(0),
+                call_distance: Counter::new(u64::MAX),
             })
-        });
-        metric.bits.set(change(metric.value()).to_bits());
+        })
     }
 
     pub fn clear(&'static self) {
@@ -173,13 +205,20 @@ impl LiveNode {
             &self.longest,
             &self.unfinished,
             &self.between_slices,
+            &self.slices,
+            &self.longest_slice,
+            &self.is_future,
         ] {
             counter.set(0);
         }
         self.charged.set(self);
         self.time.reset();
         self.shortest.set(u64::MAX);
-        self.metrics.iter().for_each(|metric| metric.bits.set(0));
+        for metric in self.metrics.iter() {
+            metric.bits.set(0);
+            metric.call_distance.set(u64::MAX);
+        }
+        self.lengths.get().inspect(|lengths| lengths.clear());
     }
 }
 
@@ -211,6 +250,16 @@ pub struct Record {
     pub parking: Parking,
     /// Its number in the outermost OpenMP team that it last joined.
     pub team_number: Counter,
+    pub iteration: LastIteration,
+}
+
+/// Of the outermost marked loop. A reader may see one loop's name with another's index.
+pub struct LastIteration {
+    pub is_open: Counter,
+    /// The index plus 1, or 0.
+    pub number: Counter,
+    /// The first bytes, and then zeros.
+    pub name: [Counter; 4],
 }
 
 /// An OpenMP worker's wait at the end of a parallel region, until the worker has booked it.
@@ -288,6 +337,11 @@ impl Record {
                 until: Counter::new(0),
             },
             team_number: Counter::new(0),
+            iteration: LastIteration {
+                is_open: Counter::new(0),
+                number: Counter::new(0),
+                name: [0; 4].map(Counter::new),
+            },
         }
     }
 
@@ -397,6 +451,8 @@ impl Record {
         self.blocked_since.set(0);
         self.parking.since.set(0);
         self.team_number.set(0);
+        self.iteration.is_open.set(0);
+        self.iteration.number.set(0);
         self.hidden.iter().for_each(|frame| frame.depth.set(0));
     }
 }

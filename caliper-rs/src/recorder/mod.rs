@@ -7,6 +7,7 @@ pub mod intern;
 pub mod jobs;
 #[cfg(reads_stacks)]
 pub mod known_threads;
+mod lengths;
 mod live;
 pub mod marks;
 mod name_cache;
@@ -14,6 +15,7 @@ mod nodes;
 pub mod notes;
 mod observer;
 mod openmp;
+mod path_totals;
 mod pools;
 pub mod registry;
 mod ring;
@@ -27,6 +29,7 @@ pub mod teamwork;
 mod thread;
 mod totals;
 mod traced;
+pub mod whereabouts;
 
 #[cfg(test)]
 mod model_tests;
@@ -42,14 +45,15 @@ pub use settings::Settings;
 pub use shortcut::{FrameId, Miss};
 pub use stack::Exit;
 pub use thread::{
-    enter_known, enter_traced, is_recording, leave_region, with_attached, with_recorder,
+    count_known, enter_known, enter_traced, own_record, is_recording, leave_region, with_attached, with_recorder,
     with_recorder_at,
 };
-pub use totals::{PathTotals, Running, Totals};
+pub use path_totals::PathTotals;
+pub use totals::{Running, Totals};
 
-// The three files with atomics import these from here, so that loom can stand in for them.
+// The files with atomics import these from here, so that loom can stand in for them.
 use std::sync::atomic;
 
 use crate::os::clock::EARLIEST_TICK;
-use crate::os::reentry::lock;
+use crate::os::reentry::{lock, while_inside};
 use intern::{Name, Path};

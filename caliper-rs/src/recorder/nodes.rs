@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 
 use super::cell::Entry;
+use super::lengths::Lengths;
 use super::live::Identity;
 use super::shortcut::{HINTS, Shortcut};
 use super::{LiveNode, Mode, Name, Path, Record, Settings};
@@ -92,7 +93,7 @@ impl Nodes {
             .record
             .nodes
             .iter()
-            .for_each(|node| node.set_mode(self.mode_of(node.path)));
+            .for_each(|node| self.set_up(node));
     }
 
     #[inline(always)]
@@ -166,7 +167,7 @@ impl Nodes {
                     Some(entry) => record.nodes.put_back(entry),
                     None => record.add(identity(path, self.owner, false)),
                 };
-                node.set_mode(self.mode_of(path));
+                self.set_up(node);
                 node
             }
         };
@@ -174,11 +175,13 @@ impl Nodes {
         node
     }
 
-    fn mode_of(&self, path: &'static Path) -> Mode {
-        if path.name.is_marker || (self.settings.records)(path) {
+    fn set_up(&self, node: &LiveNode) {
+        let lengths = || node.lengths.get().unwrap_or_else(Lengths::new);
+        node.lengths.set(self.settings.keeps_lengths.then(lengths));
+        node.set_mode(if node.path.name.is_marker || (self.settings.records)(node.path) {
             Mode::Timed
         } else {
             Mode::Excluded
-        }
+        });
     }
 }

@@ -23,6 +23,7 @@ pub enum Kind {
     Loops,
     IterationRows,
     OpenMp,
+    Hooks,
     #[cfg(target_os = "linux")]
     HardwareCounters,
     #[cfg(all(feature = "mpi", not(feature = "off")))]

@@ -6,6 +6,7 @@ pub struct Settings {
     pub records: Box<dyn Fn(&'static Path) -> bool + Send + Sync>,
     /// Whether rayon's workers adopt the path of the one thread that can have called them.
     pub adopts: bool,
+    pub keeps_lengths: bool,
     pub observers: Vec<MakeObserver>,
 }
 
@@ -14,6 +15,7 @@ impl Default for Settings {
         Self {
             records: Box::new(|_| true),
             adopts: true,
+            keeps_lengths: false,
             observers: Vec::new(),
         }
     }

@@ -22,7 +22,7 @@ impl FrameId {
         self.token & !token::MARKS
     }
 
-    #[cfg(all(feature = "mpi", not(feature = "off")))]
+    #[cfg(any(feature = "tracing", all(feature = "mpi", not(feature = "off"))))]
     #[inline(always)]
     pub fn node(self) -> &'static LiveNode {
         self.node
@@ -74,6 +74,17 @@ impl Shortcut {
             return Err(Miss);
         }
         Ok((outer, node))
+    }
+
+    /// Adds to a metric that the innermost frame has.
+    #[inline(always)]
+    pub fn count(&self, name: &str, amount: f64, depth: u64) -> Result<(), Miss> {
+        let node = self.record.position.get();
+        let distance = node.depth.get().wrapping_sub(depth) & self.record.distance_mask;
+        let mut metrics = node.metrics.iter();
+        let metric = metrics.find(|it| it.name.text == name && it.call_distance.get() == distance);
+        metric.ok_or(Miss)?.update(|sum| sum + amount);
+        Ok(())
     }
 
     /// `node` must be closed.

@@ -406,6 +406,8 @@ impl Frame {
         let ticks = now.saturating_sub(token & !MARKS);
         if token & (CONTEXT | SLICE) == 0 {
             node.note_duration(ticks);
+        } else if token & SLICE != 0 {
+            node.note_slice(ticks);
         }
         if let Some(start) = self.covers_from {
             let covered = now.saturating_sub(start);

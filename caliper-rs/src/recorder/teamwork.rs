@@ -193,6 +193,19 @@ impl Recorder {
         (caller.unwrap_or_else(|| self.unknown_caller()), None)
     }
 
+    /// Serves a job that enters one region after another. The reading of the clock that opens the
+    /// visit also shows that the job's owner still holds.
+    #[cfg(reads_stacks)]
+    #[inline(always)]
+    pub(super) fn enter_in_same_job(&mut self, name: &'static Name, origin: Option<&super::intern::Origin>) -> Option<FrameId> {
+        let (base, jobs) = self.team.base.zip(self.team.jobs.as_mut())?;
+        let is_idle = self.nodes.shortcut.is_innermost(base);
+        let holds_until = is_idle.then(|| jobs.same_job_until(name.number, base.node.path))??;
+        let node = self.nodes.child(base.node.path, name, origin);
+        let now = (node.mode() == super::Mode::Timed).then(clock::now)?;
+        (now < holds_until).then(|| self.stack.visit_at(node, || now))?
+    }
+
     fn unknown_caller(&mut self) -> &'static Path {
         self.nodes.child(Path::root(), Name::rayon(), None).path
     }

@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 
 use super::shortcut::Shortcut;
 use super::traced::Traced;
-use super::{Exit, FrameId, Miss, Recorder, registry};
+use super::{Exit, FrameId, Miss, Record, Recorder, registry};
 use crate::os::reentry::{
     DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, StateAddress, thread_state,
 };
@@ -18,6 +18,7 @@ thread_local! {
         const { UnsafeCell::new(ManuallyDrop::new(None)) };
     /// That of the recorder above. The thread's state says whether it may be used.
     static SHORTCUT: Cell<Option<&'static Shortcut>> = const { Cell::new(None) };
+    static RECORD: Cell<Option<&'static Record>> = const { Cell::new(None) };
     static TRACED: Cell<Option<Traced>> = const { Cell::new(None) };
     static RETIREMENT: Retirement = const { Retirement };
 }
@@ -42,7 +43,22 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<FrameId>, Miss> 
     shortcut.enter(name(), stack_depth())
 }
 
-/// The same for a traced thread, once [`enter_known`] has missed.
+/// Adds to a metric, if this thread has done so here before.
+#[inline(always)]
+pub fn count_known(name: &str, amount: f64) -> Result<(), Miss> {
+    if thread_state() != registry::session() || !amount.is_finite() {
+        return Err(Miss);
+    }
+    SHORTCUT.get().ok_or(Miss)?.count(name, amount, stack_depth())
+}
+
+/// What this thread has recorded into in this session. It neither locks nor allocates.
+#[inline(always)]
+pub fn own_record() -> Option<&'static Record> {
+    RECORD.get().filter(|record| record.session.get() == u64::from(registry::session()))
+}
+
+/// As [`enter_known`] for a traced thread, once that has missed.
 #[inline(always)]
 pub fn enter_traced(name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
     let state = thread_state();
@@ -189,6 +205,7 @@ fn attach() -> bool {
         let session = registry::attach(slot)?;
         *state = session | NO_SHORTCUT;
         slot.as_mut()?.take_up_work();
+        RECORD.set(Some(slot.as_ref()?.record));
         TRACED.set(slot.as_ref()?.traced());
         if let Some(shortcut) = slot.as_ref()?.shortcut() {
             SHORTCUT.set(Some(shortcut));
@@ -209,6 +226,7 @@ impl Drop for Retirement {
         }
         with_slot(|slot, state| {
             *state = DETACHED;
+            RECORD.set(None);
             TRACED.set(None);
             slot.take().map(registry::retire)
         });

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caliper_data::margin;
 use caliper_data::openmp::Directive;
 use caliper_data::profile::Spread;
-use caliper_data::profile::column::Merge;
+use caliper_data::profile::histogram::Histogram;
 use foldhash::HashMap;
 
+use super::path_totals::{PathTotals, Slices};
 use super::samples::{Pool, Samples};
 use super::{LiveNode, Name, Path, Record};
 use crate::os::clock;
@@ -35,33 +35,6 @@ pub struct Totals {
     /// Frames that read the clock.
     pub timed_frames: u64,
     pub untimed_visits: u64,
-}
-
-#[derive(Clone)]
-pub struct PathTotals {
-    pub path: &'static Path,
-    pub time: f64,
-    /// Of `time`, where it was estimated from samples.
-    pub variance: f64,
-    /// The ticks by which that estimate may be off besides, in any run.
-    bias: f64,
-    pub wait: f64,
-    pub visits: u64,
-    pub untimed_visits: u64,
-    /// The largest of any thread.
-    pub wall: f64,
-    /// Entry-to-exit ticks of all timed visits, but for the futures and spans that are `unfinished`.
-    visited: f64,
-    unfinished: i64,
-    pub shortest: Option<f64>,
-    pub longest: f64,
-    /// Busy ticks in the subtree, over pool workers and threads that ran in its context.
-    pub helpers: Spread,
-    /// The same over the other threads, which entered the region themselves.
-    pub visitors: Spread,
-    /// The largest pool of which a worker is among the helpers.
-    pool_size: u32,
-    pub metrics: Vec<(&'static Name, f64)>,
 }
 
 impl Totals {
@@ -105,6 +78,9 @@ impl Totals {
             later.time = (later.time - earlier.time).max(0.0);
             later.wait = (later.wait - earlier.wait).max(0.0);
             later.visits = later.visits.saturating_sub(earlier.visits);
+            later.visited -= earlier.visited;
+            later.slices.subtract(earlier.slices);
+            later.lengths = Histogram::default();
             for (name, value) in &mut later.metrics {
                 *value -= earlier.metric(name);
             }
@@ -131,6 +107,23 @@ impl Totals {
             }
         }
         self.paths.retain(|number, _| parents.contains(number));
+    }
+
+    /// For a figure of the whole process.
+    pub fn add_metric(&mut self, path: &'static Path, name: &'static Name, value: f64) {
+        let outside = || path.child(Name::outside(), None).unwrap_or(path);
+        if value != 0.0 {
+            let path = if path.is_root() { outside() } else { path };
+            self.at(path).add_metric(name, value);
+        }
+    }
+
+    /// Only a sampled profile can name call sites. In others their figures go to their regions.
+    pub fn fold_call_sites(&mut self) {
+        let sites = self.paths.extract_if(.., |_, at| at.path.name.is_call_site());
+        for (_, site) in Vec::from_iter(sites) {
+            (site.metrics.iter()).for_each(|&(name, value)| self.add_metric(site.path.parent, name, value));
+        }
     }
 
     fn at(&mut self, path: &'static Path) -> &mut PathTotals {
@@ -169,6 +162,13 @@ impl Totals {
             unfinished: node.unfinished.get() as i64,
             shortest: shortest.or(open).map(|ticks| ticks as f64),
             longest: node.longest.get().max(open.unwrap_or(0)) as f64,
+            lengths: node.lengths.get().map(|it| it.read()).unwrap_or_default(),
+            slices: Slices {
+                is_future: node.is_future.get() != 0,
+                count: node.slices.get(),
+                longest: node.longest_slice.get().max(open.filter(|_| node.is_in_slice()).unwrap_or(0)) as f64,
+                between: node.between_slices.get() as i64 as f64,
+            },
             metrics,
             ..PathTotals::new(node.path)
         };
@@ -284,146 +284,6 @@ impl Totals {
                 (at.helpers, at.visitors) =
                     (Spread::of(self.number_in_team, busy), Spread::default());
                 *below.entry(at.path.parent).or_default() += busy;
-            }
-        }
-    }
-}
-
-impl PathTotals {
-    fn new(path: &'static Path) -> Self {
-        Self {
-            path,
-            time: 0.0,
-            variance: 0.0,
-            bias: 0.0,
-            wait: 0.0,
-            visits: 0,
-            untimed_visits: 0,
-            wall: 0.0,
-            visited: 0.0,
-            unfinished: 0,
-            shortest: None,
-            longest: 0.0,
-            helpers: Spread::default(),
-            visitors: Spread::default(),
-            pool_size: 0,
-            metrics: Vec::new(),
-        }
-    }
-
-    /// Adds the `share` of some `ticks` that so many `samples` found.
-    fn add_estimate(&mut self, ticks: f64, share: f64, samples: f64) {
-        let error = margin::standard_error(share, samples);
-        self.time = self.time.max(0.0) + ticks * share;
-        self.variance += (ticks * error).powi(2);
-        self.bias += ticks * (margin::of_share(share, samples) - margin::STANDARD_ERRORS * error);
-    }
-
-    /// The true `time` is within so many ticks in 95 of 100 runs.
-    pub fn margin(&self) -> f64 {
-        margin::STANDARD_ERRORS * self.variance.sqrt() + self.bias
-    }
-
-    pub fn metric(&self, name: &Name) -> f64 {
-        self.metrics
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map_or(0.0, |metric| metric.1)
-    }
-
-    /// Of the timed visits. The bounds matter where a visit ran inside another on the same path.
-    pub fn mean_visit(&self) -> f64 {
-        let timed = self.visits.saturating_sub(self.untimed_visits) as i64 - self.unfinished;
-        let mean = self.visited / timed.max(1) as f64;
-        mean.max(self.shortest.unwrap_or(0.0)).min(self.longest)
-    }
-
-    fn was_entered(&self) -> bool {
-        self.visits > 0 || self.wall > 0.0
-    }
-
-    /// The threads whose busy time says how well the region ran in parallel. A caller that hands
-    /// out work is not one of them. Those of a pool that got no job are, if `with_idle`.
-    pub fn workers(&self, with_idle: bool) -> Spread {
-        match self.helpers {
-            Spread { ranks: 0, .. } => self.visitors,
-            busy if with_idle && busy.ranks < self.pool_size => Spread {
-                min: 0.0,
-                ranks: self.pool_size,
-                ..busy
-            },
-            busy => busy,
-        }
-    }
-
-    /// Adds another region's figures, taking it that the same threads ran the two in turn.
-    pub fn append(&mut self, other: &PathTotals) {
-        let in_turn = |ours: Spread, theirs: Spread| Spread {
-            ranks: ours.ranks.max(theirs.ranks),
-            min: ours.min + theirs.min,
-            max: ours.max + theirs.max,
-            sum: ours.sum + theirs.sum,
-            ..ours
-        };
-        let (wall, workers) = (
-            self.wall + other.wall,
-            in_turn(self.workers(false), other.workers(false)),
-        );
-        self.merge(other);
-        (self.wall, self.helpers) = (wall, workers);
-    }
-
-    fn subtract(&mut self, part: &PathTotals) {
-        for (ours, theirs) in [
-            (&mut self.time, part.time),
-            (&mut self.wait, part.wait),
-            (&mut self.wall, part.wall),
-            (&mut self.visited, part.visited),
-        ] {
-            *ours = (*ours - theirs).max(0.0);
-        }
-        self.unfinished -= part.unfinished;
-        self.visits = self.visits.saturating_sub(part.visits);
-        self.untimed_visits = self.untimed_visits.saturating_sub(part.untimed_visits);
-        for (ours, theirs) in [
-            (&mut self.helpers, part.helpers),
-            (&mut self.visitors, part.visitors),
-        ] {
-            ours.sum = (ours.sum - theirs.sum).max(0.0);
-            if ours.ranks == 1 {
-                *ours = Spread::of(0, ours.sum);
-            }
-        }
-        for (name, value) in &mut self.metrics {
-            if matches!(name.merge(), Merge::Sum) {
-                *value -= part.metric(name);
-            }
-        }
-    }
-
-    fn merge(&mut self, other: &PathTotals) {
-        self.time += other.time;
-        self.variance += other.variance;
-        self.bias += other.bias;
-        self.wait += other.wait;
-        self.visited += other.visited;
-        self.unfinished += other.unfinished;
-        self.visits += other.visits;
-        self.untimed_visits += other.untimed_visits;
-        self.wall = self.wall.max(other.wall);
-        self.shortest = self
-            .shortest
-            .into_iter()
-            .chain(other.shortest)
-            .reduce(f64::min);
-        self.longest = self.longest.max(other.longest);
-        self.helpers.merge(other.helpers);
-        self.visitors.merge(other.visitors);
-        self.pool_size = self.pool_size.max(other.pool_size);
-        for &(name, value) in &other.metrics {
-            match self.metrics.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, ours)) => *ours = name.merge().apply(*ours, value),
-                None => self.metrics.push((name, value)),
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The outputs of one of a run's profiles, and the snapshot that stands in until they are written.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use caliper_data::error::{Error, error};
 use caliper_data::profile::Data;
@@ -67,6 +67,11 @@ impl Delivery {
             })
         };
         wanted.into_iter().filter_map(new).collect()
+    }
+
+    /// The folder in which that of the snapshots lies.
+    pub fn beside_snapshots(&self) -> &Path {
+        self.snapshot.folders.parent()
     }
 
     /// Returns the snapshot's folder.

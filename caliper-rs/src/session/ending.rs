@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use caliper_data::profile::{Header, key};
+use caliper_data::profile::{Header, SNAPSHOT_NOTE, key};
 
 use crate::os::job::Job;
 use crate::os::process;
@@ -84,11 +84,7 @@ pub fn note_ending(header: &mut Header, ending: Option<Ending>, job: &Job) {
             format!("{who} panicked; this is its profile up to then"),
             true,
         ),
-        None => (
-            "this is a snapshot of a run that had not ended; open regions count up to then"
-                .to_owned(),
-            true,
-        ),
+        None => (SNAPSHOT_NOTE.to_owned(), true),
     };
     header.note(&note);
     if is_partial {

@@ -20,6 +20,7 @@ mod pace;
 pub mod profile;
 mod run;
 mod snapshot;
+pub mod stretch;
 pub mod whole_process;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ use caliper_data::profile::Data;
 #[cfg(feature = "tracing")]
 use crate::collectors::spans;
 use crate::config::Config;
+use crate::os::reentry::while_inside;
 use crate::recorder::registry;
 use crate::session::profile::Profile;
 use run::Run;
@@ -75,8 +77,10 @@ impl Session {
         let text = config.to_string();
         let run = config.plan.map(|plan| Run::start(plan, text)).transpose()?;
         if let Some(run) = &run {
-            exits::watch(run);
-            fork::watch();
+            while_inside(|| {
+                exits::watch(run);
+                fork::watch();
+            });
             #[cfg(feature = "tracing")]
             spans::restart();
         }

@@ -1,10 +1,14 @@
 //! The read-only view of a profile that programs get.
 
 use std::fmt;
+use std::path::Path;
 
+use caliper_data::error::{Error, error};
 use caliper_data::profile::{Data, Summary, column};
 use caliper_data::report;
 use caliper_data::value::Value;
+
+use super::snapshot::write_file;
 
 /// The hidden first line of an example that needs a profile of `main` and `main/solve`.
 macro_rules! example_profile {
@@ -92,6 +96,20 @@ impl Profile {
     /// ```
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         self.data.header.notes.iter().map(String::as_str)
+    }
+
+    /// Writes it as JSON, for `cali` and Hatchet.
+    ///
+    /// ```
+    #[doc = example_profile!()]
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let folder = folder.path();
+    /// profile.save(folder.join("run.json"))?;
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
+        let file = file.as_ref();
+        write_file(file, &self.data).map_err(|cause| error(format!("cannot write {}: {cause}", file.display())))
     }
 }
 

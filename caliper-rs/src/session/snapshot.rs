@@ -3,8 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use caliper_data::format::{self, Columns, Format, WholeFile};
-use caliper_data::profile::{Data, Part};
+use caliper_data::format::{Columns, Format, WholeFile, Writer};
+use caliper_data::profile::Data;
 
 use crate::os::job::Job;
 use crate::os::stderr;
@@ -76,7 +76,7 @@ impl Snapshot {
     }
 
     /// Returns the folder.
-    pub fn write(&mut self, mut data: Data, job: &Job) -> Option<PathBuf> {
+    pub fn write(&mut self, data: Data, job: &Job) -> Option<PathBuf> {
         // An earlier session or program of the same job may have left its only copy there.
         let file = |number| {
             let kind = if number == 1 {
@@ -90,7 +90,6 @@ impl Snapshot {
         let ours = self.written.clone().filter(|_| self.job == job.id);
         let path = ours.or_else(|| (1_u64..).map(file).find(|path| !path.exists()))?;
         let folder = path.parent()?.to_owned();
-        data.lanes.retain(|lane| lane.part == Part::Whole);
         if let Err(cause) = write_file(&path, &data) {
             if !std::mem::replace(&mut self.has_complained, true) {
                 stderr::tell(format!(
@@ -117,8 +116,9 @@ impl Snapshot {
     }
 }
 
-fn write_file(path: &Path, data: &Data) -> io::Result<()> {
-    let mut file = WholeFile::create(path)?;
-    format::write(&mut file, data, Format::JsonSplit, Columns::Ours)?;
-    file.commit()
+/// With its whole ranks only.
+pub fn write_file(path: &Path, data: &Data) -> io::Result<()> {
+    let mut file = Writer::new(WholeFile::create(path)?, &data.header, Format::JsonSplit, Columns::Ours)?;
+    data.ranks().try_for_each(|lane| file.lane(lane))?;
+    file.finish(&data.header)?.commit()
 }

@@ -9,4 +9,6 @@ mod openmp;
 mod openmp_tasks;
 mod processes;
 mod python;
+mod resources;
 mod unwinding;
+mod watch;

@@ -11,8 +11,9 @@ type Names = Vec<String>;
 /// For each folder, which of its modules uses which.
 type Uses = BTreeMap<Names, BTreeSet<(String, String)>>;
 
-const CRATES: [&str; 6] = [
+const CRATES: [&str; 7] = [
     "caliper-c",
+    "caliper-hooks",
     "caliper-macros",
     "caliper-data",
     "caliper-rs",

@@ -30,11 +30,15 @@ pub fn preload(command: &mut Command, words: &[OsString], config: &str) -> Resul
     }
     // Another C library would refuse to start with ours.
     let is_foreign = matches!(program, Some((_, Program::Closed(launch::Closed::Foreign))));
-    if is_foreign || library::BYTES.is_empty() || !cfg!(target_arch = "x86_64") {
+    if is_foreign || library::RECORDER.bytes().is_empty() || !cfg!(target_arch = "x86_64") {
         return Ok(());
     }
-    let library = library::unpack()?;
-    put_first(command, "LD_PRELOAD", library.as_os_str());
+    let library = library::RECORDER.unpack()?;
+    let mut libraries = OsString::from(&library);
+    if caliper::__private::needs_hooks(&config.parse()?) {
+        libraries = [library::HOOKS.unpack()?.into(), libraries].join(OsStr::new(":"));
+    }
+    put_first(command, "LD_PRELOAD", &libraries);
     // Kokkos takes one tool, so the user's own stays.
     if KOKKOS_VARIABLES
         .iter()

@@ -38,6 +38,7 @@ use traces::Traces;
   cali record -- ./solver input.dat
   cali record -o run.json -- python simulate.py
   mpirun -np 8 cali record -o run.json -- ./solver
+  cali record --heap --io --locks -- ./solver
   cali record --sample --threads 8 -- mpirun -np 4 ./solver
   cali record --trace -- mpirun -np 25 --hostfile hosts ./ring
   cali record --trace -o run --config 'exclude_regions(tiny),trace.limit=5GB' -- srun ./solver")]
@@ -51,6 +52,15 @@ pub struct Args {
     /// Samples a second, as the option sample.frequency
     #[arg(long, value_name = "HZ", conflicts_with = "trace")]
     frequency: Option<u32>,
+    /// Record who allocates memory, and who holds it at the peak and at the end
+    #[arg(long, conflicts_with = "trace")]
+    heap: bool,
+    /// Record the bytes, calls and time of reading and writing, by region and by file
+    #[arg(long, conflicts_with = "trace")]
+    io: bool,
+    /// Record the time that threads sleep, and the locks that they wait for
+    #[arg(long, conflicts_with = "trace")]
+    locks: bool,
     /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
@@ -252,6 +262,8 @@ impl Args {
         // The last trace counts, and snapshots lie beside the first file.
         let mut items = Vec::from_iter(users);
         items.insert(if self.trace { items.len() } else { 0 }, ours);
+        let flags = [("heap", self.heap), ("io", self.io), ("locks", self.locks)];
+        items.extend(flags.iter().filter(|(_, is_on)| *is_on).map(|(option, _)| option));
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
         let config = config.and_then(|_| Config::new().with(&items.join(",")));
         let config = config.context("--config or CALI_CONFIG")?;

@@ -8,6 +8,7 @@ use caliper_analysis::paths::largest_first;
 use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::sampled::Sampled;
 use caliper_analysis::summary::RunSummary;
+use caliper_data::profile::status::Memory;
 use caliper_data::profile::{Lane, Loop, column};
 use caliper_data::text::printable;
 use caliper_data::unit::Unit;
@@ -52,6 +53,9 @@ struct TreeNode {
     entered: u32,
     estimated: bool,
     visits: Option<f64>,
+    /// With `region.stats`: seconds with their visits on all ranks, shortest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    lengths: Vec<(f32, u64)>,
 }
 
 /// A column that can give a flame graph its widths, with each node's mean over ranks.
@@ -70,6 +74,8 @@ struct Rank {
     seconds: Split,
     /// Receiver, messages and bytes.
     sent: Vec<(u32, u64, u64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory: Option<Memory>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +108,7 @@ impl Run {
                 .iter()
                 .map(|sent| (sent.to, sent.messages, sent.bytes))
                 .collect(),
+            memory: lane.status.as_ref().and_then(|it| it.memory.clone()),
         };
         let samples =
             Sampled::of(profile).map(|run| Samples::new(&run, sources, &mut traced.notes));
@@ -150,6 +157,7 @@ fn nodes(profile: &Profile) -> Vec<TreeNode> {
         visits: visits
             .as_ref()
             .and_then(|visits| profile.mean_if_known(path, visits)),
+        lengths: (profile.header().visits.get(&path).into_iter().flat_map(|it| it.lengths())).map(|(seconds, visits)| (seconds as f32, visits)).collect(),
     };
     profile.paths().map(node).collect()
 }

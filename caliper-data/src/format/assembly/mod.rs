@@ -71,7 +71,7 @@ impl Assembly {
             details: outline.details,
             ..Self::default()
         };
-        assembly.header.tree = assembly.details.tree(&outline.tree)?;
+        (assembly.header.tree, assembly.header.visits) = assembly.details.tree(&outline.tree)?;
         assembly.header.activity = assembly.details.take_activity()?;
         assembly.paths = assembly.header.tree.merge(&outline.tree);
         if !assembly.details.states_kinds() {
@@ -97,6 +97,7 @@ impl Assembly {
         self.header.notes = std::mem::take(&mut self.details.notes);
         self.header.loops = std::mem::take(&mut self.details.loops);
         self.header.cores = std::mem::take(&mut self.details.cores);
+        self.header.files = std::mem::take(&mut self.details.files);
         for (key, value) in metadata {
             match key.as_str() {
                 names::VERSION | names::DETAILS => {}
@@ -257,7 +258,7 @@ impl Assembly {
     pub fn finish(mut self) -> Result<Data, String> {
         self.add_idle_ranks()?;
         self.lanes.sort_by_key(|lane| lane.rank);
-        self.details.deliver_messages(&mut self.lanes);
+        self.details.deliver(&mut self.lanes);
         self.convert_units();
         let mut measured: Vec<usize> = self.routes.iter().map(|route| route.column).collect();
         if self.is_summary() {

@@ -1,24 +1,24 @@
-//! What we keep for each open span. The registry's extensions cost a lock and an allocation, so
+//! The layer's open spans. The registry's extensions cost a lock and an allocation, so
 //! a span takes a slot of a fixed table, and uses them only when its slot is taken.
 
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use tracing::Subscriber;
 use tracing::span::Id;
 use tracing_subscriber::layer::Context;
+use tracing_subscriber::registry::LookupSpan;
 
-use super::Registry;
-use crate::recorder::intern::Path;
-use crate::recorder::{Link, LiveNode, Recorder};
+use super::span::{Span, Start};
 
 const SLOT_BITS: u32 = 11;
 /// The registry keeps a reuse count above these bits. Without it, a thread's spans keep to a few
 /// slots that stay in its cache. Any other numbering works too, if slower.
 const PLACE_BITS: u32 = 51;
 
-/// What a free slot points to.
-static NOWHERE: LazyLock<&'static LiveNode> = LazyLock::new(|| Recorder::new(false).record.root);
+pub trait Registry: Subscriber + for<'lookup> LookupSpan<'lookup> {}
+
+impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> Registry for S {}
 
 pub struct Spans {
     slots: Box<[Slot]>,
@@ -31,16 +31,6 @@ struct Slot {
     /// 0 if free.
     id: AtomicU64,
     span: Span,
-}
-
-pub struct Span {
-    /// On the thread that made the span.
-    node: Link<LiveNode>,
-    is_region: AtomicBool,
-    first_entry: AtomicU64,
-    /// The last on that thread, which needs no locked instruction.
-    makers_exit: AtomicU64,
-    others_exit: AtomicU64,
 }
 
 impl Default for Spans {
@@ -63,8 +53,7 @@ impl Spans {
         &self,
         id: &Id,
         context: &Context<'_, impl Registry>,
-        node: &'static LiveNode,
-        is_region: bool,
+        start: Start,
     ) {
         let slot = self.slot(id);
         if slot
@@ -72,11 +61,11 @@ impl Spans {
             .compare_exchange(0, id.into_u64(), Acquire, Relaxed)
             .is_ok()
         {
-            slot.span.reset(node, is_region);
+            slot.span.reset(start);
         } else if let Some(entry) = context.span(id) {
             self.has_overflowed.store(true, Relaxed);
             let span = Span::new();
-            span.reset(node, is_region);
+            span.reset(start);
             entry.extensions_mut().replace(span);
         }
     }
@@ -104,82 +93,18 @@ impl Spans {
         Some(work(span))
     }
 
-    /// The node and the ticks of the span's visit, if it is a region.
     #[inline]
-    pub(super) fn remove(
-        &self,
-        id: &Id,
-        context: &Context<'_, impl Registry>,
-    ) -> Option<(&'static LiveNode, u64)> {
-        let visit = self.with(id, context, |span| {
-            span.is_region().then(|| (span.node(), span.ticks()))
-        });
+    pub(super) fn close(&self, id: &Id, context: &Context<'_, impl Registry>) {
+        self.with(id, context, Span::finish);
         let slot = self.slot(id);
         if slot.id.load(Relaxed) == id.into_u64() {
             slot.id.store(0, Release);
         }
-        visit.flatten()
     }
 
     #[inline]
     fn slot(&self, id: &Id) -> &Slot {
         let place = id.into_u64() << (u64::BITS - PLACE_BITS) >> (u64::BITS - PLACE_BITS);
         &self.slots[(place.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize]
-    }
-}
-
-impl Span {
-    fn new() -> Self {
-        Self {
-            node: Link::new(*NOWHERE),
-            is_region: AtomicBool::new(false),
-            first_entry: AtomicU64::new(u64::MAX),
-            makers_exit: AtomicU64::new(0),
-            others_exit: AtomicU64::new(0),
-        }
-    }
-
-    #[inline]
-    fn reset(&self, node: &'static LiveNode, is_region: bool) {
-        self.node.set(node);
-        self.is_region.store(is_region, Relaxed);
-        self.first_entry.store(u64::MAX, Relaxed);
-        self.makers_exit.store(0, Relaxed);
-        self.others_exit.store(0, Relaxed);
-    }
-
-    #[inline]
-    pub fn node(&self) -> &'static LiveNode {
-        self.node.get()
-    }
-
-    pub fn path(&self) -> &'static Path {
-        self.node().path
-    }
-
-    #[inline]
-    pub fn is_region(&self) -> bool {
-        self.is_region.load(Relaxed)
-    }
-
-    /// The span was entered from `entry` to `exit` on this thread.
-    #[inline]
-    pub fn add_slice(&self, entry: u64, exit: u64, recorder: &Recorder) {
-        // Of two threads that leave at the same moment, the one that entered later may win.
-        if entry < self.first_entry.load(Relaxed) {
-            self.first_entry.store(entry, Relaxed);
-        }
-        if recorder.owns(self.node()) {
-            self.makers_exit.store(exit, Relaxed);
-        } else {
-            self.others_exit.fetch_max(exit, Relaxed);
-        }
-    }
-
-    /// From the first entry to the last exit, or 0 if it was never entered.
-    #[inline]
-    fn ticks(&self) -> u64 {
-        let exit = (self.makers_exit.load(Relaxed)).max(self.others_exit.load(Relaxed));
-        exit.saturating_sub(self.first_entry.load(Relaxed))
     }
 }

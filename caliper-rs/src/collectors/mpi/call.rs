@@ -81,9 +81,7 @@ impl Call {
         let _inside = Inside::new();
         for (column, bytes) in [(&BYTES_SENT, sent), (&BYTES_RECEIVED, received)] {
             if bytes > 0 {
-                frame_id
-                    .node()
-                    .update_metric(column, |sum| sum + bytes as f64);
+                (frame_id.node().metric(column)).update(|sum| sum + bytes as f64);
             }
         }
     }

@@ -54,7 +54,7 @@ impl Sampler {
 
     pub fn stop(&self) {}
 
-    pub fn has_raw_file(&self) -> bool {
+    pub fn beside_raw_files(&self) -> Option<&std::path::Path> {
         match *self {}
     }
 

@@ -132,8 +132,9 @@ impl Sampler {
         log
     }
 
-    pub fn has_raw_file(&self) -> bool {
-        self.raw_file.is_some()
+    /// The folder in which that of the raw samples lies.
+    pub fn beside_raw_files(&self) -> Option<&std::path::Path> {
+        self.raw_file.as_ref()?.path.parent()?.parent()
     }
 
     pub fn write_raw_file(&self, header: Header, figures: Figures) -> Result<(), Error> {

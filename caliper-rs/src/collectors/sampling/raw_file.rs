@@ -20,7 +20,7 @@ use crate::os::marks::mark;
 const DEFAULT_FOLDER: &str = "cali.samples";
 
 pub struct RawFile {
-    path: PathBuf,
+    pub path: PathBuf,
     lineage: Vec<u32>,
 }
 

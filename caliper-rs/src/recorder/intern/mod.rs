@@ -5,10 +5,12 @@ mod construct;
 mod name;
 mod path;
 mod table;
+mod tallies;
 
 pub use construct::Labelled;
 pub use name::{Name, clip};
 pub use path::{Origin, Path};
+pub use tallies::{Tallies, Tally};
 
 #[cfg(any(
     test,

@@ -3,12 +3,16 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use caliper_data::openmp::{Construct, Directive};
 use caliper_data::profile::column::{self, Merge};
 use caliper_data::profile::{Function, Kind};
+use caliper_data::samples::regions;
 
 use super::construct::Labelled;
 use super::table::Table;
 use crate::recorder::notes;
 
 const MAX_NAMES: usize = 10_000;
+const MAX_CALLED: usize = 50_000;
+/// Keeps the numbers of those names apart from the regions'.
+const FIRST_CALLED: u32 = 1 << 30;
 const MAX_METRICS: usize = 100;
 const MAX_NAME_BYTES: usize = 1_000;
 
@@ -29,6 +33,8 @@ pub struct Name {
 }
 
 static REGIONS: Table<&'static str, Name> = Table::new(MAX_NAMES);
+/// By the number of the plain name, and the hash of the callers.
+static CALLED: Table<(u32, u64), Name> = Table::new(MAX_CALLED);
 static METRICS: Table<&'static str, Name> = Table::new(MAX_METRICS);
 
 const fn marker(text: &'static str, number: u32) -> Name {
@@ -49,9 +55,12 @@ static DEEPER: Name = marker("<deeper regions>", 2);
 static OTHER: Name = marker("<other regions>", 3);
 static RAYON: Name = marker(caliper_data::profile::RAYON, 4);
 static OUTSIDE: Name = marker("<outside regions>", 5);
+static CALL_SITE: Name = marker(regions::CALL_SITE, 6);
+static LOCK_SITE: Name = marker(regions::LOCK_SITE, 7);
 
 pub(super) fn start_session() {
     REGIONS.start_session();
+    CALLED.start_session();
     METRICS.start_session();
 }
 
@@ -79,6 +88,15 @@ impl Name {
     /// Takes metrics that were counted with no region open.
     pub fn outside() -> &'static Name {
         &OUTSIDE
+    }
+
+    /// With callers, the place of a call that is no region.
+    pub fn call_site(is_lock: bool) -> &'static Name {
+        if is_lock { &LOCK_SITE } else { &CALL_SITE }
+    }
+
+    pub fn is_call_site(&self) -> bool {
+        [CALL_SITE.text, LOCK_SITE.text].contains(&self.text) && (self.is_marker || !self.callers.is_empty())
     }
 
     /// How the values of a metric with this name combine. A user's always add up.
@@ -132,19 +150,17 @@ impl Name {
     /// This name as entered from one stack. Past the cap on names it stays as it is.
     pub fn called_from(&'static self, callers: &[u64]) -> &'static Name {
         let hash = foldhash::quality::FixedState::default().hash_one(callers);
-        let key = format!("\0{} {hash}", self.number);
+        let key = (self.number, hash);
         let make = |number| {
-            let callers = &*callers.to_vec().leak();
-            (
-                &*key.clone().leak(),
-                Name {
-                    number,
-                    callers,
-                    ..*self
-                },
-            )
+            let name = Name {
+                number: FIRST_CALLED + number,
+                is_marker: false,
+                callers: callers.to_vec().leak(),
+                ..*self
+            };
+            (key, name)
         };
-        REGIONS.within_cap(key.as_str(), make).unwrap_or(self)
+        CALLED.within_cap(&key, make).unwrap_or(self)
     }
 
     /// No cap applies, as for any place in the program's code.

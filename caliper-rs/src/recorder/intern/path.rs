@@ -5,6 +5,7 @@ use caliper_data::profile::Source;
 
 use super::Name;
 use super::table::Table;
+use super::tallies::Tallies;
 use crate::recorder::notes::{self, Kind};
 
 const MAX_PATHS: usize = 100_000;
@@ -35,6 +36,7 @@ pub struct Path {
     depth: u32,
     /// The first annotation that led here.
     pub origin: Option<Origin>,
+    pub tallies: Tallies,
 }
 
 static PATHS: Table<(&'static Path, &'static Name), Path> = Table::new(MAX_PATHS);
@@ -44,10 +46,12 @@ static ROOT: Path = Path {
     number: 0,
     depth: 0,
     origin: None,
+    tallies: Tallies::new(),
 };
 
 pub(super) fn start_session() {
     PATHS.start_session();
+    Path::all().for_each(|path| path.tallies.clear());
 }
 
 impl Path {
@@ -60,6 +64,11 @@ impl Path {
     #[inline]
     pub fn is_root(&self) -> bool {
         self == &ROOT
+    }
+
+    /// With the root.
+    pub fn all() -> impl Iterator<Item = &'static Path> {
+        std::iter::once(&ROOT).chain(PATHS.all_if_more_than(0))
     }
 
     /// The paths whose numbers are higher, in order.
@@ -147,6 +156,7 @@ impl Path {
             number: number + 1,
             depth: self.depth + 1,
             origin,
+            tallies: Tallies::new(),
         };
         ((self, name), path)
     }

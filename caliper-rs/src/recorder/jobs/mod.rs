@@ -91,6 +91,15 @@ impl Jobs {
         }
     }
 
+    /// If the thread is in the job whose owner was last found to be at `path`, the tick until which
+    /// that holds.
+    #[inline(always)]
+    pub fn same_job_until(&mut self, site: u32, path: &'static Path) -> Option<u64> {
+        let (addresses, then, owner) = self.latest?;
+        let found = self.walker.own_job(site, self.thread.stack());
+        (self.innermost(found)?.addresses == addresses && owner?.path == path).then_some(then + FRESH_TICKS)
+    }
+
     #[inline(never)]
     fn owner(&mut self, mut addresses: [u64; 2], session: u64) -> Option<Owner> {
         for _ in 0..MAX_OWNERS {

@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use crate::recorder::intern::{Labelled, Name, Path};
 use crate::recorder::{PathTotals, Totals};
 
+const ASYNC: [&str; 4] = [column::POLLS, column::LONGEST_POLL, column::RUNNING, column::AWAITING];
+
 /// Where each path and metric goes in a lane.
 pub struct Layout {
     pub header: Header,
@@ -51,6 +53,10 @@ impl Layout {
         {
             header.columns.push(column::BUSIEST.to_owned());
         }
+        if all.paths.values().any(|at| at.running_and_awaiting().is_some()) {
+            header.columns.extend(ASYNC.map(str::to_owned));
+        }
+        let ours = header.columns.len();
         for totals in all.paths.values().filter(|at| !at.path.is_root()) {
             let (path, function) = (totals.path, totals.path.name.function);
             let index = header
@@ -62,10 +68,14 @@ impl Layout {
             }
             header.tree.set_kind(index, path.name.kind);
             paths.insert(path, index);
+            if !totals.lengths.is_empty() {
+                let visits = header.visits.entry(index).or_default();
+                visits.merge(&totals.lengths.in_seconds(seconds_per_tick));
+            }
             for &(name, _) in &totals.metrics {
                 metrics
                     .entry(name)
-                    .or_insert_with(|| add_column(&mut header, name));
+                    .or_insert_with(|| add_column(&mut header, name, ours));
             }
         }
         Self {
@@ -86,6 +96,9 @@ impl Layout {
         let errors =
             (self.header.column(column::TIME_ERROR)).zip(self.header.column(column::TIME_MARGIN));
         let busiest = self.header.column(column::BUSIEST);
+        let has_async = self.header.column(column::RUNNING).is_some();
+        let of_async = ASYNC.map(|name| self.header.column(name).filter(|_| has_async));
+        let percentiles = column::PERCENTILES.map(|(name, share)| (self.header.column(name), share));
         for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
             row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at, is_whole));
@@ -96,6 +109,19 @@ impl Layout {
             if let Some(busiest) = busiest {
                 row[busiest] = at.workers(false).max_rank.into();
             }
+            if let Some(ticks) = at.running_and_awaiting() {
+                let [longest, running, awaiting] = [at.slices.longest, ticks[0], ticks[1]].map(|it| it * self.seconds_per_tick);
+                for (column, value) in of_async.iter().zip([at.slices.count as f64, longest, running, awaiting]) {
+                    column.inspect(|&column| row[column] = value);
+                }
+            }
+            let lengths = at.lengths.in_seconds(self.seconds_per_tick);
+            for (column, share) in percentiles {
+                if let Some((column, seconds)) = column.zip(lengths.percentile(share)) {
+                    let [least, most] = [at.shortest.unwrap_or(0.0), at.longest].map(|it| it * self.seconds_per_tick);
+                    row[column] = seconds.max(least).min(most);
+                }
+            }
             for (name, value) in &at.metrics {
                 if let Some(&column) = self.metrics.get(name) {
                     row[column] = *value;
@@ -104,7 +130,8 @@ impl Layout {
         }
         for (at, name) in self.header.columns.iter().enumerate() {
             // The recorder knows the other standard columns for whole subtrees already.
-            let is_per_path = name == column::INCLUSIVE || at >= column::ALWAYS.len();
+            let is_per_path = name == column::INCLUSIVE
+                || (at >= column::ALWAYS.len() && !ASYNC.contains(&name.as_str()));
             let column = column::of(name);
             if let Some(merge) = column
                 .over_paths
@@ -159,14 +186,16 @@ impl Layout {
 }
 
 /// So is the name that a taken one is changed to, or two metrics could get one column.
-fn is_taken(name: &str) -> bool {
+fn is_taken(name: &str, ours: &[String]) -> bool {
     let name = name.trim_start_matches("user.");
-    column::is_built_in(name) || format::is_taken_column(name) || column::of(name).is_inclusive
+    let is_free = column::is_lent(name) && !ours.iter().any(|it| it == name);
+    (column::is_built_in(name) && !is_free) || format::is_taken_column(name) || column::of(name).is_inclusive
 }
 
-fn add_column(header: &mut Header, metric: &Name) -> usize {
+/// The header's first columns are `ours`.
+fn add_column(header: &mut Header, metric: &Name, ours: usize) -> usize {
     let name = match metric.text {
-        text if !metric.is_marker && is_taken(text) => {
+        text if !metric.is_marker && is_taken(text, &header.columns[..ours]) => {
             format!(
                 "user.{}",
                 text.replace("(inc)", "inc")

@@ -6,12 +6,16 @@ mod window;
 
 pub use window::Window;
 
+use caliper_data::profile::status::{Place, Status};
 use caliper_data::profile::{Block, Data, Header, Loop, Part, Spread, Traffic, column, key};
 use caliper_data::samples::figures::{Figures, ThreadFigures};
 
 use crate::annotate::iteration::{self, LoopLog};
+use crate::collectors::calls::{self, Watched};
+use crate::collectors::heap::Course;
 use crate::collectors::traffic;
 use crate::config::{Plan, table};
+use crate::os::clock;
 use crate::recorder::intern::Path;
 use crate::recorder::registry::{self, Reading};
 use crate::recorder::{Totals, notes};
@@ -25,13 +29,18 @@ pub struct Collected {
     pub loops: Vec<LoopLog>,
     sent: Vec<Traffic>,
     in_constructs: Vec<ThreadFigures>,
+    status: Status,
+    /// That of the status's place.
+    open: &'static Path,
+    /// Those that hold for a sampled profile too.
+    notes: Vec<String>,
     seconds_per_tick: f64,
     /// Metadata and notes, and the columns that the configuration promises.
     pub header: Header,
 }
 
 impl Collected {
-    pub fn now(plan: &Plan, window: Option<&Window>, seconds_per_tick: f64) -> Self {
+    pub fn now(plan: &Plan, watched: Watched, window: Option<&Window>, seconds_per_tick: f64) -> Self {
         let mut reading = window.map_or_else(registry::read, Window::read);
         if plan.options.is_on(table::MAIN_THREAD_ONLY) {
             reading.threads.retain(|totals| totals.thread == 0);
@@ -48,13 +57,16 @@ impl Collected {
         }
         collected.loops = iteration::logged();
         collected.sent = traffic::read();
+        (collected.status, collected.open) = status(seconds_per_tick);
+        collected.status.memory = watched.has_heap().then(Course::read).flatten();
+        collected.header.files = watched.has_io().then(calls::files).unwrap_or_default();
+        let of_heap = watched.add_to(&mut collected.all);
         collected
             .header
             .columns
-            .extend(promised_columns(plan).map(str::to_owned));
-        notes::all()
-            .iter()
-            .for_each(|note| collected.header.note(note));
+            .extend(promised_columns(plan).chain(watched.columns()).map(str::to_owned));
+        collected.notes = notes::all().into_iter().chain(of_heap).collect();
+        (collected.notes.iter()).for_each(|note| collected.header.note(note));
         #[cfg(feature = "tracing")]
         crate::collectors::spans::note().inspect(|note| collected.header.note(note));
         collected.explain_threads(plan);
@@ -80,6 +92,9 @@ impl Collected {
             loops: Vec::new(),
             sent: Vec::new(),
             in_constructs: Vec::new(),
+            status: Status::default(),
+            open: Path::root(),
+            notes: Vec::new(),
             seconds_per_tick,
             header,
         }
@@ -90,9 +105,15 @@ impl Collected {
     }
 
     pub fn data(&self, rank: u32) -> Data {
-        let layout = Layout::new(self.header.clone(), &self.all, self.seconds_per_tick);
-        let mut lanes = vec![layout.lane(rank, Part::Whole, &self.all)];
+        let mut all = self.all.clone();
+        all.fold_call_sites();
+        let layout = Layout::new(self.header.clone(), &all, self.seconds_per_tick);
+        let mut lanes = vec![layout.lane(rank, Part::Whole, &all)];
         lanes[0].sent.clone_from(&self.sent);
+        let status = lanes[0].status.insert(Box::new(self.status.clone()));
+        if let Some((place, &path)) = status.place.as_mut().zip(layout.paths.get(self.open)) {
+            place.names = layout.header.tree.names(path).into_iter().map(str::to_owned).collect();
+        }
         let threads = (0..).zip(&self.threads);
         lanes.extend(
             threads.map(|(number, totals)| layout.lane(rank, Part::Thread(number), totals)),
@@ -138,7 +159,10 @@ impl Collected {
             rows: layout.paths.iter().map(row).collect(),
             columns: layout.header.columns,
             sent: self.sent.clone(),
-            notes: notes::all(),
+            notes: self.notes.clone(),
+            files: self.header.files.clone(),
+            status: self.status.clone(),
+            open: self.open.number,
             threads: self.in_constructs.clone(),
         }
     }
@@ -155,6 +179,30 @@ impl Collected {
             blocks: blocks.collect(),
         }
     }
+}
+
+/// Of the thread that started the session, with its path. The place gets its names later.
+fn status(seconds_per_tick: f64) -> (Status, &'static Path) {
+    let main = registry::with_running(|all| all.iter().find(|it| it.number == 0).map(|it| it.record));
+    let Some(record) = main else {
+        return (Status::default(), Path::root());
+    };
+    let mut node = record.position.get();
+    if node.path.is_wait() {
+        node = node.outer.get();
+    }
+    let ticks = node.entered().map_or(0, |start| clock::now().saturating_sub(start));
+    let place = Place {
+        names: Vec::new(),
+        is_mpi_call: node.path.name.is_mpi_call(),
+        seconds: ticks as f64 * seconds_per_tick,
+    };
+    let status = Status {
+        place: (!node.path.is_root()).then_some(place),
+        iteration: iteration::last_begun(record),
+        memory: None,
+    };
+    (status, node.path)
 }
 
 /// `None` for a thread that met no construct of OpenMP.
@@ -190,7 +238,6 @@ fn promised_columns(plan: &Plan) -> impl Iterator<Item = &'static str> {
             column::CONTEXT_SWITCHES,
         ),
     ];
-    columns
-        .into_iter()
-        .filter_map(|(is_on, name)| is_on.then_some(name))
+    let percentiles = column::PERCENTILES.map(|(name, _)| (plan.keeps_lengths, name));
+    (columns.into_iter().chain(percentiles)).filter_map(|(is_on, name)| is_on.then_some(name))
 }

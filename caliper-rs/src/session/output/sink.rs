@@ -111,7 +111,12 @@ impl<'a> Sink<'a> {
             work,
             turn: _turn,
         } = self;
-        let style = target.options.report_style();
+        let mut style = target.options.report_style();
+        style.line_width = match target.place {
+            Place::Stdout => stderr::columns(io::stdout()),
+            Place::Stderr => stderr::columns(io::stderr()),
+            Place::File { .. } => None,
+        };
         let open = || Destination::open(target, &path);
         let print = |text: String| {
             let mut destination = open()?;
@@ -177,11 +182,16 @@ impl Rows {
         style: Columns,
     ) -> io::Result<Self> {
         let is_difference = matches!(parts.first(), Some(Part::Iterations { .. }));
+        // A user's metric may have such a name, in a profile that lacks the others of its kind.
+        let has_all = |kind: &[&str]| kind.iter().all(|name| header.column(name).is_some());
+        let kinds = [&column::HEAP[..], &column::IO, &column::LOCKS];
+        let is_of_process = |name: &str| kinds.iter().any(|it| it.contains(&name) && has_all(it));
         let kept = header
             .columns
             .iter()
             .enumerate()
-            .filter(|(_, name)| !is_difference || column::of(name).accumulates());
+            .filter(|(_, name)| !is_difference || column::of(name).accumulates())
+            .filter(|(_, name)| parts[..] == [Part::Whole] || !is_of_process(name));
         let (columns, names) = kept
             .map(|(position, name)| (position, name.clone()))
             .unzip();

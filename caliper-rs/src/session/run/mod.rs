@@ -15,6 +15,7 @@ use super::background::Background;
 use super::delivery::{Delivery, Subject};
 use super::ending::{Ending, note_ending};
 use super::facts;
+use crate::collectors::calls::Watched;
 use crate::collectors::cores::CoreWatch;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::Trace;
@@ -22,7 +23,7 @@ use crate::config::Plan;
 use crate::os::clock::Moment;
 use crate::os::fork_gate;
 use crate::os::job::Job;
-use crate::os::reentry::lock;
+use crate::os::reentry::{Inside, lock};
 use crate::os::{process, stderr};
 use crate::recorder::{Recorder, registry, with_attached};
 use crate::session::collect::{Collected, Window};
@@ -45,6 +46,7 @@ pub struct Run {
     facts: Metadata,
     cores: Arc<CoreWatch>,
     trace: OnceLock<Arc<Trace>>,
+    watched: OnceLock<Watched>,
     sampler: Option<Arc<Sampler>>,
     threads: Mutex<Vec<Background>>,
     progress: Mutex<Progress>,
@@ -248,7 +250,7 @@ impl Run {
     }
 
     fn write_raw_samples(&self, frozen: Option<&Frozen>) -> Result<(), Error> {
-        let Some(sampler) = self.sampler.as_ref().filter(|it| it.has_raw_file()) else {
+        let Some(sampler) = self.sampler.as_ref().filter(|it| it.beside_raw_files().is_some()) else {
             return Ok(());
         };
         let mut header = Header::default();
@@ -303,9 +305,15 @@ impl Run {
         }
     }
 
+    fn watched(&self) -> Watched {
+        self.watched.get().copied().unwrap_or_default()
+    }
+
     fn collect(&self) -> Collected {
+        let _inside = Inside::new();
         Collected::now(
             &self.plan,
+            self.watched(),
             self.role.window(),
             self.start.seconds_per_tick(),
         )

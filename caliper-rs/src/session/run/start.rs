@@ -1,9 +1,9 @@
 //! Sets the recorder, the trace and our own threads going, as a plan asks.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use caliper_data::error::{Error, error};
 use caliper_data::profile::key;
@@ -11,7 +11,9 @@ use caliper_data::profile::key;
 use super::{Progress, Role, Run, UNWRITTEN};
 use crate::annotate::iteration::{self, Detail};
 use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
+use crate::collectors::calls::Watched;
 use crate::collectors::cores::CoreWatch;
+use crate::collectors::heap::{Course, LOOK_INTERVAL};
 use crate::collectors::cost::Cost;
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::{FLUSH_INTERVAL, Trace};
@@ -21,7 +23,7 @@ use crate::config::table::{self, Recipe};
 use crate::os::clock::{self, Moment};
 use crate::os::fork_gate;
 use crate::os::job::{self, Job};
-use crate::os::reentry::lock;
+use crate::os::reentry::{Inside, lock};
 use crate::os::stderr;
 use crate::os::threads::leave_programs_descriptors;
 use crate::recorder::{Settings, intern, is_recording, notes, registry};
@@ -29,7 +31,7 @@ use crate::session::background::Background;
 use crate::session::delivery::Delivery;
 use crate::session::facts;
 use crate::session::output::Target;
-use crate::session::pace::Pace;
+use crate::session::pace::{Pace, Schedule};
 
 /// A forked child has its parent's job until its own first run.
 static GENERATION_OF_JOB: AtomicU32 = AtomicU32::new(0);
@@ -85,11 +87,14 @@ impl Run {
             facts,
             cores,
             trace: OnceLock::new(),
+            watched: OnceLock::new(),
             sampler,
             threads: Mutex::default(),
             progress: Mutex::new(progress),
         });
         run.begin_recording()?;
+        // What is allocated from here on would count as the program's.
+        let _inside = Inside::new();
         if job.will_gather {
             run.announce();
         }
@@ -106,6 +111,8 @@ impl Run {
         let mut unwritten = lock(&UNWRITTEN);
         if !self.owns_recorder() {
             iteration::log_at_least(loop_detail(&self.plan));
+            let recorder = unwritten.iter().rfind(|run| run.owns_recorder());
+            recorder.inspect(|run| _ = self.watched.set(run.watched()));
             unwritten.push(self.clone());
             return Ok(());
         }
@@ -131,29 +138,47 @@ impl Run {
         sites::want(plan.samples());
         traffic::restart(plan.records_mpi());
         registry::start(settings);
+        self.watched.get_or_init(|| Watched::start(options));
         unwritten.push(self.clone());
         Ok(())
+    }
+
+    /// With the flag that asks the thread for a snapshot when it next wakes.
+    fn start_snapshots(self: &Arc<Self>, pace: Pace) -> Option<(Background, Arc<AtomicBool>)> {
+        let of_outputs = (lock(&self.progress).deliveries.first()).map(|it| it.beside_snapshots().to_owned());
+        let mut is_raw_only = of_outputs.is_none() && self.trace.get().is_none();
+        let of_raw_files = self.sampler.as_ref().and_then(|it| it.beside_raw_files());
+        let mut schedule = Schedule::new(pace, of_raw_files.or(of_outputs.as_deref())?);
+        let (run, first_pause) = (Arc::downgrade(self), schedule.pause());
+        let is_urgent = schedule.is_urgent.clone();
+        let step = move || {
+            if std::mem::take(&mut is_raw_only) {
+                leave_programs_descriptors();
+            }
+            schedule.step(|| drop(run.upgrade().inspect(|run| run.save(&mut lock(&run.progress)))))
+        };
+        Some((Background::paced("cali-snapshots", first_pause, step)?, is_urgent))
     }
 
     fn start_threads(self: &Arc<Self>, pace: Option<Pace>) {
         let options = &self.plan.options;
         let mut threads = lock(&self.threads);
-        if let Some(pace) = pace {
-            let run = Arc::downgrade(self);
-            let is_raw_only =
-                lock(&self.progress).deliveries.is_empty() && self.trace.get().is_none();
-            let save = move || {
-                if is_raw_only {
+        let snapshots = pace.and_then(|pace| self.start_snapshots(pace));
+        if self.owns_recorder() && self.watched().has_heap() {
+            let urge = (snapshots.as_ref()).map(|(thread, flag)| (thread.thread(), flag.clone()));
+            let mut is_first = true;
+            let look = move || {
+                if std::mem::take(&mut is_first) {
                     leave_programs_descriptors();
                 }
-                let began = Instant::now();
-                run.upgrade()
-                    .inspect(|run| run.save(&mut lock(&run.progress)));
-                pace.pause_after(began.elapsed())
+                if let (true, Some((thread, is_urgent))) = (Course::look(), &urge) {
+                    is_urgent.store(true, Relaxed);
+                    thread.unpark();
+                }
             };
-            let first_pause = pace.pause_after(Duration::ZERO);
-            threads.extend(Background::paced("cali-snapshots", first_pause, save));
+            threads.extend(Background::start("cali-memory", LOOK_INTERVAL, look));
         }
+        threads.extend(snapshots.map(|(thread, _)| thread));
         if let Some(trace) = self.trace.get() {
             let (flushed, cores) = (trace.clone(), self.cores.clone());
             let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || {
@@ -207,6 +232,7 @@ fn settings(plan: &Plan) -> Settings {
                 path.name.is_mpi_call(),
             )
         }),
+        keeps_lengths: plan.keeps_lengths,
         adopts: !plan.options.is_off(table::RAYON_ADOPT),
         #[cfg(target_os = "linux")]
         observers: crate::collectors::resources::observer(&plan.options)

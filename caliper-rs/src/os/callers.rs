@@ -1,0 +1,48 @@
+//! Walks the calling thread's stack with the unwinder that the standard library links for panics.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+
+pub struct Caller {
+    pub return_address: usize,
+    /// Its stack pointer at the call.
+    pub bottom: usize,
+    /// A signal's handler runs on top of it.
+    pub is_interrupted: bool,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(Caller) -> bool;
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(
+        visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+        argument: *mut c_void,
+    ) -> c_int;
+    fn _Unwind_GetIPInfo(context: *mut c_void, is_interrupted: *mut c_int) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+}
+
+/// Innermost first, for as long as `visit` returns true. It allocates nothing.
+#[inline(never)]
+pub fn walk(mut visit: Visit) {
+    /// # Safety
+    /// `context` comes from the unwinder, and `visit` points to a `Visit`.
+    unsafe extern "C" fn step(context: *mut c_void, visit: *mut c_void) -> c_int {
+        const GO_ON: c_int = 0;
+        const STOP: c_int = 5;
+        let mut is_interrupted = 0;
+        // SAFETY: by the contract.
+        let goes_on = unsafe {
+            let return_address = _Unwind_GetIPInfo(context, &raw mut is_interrupted);
+            return_address != 0
+                && (*visit.cast::<Visit>())(Caller {
+                    return_address,
+                    bottom: _Unwind_GetCFA(context),
+                    is_interrupted: is_interrupted != 0,
+                })
+        };
+        if goes_on { GO_ON } else { STOP }
+    }
+    // SAFETY: `step` expects this argument, which outlives the call.
+    unsafe { _Unwind_Backtrace(step, (&raw mut visit).cast()) };
+}
