@@ -45,6 +45,8 @@ pub mod mpi {
     pub use crate::collectors::mpi::wrappers::{
         collectives, communicators, files, messages, opening, windows,
     };
+    pub use crate::os::mpi::abi::abi;
+    pub use crate::os::mpi::library::{Next, recognise};
     pub use crate::session::mpi::stand_aside;
 
     pub mod arguments {

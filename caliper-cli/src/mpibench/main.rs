@@ -2,9 +2,11 @@
 //!
 //! The package has no library, so `output` is compiled into both binaries.
 
+mod binding;
 mod notes;
 mod operation;
 mod print;
+mod stdout;
 mod sweep;
 mod world;
 
@@ -13,6 +15,7 @@ mod world;
 mod output;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -20,6 +23,7 @@ use clap::Parser;
 
 use operation::Operation;
 use output::Format;
+use stdout::Reserved;
 use world::World;
 
 const TROUBLE: u8 = 2;
@@ -41,6 +45,9 @@ struct Args {
     /// How often to go through all sizes, with 5 trials each [default: 9, or as many as fit in 15 s]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     sweeps: Option<u32>,
+    /// The MPI library to measure [default: that of the launcher]
+    #[arg(long, value_name = "FILE")]
+    library: Option<PathBuf>,
     /// How to print the result; cali reads the JSON
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -79,11 +86,20 @@ fn main() -> ExitCode {
         Err(help) if !help.use_stderr() => help.exit(),
         args => args,
     };
+    let stdout = Reserved::take();
+    let library = args.as_ref().ok().and_then(|it| it.library.as_deref());
+    let world = match (World::start(library), &args) {
+        (Ok(world), _) => world,
+        (Err(_), Err(wrong_flag)) => wrong_flag.exit(),
+        (Err(cause), _) => {
+            let _ = writeln!(std::io::stderr(), "cali-mpibench: {cause:#}");
+            return ExitCode::from(TROUBLE);
+        }
+    };
     // Every rank meets the same errors. Rank 0 tells them, before MPI ends and lets the launcher
     // kill it for another rank's exit code.
-    let world = World::start();
     let message = match args {
-        Ok(args) => (run(&args, &world).err())
+        Ok(args) => (run(&args, &world, &stdout).err())
             .filter(|error| !output::is_closed_pipe(error))
             .map(|error| format!("cali-mpibench: {error:#}\n")),
         Err(error) => Some(error.to_string()),
@@ -95,7 +111,7 @@ fn main() -> ExitCode {
     ExitCode::from(if message.is_some() { TROUBLE } else { 0 })
 }
 
-fn run(args: &Args, world: &World) -> Result<()> {
+fn run(args: &Args, world: &World, stdout: &Reserved) -> Result<()> {
     let places = world.places();
     let measured = sweep::measure(args, world)?;
     if world.all().rank() != 0 {
@@ -103,5 +119,5 @@ fn run(args: &Args, world: &World) -> Result<()> {
     }
     let mut network = measured.into_network(world, &places);
     network.notes = notes::of(&network, &places);
-    print::print(&network, args.format)
+    stdout.lend(|| print::print(&network, args.format))
 }

@@ -4,25 +4,32 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_int};
-use std::mem::MaybeUninit;
+use std::path::Path;
 use std::ptr::null_mut;
 
-use mpi_sys as ffi;
+use anyhow::{Result, ensure};
+use caliper::__private::mpi::abi;
+use caliper::__private::mpi::arguments::{Comm, Datatype, Handle, Slot};
+use caliper_data::launch;
 use serde::{Deserialize, Serialize};
+
+use crate::binding as mpi;
 
 const TAG: c_int = 0;
 /// Room for a [`Place`] as JSON.
 const PLACE_BYTES: usize = 8192;
+/// More than any MPI asks for, for its version or the name of a host.
+const TEXT_BYTES: usize = 16384;
 
 /// MPI is running for as long as this exists.
 pub struct World {
-    all: ffi::MPI_Comm,
-    pair: ffi::MPI_Comm,
+    all: Comm,
+    pair: Comm,
 }
 
 /// A communicator. Messages have at most 1 GiB, so their lengths fit an `int`.
 #[derive(Clone, Copy)]
-pub struct Group<'world>(&'world ffi::MPI_Comm);
+pub struct Group<'world>(&'world Comm);
 
 /// Where a rank runs.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,25 +42,35 @@ pub struct Place {
 
 impl World {
     /// Call this once.
-    pub fn start() -> Self {
-        // SAFETY: MPI accepts null arguments, and the split fills the handle.
-        unsafe {
-            ffi::PMPI_Init(null_mut(), null_mut());
-            let all = ffi::RSMPI_COMM_WORLD;
+    pub fn start(library: Option<&Path>) -> Result<Self> {
+        let (_, launched) = launch::place();
+        mpi::load(library)?;
+        // SAFETY: MPI is loaded and accepts null arguments, and the split fills the handle.
+        let world = unsafe {
+            mpi::Init(null_mut(), null_mut());
+            let all = Handle::world();
             let (rank, half) = (Group(&all).rank(), Group(&all).size() / 2);
             let colour = c_int::from(rank == 0 || rank == half);
-            let mut pair = MaybeUninit::uninit();
-            ffi::PMPI_Comm_split(all, colour, 0, pair.as_mut_ptr());
-            let pair = pair.assume_init();
+            let mut pair = Slot::default();
+            mpi::Comm_split(all, colour, 0, pair.pointer());
+            let pair = pair.handle();
             Self { all, pair }
-        }
+        };
+        ensure!(
+            world.all().size() > 1 || launched == 1,
+            "{} takes each of the {launched} ranks for a job of its own, so it does not suit the \
+             launcher; {}, or give srun its --mpi",
+            world.library(),
+            mpi::ADVICE
+        );
+        Ok(world)
     }
 
     pub fn finish(self) {
         // SAFETY: `self` is consumed, and every group borrows it.
         unsafe {
-            ffi::PMPI_Barrier(self.all);
-            ffi::PMPI_Finalize();
+            mpi::Barrier(self.all);
+            mpi::Finalize();
         }
     }
 
@@ -69,10 +86,10 @@ impl World {
 
     pub fn library(&self) -> String {
         let mut length = 0;
-        // SAFETY: the buffer has the size that MPI asks for.
+        // SAFETY: the buffer has room for the longest text.
         let text = unsafe {
-            let mut text = vec![0_u8; ffi::RSMPI_MAX_LIBRARY_VERSION_STRING as usize + 1];
-            ffi::PMPI_Get_library_version(text.as_mut_ptr().cast(), &raw mut length);
+            let mut text = vec![0_u8; TEXT_BYTES];
+            mpi::Get_library_version(text.as_mut_ptr().cast(), &raw mut length);
             text
         };
         // The rest says how it was built.
@@ -83,7 +100,7 @@ impl World {
 
     pub fn wtick(&self) -> f64 {
         // SAFETY: MPI runs.
-        unsafe { ffi::RSMPI_Wtick() }
+        unsafe { mpi::Wtick() }
     }
 
     /// MPI's own word, `MPI_WTIME_IS_GLOBAL`.
@@ -91,8 +108,8 @@ impl World {
         let (mut value, mut is_set) = (null_mut::<c_int>(), 0);
         // SAFETY: this attribute is a pointer to an `int`, which is read only if it is set.
         unsafe {
-            let key = ffi::MPI_WTIME_IS_GLOBAL as c_int;
-            ffi::PMPI_Comm_get_attr(self.all, key, (&raw mut value).cast(), &raw mut is_set);
+            let key = abi().wtime_is_global;
+            mpi::Comm_get_attr(self.all, key, (&raw mut value).cast(), &raw mut is_set);
             is_set != 0 && *value != 0
         }
     }
@@ -109,9 +126,9 @@ impl World {
         let mut all = vec![0_u8; ranks as usize * PLACE_BYTES];
         // SAFETY: each rank sends `PLACE_BYTES`, and the root has room for them all.
         unsafe {
-            let (count, byte) = (PLACE_BYTES as c_int, ffi::RSMPI_UINT8_T);
+            let (count, byte) = (PLACE_BYTES as c_int, byte());
             let (own, room) = (own.as_ptr().cast(), all.as_mut_ptr().cast());
-            ffi::PMPI_Gather(own, count, byte, room, count, byte, 0, self.all);
+            mpi::Gather(own, count, byte, room, count, byte, 0, self.all);
         }
         let place = |json| serde_json::from_slice(json).unwrap_or_default();
         all.chunks(PLACE_BYTES).map(place).collect()
@@ -119,10 +136,10 @@ impl World {
 
     fn place(&self) -> Place {
         let mut length = 0;
-        // SAFETY: the buffer has the size that MPI asks for, and `sysconf` touches no memory.
+        // SAFETY: the buffer has room for the longest text, and `sysconf` touches no memory.
         let (name, cores) = unsafe {
-            let mut name = vec![0_u8; ffi::RSMPI_MAX_PROCESSOR_NAME as usize + 1];
-            ffi::PMPI_Get_processor_name(name.as_mut_ptr().cast(), &raw mut length);
+            let mut name = vec![0_u8; TEXT_BYTES];
+            mpi::Get_processor_name(name.as_mut_ptr().cast(), &raw mut length);
             (
                 name,
                 libc::sysconf(libc::_SC_NPROCESSORS_ONLN).max(1) as u32,
@@ -134,6 +151,14 @@ impl World {
             allowed: allowed_cores().unwrap_or_else(|| (0..cores.min(1024)).collect()),
         }
     }
+}
+
+fn byte() -> Datatype {
+    Handle(abi().predefined.byte)
+}
+
+fn double() -> Datatype {
+    Handle(abi().predefined.double)
 }
 
 fn until_nul(bytes: &[u8]) -> String {
@@ -161,57 +186,56 @@ impl Group<'_> {
     pub fn rank(self) -> u32 {
         let mut rank = 0;
         // SAFETY: the communicator is alive.
-        unsafe { ffi::PMPI_Comm_rank(*self.0, &raw mut rank) };
+        unsafe { mpi::Comm_rank(*self.0, &raw mut rank) };
         rank as u32
     }
 
     pub fn size(self) -> u32 {
         let mut size = 0;
         // SAFETY: the communicator is alive.
-        unsafe { ffi::PMPI_Comm_size(*self.0, &raw mut size) };
+        unsafe { mpi::Comm_size(*self.0, &raw mut size) };
         size as u32
     }
 
     pub fn send(self, data: &[u8], to: u32) {
         let (start, count) = (data.as_ptr().cast(), data.len() as c_int);
         // SAFETY: the buffer holds `count` bytes.
-        unsafe { ffi::PMPI_Send(start, count, ffi::RSMPI_UINT8_T, to as c_int, TAG, *self.0) };
+        unsafe { mpi::Send(start, count, byte(), to as c_int, TAG, *self.0) };
     }
 
     pub fn send_synchronously(self, data: &[u8], to: u32) {
         let (start, count) = (data.as_ptr().cast(), data.len() as c_int);
         // SAFETY: the buffer holds `count` bytes.
-        unsafe { ffi::PMPI_Ssend(start, count, ffi::RSMPI_UINT8_T, to as c_int, TAG, *self.0) };
+        unsafe { mpi::Ssend(start, count, byte(), to as c_int, TAG, *self.0) };
     }
 
     pub fn receive(self, room: &mut [u8], from: u32) {
         let (start, count) = (room.as_mut_ptr().cast(), room.len() as c_int);
         // SAFETY: the buffer holds `count` bytes.
         unsafe {
-            let (byte, status) = (ffi::RSMPI_UINT8_T, ffi::RSMPI_STATUS_IGNORE);
-            ffi::PMPI_Recv(start, count, byte, from as c_int, TAG, *self.0, status);
+            let (byte, status) = (byte(), abi().status_ignore);
+            mpi::Recv(start, count, byte, from as c_int, TAG, *self.0, status);
         }
     }
 
     /// `MPI_Irecv`, then `meanwhile`, then `MPI_Wait`.
     pub fn receive_during(self, room: &mut [u8], from: u32, meanwhile: impl FnOnce()) {
         let (start, count) = (room.as_mut_ptr().cast(), room.len() as c_int);
-        let mut request = MaybeUninit::uninit();
-        let request = request.as_mut_ptr();
+        let mut request = Slot::default();
+        let request = request.pointer();
         // SAFETY: the buffer holds `count` bytes and is borrowed until the wait has completed the
         // request. Callers only send in between, which cannot unwind.
         unsafe {
-            let byte = ffi::RSMPI_UINT8_T;
-            ffi::PMPI_Irecv(start, count, byte, from as c_int, TAG, *self.0, request);
+            mpi::Irecv(start, count, byte(), from as c_int, TAG, *self.0, request);
             meanwhile();
-            ffi::PMPI_Wait(request, ffi::RSMPI_STATUS_IGNORE);
+            mpi::Wait(request, abi().status_ignore);
         }
     }
 
     pub fn broadcast(self, data: &mut [u8], root: u32) {
         let (start, count) = (data.as_mut_ptr().cast(), data.len() as c_int);
         // SAFETY: the buffer holds `count` bytes.
-        unsafe { ffi::PMPI_Bcast(start, count, ffi::RSMPI_UINT8_T, root as c_int, *self.0) };
+        unsafe { mpi::Bcast(start, count, byte(), root as c_int, *self.0) };
     }
 
     /// The buffers hold doubles.
@@ -221,8 +245,8 @@ impl Group<'_> {
         assert!(own.is_aligned() && sums.is_aligned());
         // SAFETY: both buffers hold `count` aligned doubles.
         unsafe {
-            let (double, sum) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_SUM);
-            ffi::PMPI_Allreduce(own.cast(), sums.cast(), count, double, sum, *self.0);
+            let (double, sum) = (double(), Handle(abi().predefined.sum));
+            mpi::Allreduce(own.cast(), sums.cast(), count, double, sum, *self.0);
         }
     }
 
@@ -231,7 +255,8 @@ impl Group<'_> {
         // SAFETY: both pointers are to one double.
         unsafe {
             let (own, room) = ((&raw const own).cast(), (&raw mut largest).cast());
-            ffi::PMPI_Allreduce(own, room, 1, ffi::RSMPI_DOUBLE, ffi::RSMPI_MAX, *self.0);
+            let max = Handle(abi().predefined.max);
+            mpi::Allreduce(own, room, 1, double(), max, *self.0);
         }
         largest
     }

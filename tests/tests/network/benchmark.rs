@@ -170,3 +170,43 @@ fn a_measured_network_explains_a_recorded_run() {
     assert!(large[1] > 10.0 * large[0], "{large:?}");
     assert!(late[2] > 10.0 * (late[0] + late[1]), "{late:?}");
 }
+
+fn mpich(ranks: &str) -> Command {
+    let mut launcher = program("mpiexec.mpich");
+    launcher.args(["-np", ranks]);
+    launcher
+}
+
+fn check_library(mut launcher: Command, name: &str) {
+    // UCX then prints to standard output, as it does when it warns.
+    launcher.env("UCX_LOG_LEVEL", "info");
+    let run = Scratch::default().run(&mut benchmark(launcher, "--max-bytes 8 --format json"));
+    let file: Value = serde_json::from_str(&run.stdout).expect(&run.stdout);
+    assert!(file["library"].as_str().unwrap().contains(name), "{file}");
+    assert!(file["ranks"] == 2 && file["clock"]["is_global"] == false);
+    assert!(file["clock"]["wtick"].as_f64() > Some(0.0));
+    assert_eq!(items(&file["series"]).count(), 6);
+}
+
+#[test]
+fn it_loads_the_launchers_library_under_open_mpi() {
+    check_library(mpirun(2), "Open MPI");
+}
+
+#[test]
+fn it_loads_the_launchers_library_under_mpich() {
+    check_library(mpich("2"), "MPICH");
+}
+
+#[test]
+fn a_library_that_does_not_suit_is_refused() {
+    for (launcher, library, complaint) in [
+        (mpich("1"), "missing.so", "cannot open shared object"),
+        (mpich("1"), "libm.so.6", "is not Open MPI"),
+        (mpirun(2), "libmpich.so.12", "does not suit the launcher"),
+    ] {
+        let arguments = format!("--library {library}");
+        let run = Scratch::default().fail(&mut benchmark(launcher, &arguments));
+        assert!(run.stderr.contains(complaint), "{run:?}");
+    }
+}

@@ -25,6 +25,7 @@ pub struct Abi {
     pub cart: c_int,
     pub graph: c_int,
     pub dist_graph: c_int,
+    pub wtime_is_global: c_int,
     pub predefined: Predefined,
 }
 
@@ -38,6 +39,7 @@ pub struct Predefined {
     pub int64: usize,
     pub double: usize,
     pub max: usize,
+    pub sum: usize,
     pub no_op: usize,
 }
 
@@ -57,6 +59,7 @@ pub static MPICH: Abi = Abi {
     cart: 2,
     graph: 1,
     dist_graph: 3,
+    wtime_is_global: 0x6440_0007,
     predefined: Predefined {
         comm_world: 0x4400_0000,
         comm_self: 0x4400_0001,
@@ -66,6 +69,7 @@ pub static MPICH: Abi = Abi {
         int64: 0x4c00_083a,
         double: 0x4c00_080b,
         max: 0x5800_0001,
+        sum: 0x5800_0003,
         no_op: 0x5800_000e,
     },
 };
@@ -86,6 +90,7 @@ pub static STANDARD: Abi = Abi {
     cart: 211,
     graph: 212,
     dist_graph: 213,
+    wtime_is_global: 504,
     predefined: Predefined {
         comm_world: 0x101,
         comm_self: 0x102,
@@ -95,6 +100,7 @@ pub static STANDARD: Abi = Abi {
         int64: 0x258,
         double: 0x214,
         max: 0x23,
+        sum: 0x21,
         no_op: 0x3d,
     },
 };
@@ -116,6 +122,7 @@ pub fn open_mpi(address_of: impl Fn(&CStr) -> Option<usize>) -> Option<Abi> {
         cart: 1,
         graph: 2,
         dist_graph: 3,
+        wtime_is_global: 3,
         predefined: Predefined {
             comm_world: address_of(c"ompi_mpi_comm_world")?,
             comm_self: address_of(c"ompi_mpi_comm_self")?,
@@ -125,6 +132,7 @@ pub fn open_mpi(address_of: impl Fn(&CStr) -> Option<usize>) -> Option<Abi> {
             int64: address_of(c"ompi_mpi_int64_t")?,
             double: address_of(c"ompi_mpi_double")?,
             max: address_of(c"ompi_mpi_op_max")?,
+            sum: address_of(c"ompi_mpi_op_sum")?,
             no_op: address_of(c"ompi_mpi_op_no_op")?,
         },
     })
