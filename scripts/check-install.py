@@ -42,6 +42,19 @@ caliper-rs = {source}
 rayon = "1"
 """
 
+PLAIN_PROGRAM = """
+#[inline(never)]
+fn grind() {
+    for step in 0..2_000_000_000_u64 {
+        std::hint::black_box(step);
+    }
+}
+
+fn main() {
+    grind();
+}
+"""
+
 
 def require(holds: object, complaint: str) -> None:
     if not holds:
@@ -176,6 +189,19 @@ def check_report(root: Path) -> None:
         require(part in page, f"the HTML report lacks {part}")
 
 
+def check_cargo_cali(root: Path) -> None:
+    crate = root / "plain"
+    (crate / "src").mkdir(parents=True)
+    (crate / "Cargo.toml").write_text('[package]\nname = "plain"\nedition = "2024"\n')
+    (crate / "src/main.rs").write_text(PLAIN_PROGRAM)
+    search = os.pathsep.join([str(root / "bin"), os.environ["PATH"]])
+    # With `root` as its home, Cargo finds no other installation first.
+    summary = run(crate, "cargo", "cali", "run", "--release", PATH=search, CARGO_HOME=str(root))
+    require("grind" in summary, f"cargo cali run did not find the hot function:\n{summary}")
+    shim, whole = ((root / "bin" / name).stat().st_size for name in ["cargo-cali", "cali"])
+    require(shim < whole / 4, "cargo-cali is nearly a second copy of cali")
+
+
 def main() -> None:
     # A git hook's variables would point git at the checkout's own index.
     for name in list(os.environ):
@@ -194,6 +220,7 @@ def main() -> None:
             for check in [check_example, check_lulesh, check_scatter, check_report]:
                 check(root)
             check_annotations(root)
+            check_cargo_cali(root)
             print(
                 f"Installed from {root.name}: the README's example, cali, lulesh and scatter work"
             )

@@ -35,7 +35,8 @@ const EXAMPLES: &str = "Examples:
   cali report run-*.json -o report.html";
 
 fn main() -> ExitCode {
-    match Cali::parse().command.run() {
+    let words = commands::cargo::own_flags_first(std::env::args_os().collect());
+    match Cali::parse_from(words).command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {

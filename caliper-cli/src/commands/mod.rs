@@ -4,6 +4,7 @@
 //! that the report's page shows the same.
 
 pub mod activity;
+pub mod cargo;
 mod completions;
 mod convert;
 pub mod diff;
@@ -36,6 +37,7 @@ pub use diff::Regression;
 #[derive(Subcommand)]
 pub enum Command {
     Record(record::Args),
+    Cargo(cargo::Args),
     Summary(summary::Args),
     Tree(tree::Args),
     Top(top::Args),
@@ -59,6 +61,7 @@ impl Command {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Record(args) => args.run(),
+            Self::Cargo(args) => args.run(),
             Self::Summary(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Top(args) => args.run(),

@@ -72,6 +72,13 @@ type Results = Option<Vec<PathBuf>>;
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        let (code, results) = self.record()?;
+        self.tell_results(results, code);
+        std::process::exit(code)
+    }
+
+    /// The command's exit code, and its profiles or traces.
+    pub fn record(&self) -> Result<(i32, Vec<PathBuf>)> {
         let rank = Rank::current();
         let (outcome, results) = match self.trace {
             true => self.record_trace(rank.as_ref())?,
@@ -86,7 +93,6 @@ impl Args {
                 } else if results.as_ref().is_some_and(Vec::is_empty) {
                     self.tell_failure(code);
                 }
-                self.tell_results(results.unwrap_or_default(), code);
                 code
             }
             Err(cause) => {
@@ -102,7 +108,7 @@ impl Args {
                 }
             }
         };
-        std::process::exit(code)
+        Ok((code, results.unwrap_or_default()))
     }
 
     fn record_trace(&self, rank: Option<&Rank>) -> Result<(Outcome, Results)> {
