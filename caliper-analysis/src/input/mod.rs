@@ -5,6 +5,7 @@ mod folder;
 mod network;
 mod samples;
 pub mod source;
+mod unfinished;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,15 @@ const MAX_DEPTH: usize = 10_000;
 pub fn open(path: &Path, metric: Option<&str>) -> Result<Profile> {
     let data = if path.is_dir() || samples::is_raw(path) {
         folder::read(path)?
+    } else if let Some(remains) = unfinished::remains(path) {
+        let mut data = open(&remains, metric)?.data;
+        data.header.note(&format!(
+            "cali record was killed or still runs, so the file is empty and these figures are from {0}. \
+             Once the job has ended, this fills it: cali merge {0} -o {1}",
+            remains.display(),
+            path.display()
+        ));
+        data
     } else {
         let data = read_file(path, metric)?;
         refuse_cut_trace(&[path.to_owned()], std::slice::from_ref(&data))?;

@@ -147,3 +147,55 @@ fn the_thread_count_goes_with_the_variables_of_an_appfile() {
     let mut command = cali("record --threads 5 -- mpirun --allow-run-as-root --app app");
     assert_eq!(scratch.run(&mut command).stdout, "1\n5\n");
 }
+
+/// As Slurm ends a job whose shell has died.
+#[test]
+fn the_output_opens_though_cali_was_killed_before_it_could_fill_it() {
+    let mut unchanged = cali("record -o p.json -- /usr/bin/python3 -c");
+    unchanged.arg(
+        "import os, signal, time\n\
+         while time.process_time() < 0.2: pass\n\
+         print('ready', os.getpid(), os.getppid(), flush=True)\n\
+         signal.pause()",
+    );
+    for (mut command, ranks, remains) in [
+        (recording("-o p", "signal-wait"), 1, ".part"),
+        (recording_job(2, "mpi-wait"), 2, ".snapshots"),
+        (unchanged, 1, ".samples"),
+    ] {
+        let scratch = Scratch::default();
+        let running = Running::until_ready(&scratch, &mut command, ranks);
+        let parent = |process: &i32| {
+            let status = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+            status.split(' ').nth(3)?.parse().ok()
+        };
+        let is_cali = |process: &i32| {
+            std::fs::read(format!("/proc/{process}/comm")).is_ok_and(|name| name == b"cali\n")
+        };
+        let mut ancestors = std::iter::successors(Some(running.parent), parent);
+        let recorder = ancestors.find(is_cali).unwrap();
+        scratch.run(program("sh").args(["-c", &format!("kill -KILL {recorder}")]));
+        let program_or_launcher = match ranks {
+            1 => running.processes[0],
+            _ => running.parent,
+        };
+        running.end_with(SIGTERM, program_or_launcher);
+        assert_eq!(scratch.read("p.json"), "");
+
+        let notes = scratch.run(&mut cali("tree p.json")).stderr;
+        let (_, advice) = notes.split_once("this fills it: cali ").expect(&notes);
+        let advice = advice.lines().next().unwrap();
+        assert!(advice.contains(remains), "{notes}");
+        let figures = cali_json(&scratch, "tree p.json");
+        assert_eq!(figures[0]["entered"], ranks);
+        scratch.run(&mut cali(advice));
+        assert_eq!(rows(&scratch, "p.json").file["partial"], true);
+        assert_eq!(cali_json(&scratch, "top p.json")[0]["entered"], ranks);
+
+        // They are not taken for those of a later run.
+        let later = std::fs::File::create(scratch.path("p.json")).unwrap();
+        let time = std::time::SystemTime::now() + std::time::Duration::from_secs(1);
+        later.set_modified(time).unwrap();
+        scratch.fail(&mut cali("tree p.json"));
+    }
+}
