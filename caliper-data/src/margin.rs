@@ -28,6 +28,17 @@ pub fn effective_count(weights: f64, squares: f64) -> f64 {
     crate::unit::ratio(weights * weights, squares).unwrap_or(0.0)
 }
 
+/// The root of the sum of two squares. `f64::hypot` would tie a build to glibc 2.35, and clusters with
+/// RHEL 9 have 2.34.
+#[inline]
+pub fn root_of_squares(a: f64, b: f64) -> f64 {
+    let larger = a.abs().max(b.abs());
+    match larger.is_normal() {
+        true => larger * ((a / larger).powi(2) + (b / larger).powi(2)).sqrt(),
+        false => a.abs() + b.abs(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

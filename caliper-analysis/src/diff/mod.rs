@@ -3,6 +3,7 @@
 pub mod sampled;
 
 use anyhow::Result;
+use caliper_data::margin::root_of_squares;
 use caliper_data::profile::{Tree, column};
 use caliper_data::unit::ratio;
 
@@ -100,13 +101,14 @@ impl Diff {
         }
         for (path, change) in &mut changes {
             let path_before = change.before.and(Some(*path));
-            change.margin = (of_before.of(path_before)).hypot(of_after.of(paths_after[*path]));
+            change.margin =
+                root_of_squares(of_before.of(path_before), of_after.of(paths_after[*path]));
         }
         largest_first(&mut changes, |(_, change)| change.difference());
         let total = Change {
             before: Some(before.total(&metric)),
             after: Some(after.total(&metric_after)),
-            margin: of_before.of_total().hypot(of_after.of_total()),
+            margin: root_of_squares(of_before.of_total(), of_after.of_total()),
         };
         Ok(Self {
             tree,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 
+use caliper_data::margin::root_of_squares;
 use caliper_data::profile::activity::Class;
 use caliper_data::profile::by_class::field_of;
 use caliper_data::profile::code::{Code, Place};
@@ -47,7 +48,7 @@ impl SampledDiff {
             change: change(
                 a[class],
                 b[class],
-                before.margin(a[class]).hypot(after.margin(b[class])),
+                root_of_squares(before.margin(a[class]), after.margin(b[class])),
             ),
         };
         let has_python = before.activity.has_python() || after.activity.has_python();
@@ -86,7 +87,7 @@ fn functions(before: &Sampled, after: &Sampled) -> Vec<Compared> {
     rows.retain(|row| row.change.before > Some(0.0) || row.change.after > Some(0.0));
     for Compared { change, .. } in &mut rows {
         let [a, b] = [change.before, change.after].map(|seconds| seconds.unwrap_or(0.0));
-        change.margin = before.margin(a).hypot(after.margin(b));
+        change.margin = root_of_squares(before.margin(a), after.margin(b));
     }
     largest_first(&mut rows, |row| row.change.difference());
     rows

@@ -5,6 +5,7 @@
 
 use serde::Serialize;
 
+use crate::margin::root_of_squares;
 use crate::unit::Unit::{self, Bytes, Count, Seconds};
 use Merge::{Max, Min, Squares, Sum};
 
@@ -89,7 +90,7 @@ impl Merge {
             _ if a == 0.0 || b == 0.0 => a + b,
             Min => a.min(b),
             Max => a.max(b),
-            Squares => a.hypot(b),
+            Squares => root_of_squares(a, b),
         }
     }
 }
