@@ -19,9 +19,11 @@ def load() -> ctypes.PyDLL:
         # `cali record` or an extension module may have loaded a copy from another folder.
         return ctypes.PyDLL(NAME, mode=os.RTLD_NOLOAD)
     except OSError:
+        # A wheel has it in the package, and `cali install` in the prefix.
+        package = Path(__file__).resolve().parent
+        folder = package if (package / NAME).exists() else package.parent.parent / "lib"
         # An MPI that is loaded later then calls through it.
-        prefix = Path(__file__).resolve().parents[2]
-        return ctypes.PyDLL(str(prefix / "lib" / NAME), mode=os.RTLD_GLOBAL)
+        return ctypes.PyDLL(str(folder / NAME), mode=os.RTLD_GLOBAL)
 
 
 SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
