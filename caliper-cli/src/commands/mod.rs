@@ -4,6 +4,7 @@
 //! that the report's page shows the same.
 
 pub mod activity;
+pub mod cargo;
 mod completions;
 mod convert;
 pub mod diff;
@@ -38,6 +39,7 @@ pub use diff::Regression;
 pub enum Command {
     Record(record::Args),
     Watch(watch::Args),
+    Cargo(cargo::Args),
     Summary(summary::Args),
     Tree(tree::Args),
     Top(top::Args),
@@ -62,6 +64,7 @@ impl Command {
         match self {
             Self::Record(args) => args.run(),
             Self::Watch(args) => args.run(),
+            Self::Cargo(args) => args.run(),
             Self::Summary(args) => args.run(),
             Self::Tree(args) => args.run(),
             Self::Top(args) => args.run(),
