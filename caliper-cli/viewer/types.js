@@ -24,6 +24,7 @@
  * @property {number} largest The run with most ranks and threads.
  * @property {Screen[][]} differences By A, then by B if that is another run.
  * @property {Study | null} scaling
+ * @property {import("viewer/scaling/types.js").Fits | null} fits
  * @property {Network | null} network
  * @property {[Screen, Sheet] | null} network_screen With a table of every size.
  *

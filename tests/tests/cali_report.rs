@@ -107,3 +107,27 @@ fn the_report_works_in_browsers() {
     scratch.run(cali("report odd.json <b>.json -o odd.html --title").arg(ODD_NAMES[0]));
     browse(&scratch, "report.test.js");
 }
+
+#[test]
+fn formulas_are_drawn_in_browsers() {
+    let scratch = Scratch::default();
+    let (mut line, mut cross) = (Vec::new(), Vec::new());
+    for step in 0..5 {
+        for (ranks, size) in [(1 << step, 50), (16, 10 + 10 * step), (1, 10)] {
+            let (p, wobble) = (f64::from(ranks), 1.0 + 0.02 * f64::from(step % 2));
+            let each = |time: f64| vec![time * wobble; ranks as usize];
+            let name = format!("{ranks}-{size}.json");
+            Planted::times(&[
+                ("main/solve", &each(f64::from(size) / p)),
+                ("main/exchange", &each(0.25 * p.log2())),
+            ])
+            .with("size", size)
+            .save(&scratch, &name);
+            line.extend((size == 50 && !line.contains(&name)).then(|| name.clone()));
+            cross.extend((!cross.contains(&name)).then_some(name));
+        }
+    }
+    scratch.run(cali("report -o line.html").args(line));
+    scratch.run(cali("report -o cross.html --predict ranks=64,size=50").args(cross));
+    browse(&scratch, "formulas.test.js");
+}

@@ -2,6 +2,7 @@
 
 mod basis;
 mod losses;
+pub mod model;
 
 use std::collections::BTreeMap;
 
@@ -108,7 +109,7 @@ impl Scaling {
         ensure!(
             sizes.len() > 1,
             "every profile has {} x {} ranks x threads; scaling needs runs of different sizes \
-             (cali diff compares runs of one size)",
+             (cali diff compares runs of one size, and --fit KEY follows other metadata)",
             sizes[0].ranks,
             sizes[0].threads
         );

@@ -11,6 +11,7 @@ import { svg } from "viewer/dom.js";
 import { show, showTick } from "viewer/format.js";
 import { splitPath, toldApart } from "viewer/names.js";
 import { chartPanel, findingsPanel, sheetPanels } from "viewer/panels.js";
+import { fitPanels } from "viewer/scaling/fits.js";
 import { withTooltip } from "viewer/tooltip.js";
 
 /** @typedef {Series & {colour: string}} Line */
@@ -72,9 +73,11 @@ function draw(study, plotted, width) {
   return chart("Time, speed-up and efficiency", width, bottom, [key.marks, ...FIGURES.map((figure, at) => plot(study, lines, figure, boxes[at]))]);
 }
 
-/** @param {Context} context */
-function render({ report, width }) {
-  const study = /** @type {Study} */ (report.scaling);
+/**
+ * @param {Context} context
+ * @param {Study} study
+ */
+function studyPanels({ report, width }, study) {
   const [kind, kindMenu] = menu("Kind of scaling", "scaling", KINDS, String, KINDS[Number(study.is_weak)]);
   const [all, screen] = [kind === KINDS[1] ? study.weak : study.strong, study.screens[KINDS.indexOf(kind)]];
   const plotted = [...all.keys()].filter((at) => (get("scaling.plot") === null ? all[at].plotted : numbers("scaling.plot").includes(at)));
@@ -93,9 +96,15 @@ function render({ report, width }) {
   ];
 }
 
+/** @param {Context} context */
+function render(context) {
+  const { report, width } = context;
+  return [...(report.fits ? fitPanels(report, report.fits, width) : []), ...(report.scaling ? studyPanels(context, report.scaling) : [])];
+}
+
 /** @type {View} */
 export const scaling = {
-  applies: ({ report }) => report.scaling !== null,
-  subject: ({ report }) => [`Scaling over ${report.scaling?.axis}`, ...report.runs.map(({ name }) => name)],
+  applies: ({ report }) => report.scaling !== null || report.fits !== null,
+  subject: ({ report }) => [`Scaling over ${report.fits?.plots.map(({ parameter }) => parameter).join(" and ") ?? report.scaling?.axis}`, ...report.runs.map(({ name }) => name)],
   render,
 };

@@ -14,7 +14,7 @@ use crate::captures;
 
 /// The name of each shape of output, and the arguments that between them fill all its fields.
 #[rustfmt::skip]
-const OUTPUTS: [(&str, &[&str]); 15] = [
+const OUTPUTS: [(&str, &[&str]); 16] = [
     ("summary", &["run.json --network network.json", "sampled.json", "tiny.json", "trace"]),
     ("tree", &["run.json"]),
     ("top", &["run.json"]),
@@ -27,6 +27,7 @@ const OUTPUTS: [(&str, &[&str]); 15] = [
     ("diff --by activity", &["sampled.json sampled.json"]),
     ("diff --by function", &["sampled.json sampled.json"]),
     ("scaling", &["run.json tiny.json"]),
+    ("scaling --fit size", &["1.json 2.json 3.json 4.json 5.json"]),
     ("waits", &["trace", "live"]),
     ("whatif", &["trace --speedup solve=2"]),
     ("tasks", &["trace", "outlier"]),
@@ -113,6 +114,10 @@ fn inputs() -> Scratch {
         .row(0, &["tiny"], &[1.0, 1e7])
         .with("overhead.region", 5e-8)
         .save(&scratch, "tiny.json");
+    for size in 1..=5 {
+        let run = Planted::times(&[("main", &[size.into()])]).with("size", size);
+        run.save(&scratch, &format!("{size}.json"));
+    }
     let mut ring = mpirun(2);
     ring.arg(binary("examples/ring")).arg("--slow");
     scratch.run(ring.env("CALI_CONFIG", "event-trace(output=live)"));

@@ -4,6 +4,7 @@ mod comparisons;
 #[allow(dead_code)]
 #[path = "../../../caliper-analysis/src/trace/fixture.rs"]
 mod fixture;
+mod formulas;
 mod ranks;
 mod real_runs;
 mod shared_cores;

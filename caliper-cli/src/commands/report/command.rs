@@ -9,6 +9,7 @@ use caliper_analysis::trace::is_trace;
 
 use super::Report;
 use super::timeline::Traced;
+use crate::commands::scaling::models;
 use crate::options::{SelectionFlags, SourceFlags};
 use crate::output;
 
@@ -25,6 +26,7 @@ use crate::output;
   cali report run.json
   cali report before.json after.json -o change.html
   cali report --weak --title LULESH lulesh-*ranks.json -o report.html
+  cali report run-*.json --predict ranks=1024
   cali report network.json -o network.html
   cali report cali-trace.1 -o trace.html
   cali report cali-trace.1 --from 2s --to 3s --ranks 0-7")]
@@ -48,6 +50,8 @@ pub struct Args {
     /// Include whole source files, not just the lines around those that the report ranks or links to
     #[arg(long, conflicts_with = "no_source", help_heading = "Source code")]
     whole_source: bool,
+    #[command(flatten)]
+    models: models::Flags,
 }
 
 impl Args {
@@ -76,7 +80,8 @@ impl Args {
         };
         let traces = self.files.iter().map(traced).collect::<Result<_>>()?;
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
-        let report = Report::new(&profiles, traces, network, &sources, self.title, kind)?;
+        let (title, request) = (self.title, self.models.request());
+        let report = Report::new(&profiles, traces, network, &sources, title, kind, request)?;
         for summary in report.summaries() {
             output::tell_notes(&summary.file, &summary.notes);
         }

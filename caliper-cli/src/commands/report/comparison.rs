@@ -10,7 +10,7 @@ use crate::commands;
 use crate::output::Screen;
 
 /// Regions that stay below this share of every run are left out of the scaling study.
-const THRESHOLD: f64 = 0.01;
+pub const THRESHOLD: f64 = 0.01;
 const PLOTTED_REGIONS: usize = 4;
 
 /// Both kinds of scaling, since only the reader knows whether the problem grew.

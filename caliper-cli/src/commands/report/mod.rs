@@ -5,6 +5,7 @@ mod command;
 mod comparison;
 mod iterations;
 mod listing;
+mod models;
 #[allow(dead_code, reason = "only cali-mpibench prints it")]
 #[path = "../../mpibench/print.rs"]
 mod network;
@@ -23,6 +24,7 @@ use caliper_analysis::input::NetworkFile;
 use caliper_analysis::input::source::SourceOptions;
 use caliper_analysis::profile::Profile;
 use caliper_analysis::scaling::Kind;
+use caliper_analysis::scaling::model::Request;
 use caliper_analysis::summary::RunSummary;
 use caliper_data::text::inert_json;
 use serde::Serialize;
@@ -47,6 +49,7 @@ pub struct Report {
     largest: Option<usize>,
     differences: Vec<Vec<Option<Screen>>>,
     scaling: Option<comparison::Study>,
+    fits: Option<models::Fits>,
     network: Option<NetworkFile>,
     network_screen: Option<(Screen, Sheet)>,
 }
@@ -60,6 +63,7 @@ impl Report {
         sources: &SourceOptions,
         title: Option<String>,
         kind: Kind,
+        request: Option<Request>,
     ) -> Result<Self> {
         let mut runs: Vec<_> = (profiles.iter().zip(traces))
             .map(|(profile, traced)| run::Run::new(profile, traced, sources))
@@ -81,6 +85,7 @@ impl Report {
             runs,
             differences: screens::differences(profiles)?,
             scaling: comparison::Study::new(profiles, kind)?,
+            fits: models::Fits::new(profiles, request)?,
             network_screen: network.as_ref().map(|file| {
                 (
                     network::screen(&file.network),

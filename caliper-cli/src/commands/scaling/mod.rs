@@ -1,7 +1,10 @@
+pub mod models;
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 use caliper_analysis::efficiency::ACCEPTABLE;
+use caliper_analysis::scaling::model::Models;
 use caliper_analysis::scaling::{Basis, Kind, Scaling, Series};
 use caliper_data::unit::Unit;
 
@@ -12,16 +15,21 @@ use crate::output::{self, BAD, Cell, Format, Link, Screen, Table};
 
 const NAMED_CULPRITS: usize = 5;
 
-/// Show how each region scales over ranks or threads
+/// Show how each region scales over ranks or threads, or predict a larger run
 ///
 /// Sizes come from the profiles' metadata, and the smallest is the baseline. Values are those of
 /// the slowest rank; runs of one size give their median. A region stops scaling at the size from
 /// which its efficiency stays below 80%.
+///
+/// With --fit or --predict, it gives a formula for each region's cost instead, and names the region
+/// that will be largest in a run that was not made. That needs five values of each parameter.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali scaling threads-1.json threads-2.json threads-4.json
   cali scaling --weak lulesh-*ranks.json
-  cali scaling run-*.json --threshold 0% --format csv")]
+  cali scaling run-*.json --threshold 0% --format csv
+  cali scaling run-*.json --predict ranks=1024
+  cali scaling run-*.json --fit ranks,problem_size")]
 pub struct Args {
     /// Profiles of at least two sizes, in any order
     #[arg(required = true)]
@@ -40,12 +48,18 @@ pub struct Args {
     metric: Option<String>,
     #[command(flatten)]
     print: Print,
+    #[command(flatten)]
+    models: models::Flags,
 }
 
 impl Args {
     pub fn run(self) -> Result<()> {
         let profiles = self.files.iter().map(|file| load::profile(file));
         let profiles = profiles.collect::<Result<Vec<_>>>()?;
+        if let Some(request) = self.models.request() {
+            let models = Models::new(&profiles, self.metric.as_deref(), &request, self.threshold)?;
+            return models::print(&models, self.print.format);
+        }
         let kind = if self.weak { Kind::Weak } else { Kind::Strong };
         let scaling = Scaling::new(&profiles, self.metric.as_deref(), kind, self.threshold)?;
         if scaling.basis == Basis::Mean {
