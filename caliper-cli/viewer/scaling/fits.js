@@ -18,8 +18,6 @@ import { withTooltip } from "viewer/tooltip.js";
 
 /** @typedef {FittedSeries & {colour: string}} Line */
 
-/** The whole run, and the regions that are predicted to be largest. */
-const USUAL = [0, 1, 2, 3];
 /** A time that is next to nothing would flatten all others. */
 const MOST_RATIO = 1e6;
 
@@ -91,7 +89,7 @@ function plot(report, fits, lines, index, box) {
  */
 export function fitPanels(report, fits, width) {
   const { series, screen, plots } = fits;
-  const plotted = [...series.keys()].filter((at) => (get("scaling.fit") === null ? USUAL : numbers("scaling.fit")).includes(at));
+  const plotted = [...series.keys()].filter((at) => (get("scaling.fit") === null ? series[at].plotted : numbers("scaling.fit").includes(at)));
   const names = toldApart(plotted.map((at) => (series[at].path ? splitPath(series[at].path) : [series[at].name])));
   const lines = plotted.map((at, line) => ({ ...series[at], name: names[line], colour: at ? seriesColour(at - 1) : "var(--text)" }));
   const key = legend(70, 8, width - 70, lines.map(({ name, colour }) => [name, colour]));
@@ -105,6 +103,6 @@ export function fitPanels(report, fits, width) {
   }
   const run = report.runs[report.largest];
   const ring = plots.some(({ target }) => target !== null) ? ` The rings predict ${fits.target}.` : "";
-  const caption = `Each region's ${fits.measure} without its callees. Dots are runs, a line is a formula, and its band is the 95% interval.${ring} Tick a region below to plot it.`;
-  return [findingsPanel(run, "Prediction", screen), chartPanel("Formulas", caption, [], drawn), ...sheetPanels(run, screen.sheets, { before })];
+  const caption = `The column ${fits.measure}, without callees. Dots are runs, a line is a formula, and its band is the 95% interval.${ring} Tick a region below to plot it.`;
+  return [findingsPanel(run, "Prediction", screen), chartPanel("Formulas", caption, [], drawn), ...sheetPanels(run, screen.sheets, { before, wraps: true })];
 }

@@ -17,6 +17,7 @@
  * @property {number[]} measured By run.
  * @property {Prediction[][]} curves By plot, and then by step.
  * @property {Prediction} predicted
+ * @property {boolean} plotted Whether the plots start with it.
  *
  * @typedef {object} Fits
  * @property {import("viewer/table/types.js").Screen} screen

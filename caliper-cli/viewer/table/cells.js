@@ -65,14 +65,15 @@ function firstNames(rows, at) {
  * @param {Column[]} columns
  * @param {Row[]} rows
  * @param {boolean} isIndented A tree tells its rows apart by itself.
+ * @param {boolean} wraps Whether text after the first column is kept whole.
  */
-export function drawCells(columns, rows, isIndented) {
+export function drawCells(columns, rows, isIndented, wraps) {
   const isWide = (/** @type {Column} */ { at, kind }) => kind === "text" && rows.some(({ cells }) => textWidth(cells[at][0] + (cells[at][3] ?? "")) > FIGURE);
   const wide = columns.filter(isWide).length;
   const room = Math.max((panelWidth() - LINKS - FIGURE * (columns.length - wide)) / (wide || 1) / 1.1, NARROWEST);
   return columns.map(({ at, kind }, position) => {
     const cells = rows.map((row) => row.cells[at]);
-    const texts = shortened(position === 0 && !isIndented ? firstNames(rows, at) : cells.map(([text]) => text), room);
+    const texts = shortened(position === 0 && !isIndented ? firstNames(rows, at) : cells.map(([text]) => text), wraps && position > 0 ? Infinity : room);
     const asides = shortened(cells.map(([, , , aside]) => aside?.trim() ?? ""), room);
     return cells.map(([text, value, tone, aside], row) => {
       if (kind === "bar") return html("td", { class: tone, style: `--share: ${100 * (value ?? 0)}%` });

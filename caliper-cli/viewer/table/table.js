@@ -17,6 +17,7 @@ import { sorted, unfolded } from "viewer/table/rows.js";
  * @property {(row: Row) => boolean} [startsOpen] In a tree.
  * @property {Row} [marked] The row that a link has led to.
  * @property {boolean} [showsEnds] Whether the last rows matter as much as the first.
+ * @property {boolean} [wraps] Whether long text beside the names wraps, and is not shortened.
  */
 
 /** Rows at first, and with each press for more. Thousands would make every click slow. */
@@ -43,7 +44,7 @@ function moveByArrows(event) {
  * @param {Sheet} sheet
  * @param {Options} options
  */
-export function table(sheet, { leads, before, startsOpen = () => true, marked, showsEnds } = {}) {
+export function table(sheet, { leads, before, startsOpen = () => true, marked, showsEnds, wraps = false } = {}) {
   const [id, columns, isTree] = [slug(sheet.name), columnsOf(sheet), sheet.rows[0]?.depth !== undefined];
   const [grid, count] = [html("table", { "aria-label": sheet.name }), html("span", { role: "status" })];
   const more = button("", () => update({ [`${id}.rows`]: shown < listed ? shown + MORE : null }));
@@ -88,7 +89,7 @@ export function table(sheet, { leads, before, startsOpen = () => true, marked, s
     const tail = showsEnds && !isSorted ? Math.floor(shown / 2) : 0;
     const rows = [...ordered.slice(0, shown - tail), ...ordered.slice(listed - tail)];
 
-    const cells = drawCells(columns, rows, tree !== null);
+    const cells = drawCells(columns, rows, tree !== null, wraps);
     const lines = rows.map((row, at) => {
       const [[name, ...others], place] = [cells.map((column) => column[at]), tree?.get(row)];
       name.classList.toggle("match", Boolean(query && sought?.has(row)));

@@ -8,7 +8,7 @@ import { seriesColour } from "viewer/chart/colour.js";
 import { chart, largest, legend } from "viewer/chart/marks.js";
 import { menu, tick } from "viewer/controls.js";
 import { svg } from "viewer/dom.js";
-import { show, showTick } from "viewer/format.js";
+import { counted, show, showTick } from "viewer/format.js";
 import { splitPath, toldApart } from "viewer/names.js";
 import { chartPanel, findingsPanel, sheetPanels } from "viewer/panels.js";
 import { fitPanels } from "viewer/scaling/fits.js";
@@ -16,6 +16,7 @@ import { withTooltip } from "viewer/tooltip.js";
 
 /** @typedef {Series & {colour: string}} Line */
 
+const NAMED_RUNS = 12;
 const KINDS = ["Strong scaling", "Weak scaling"];
 /** A region that takes no time in the smallest run has no speed-up, but it has a time. */
 const FIGURES = /** @type {const} */ (["value", "speedup", "efficiency"]);
@@ -105,6 +106,6 @@ function render(context) {
 /** @type {View} */
 export const scaling = {
   applies: ({ report }) => report.scaling !== null || report.fits !== null,
-  subject: ({ report }) => [`Scaling over ${report.fits?.plots.map(({ parameter }) => parameter).join(" and ") ?? report.scaling?.axis}`, ...report.runs.map(({ name }) => name)],
+  subject: ({ report }) => [`Scaling over ${report.fits?.plots.map(({ parameter }) => parameter).join(" and ") ?? report.scaling?.axis}`, ...(report.runs.length > NAMED_RUNS ? [counted(report.runs.length, "run")] : report.runs.map(({ name }) => name))],
   render,
 };

@@ -34,7 +34,7 @@ fn the_region_that_will_be_largest_is_named_and_not_its_caller() {
     assert_says(
         &text,
         &[
-            "At ranks=256, the run comes to 8.75 s",
+            "At ranks=256, it comes to 8.75 s",
             "exchange (in solve) will have 91.4% of it",
             "At ranks=16, it has only 10.0%, and solve (in main) has 80.0%",
             "64 / ranks",

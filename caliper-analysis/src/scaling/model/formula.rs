@@ -1,4 +1,4 @@
-//! Formulas in the performance model normal form of Calotoiu, Hoefler, Poke and Wolf: sums of
+//! Formulas in the performance model normal form of Extra-P: sums of
 //! terms, each a product of powers of the parameters and of their logarithms.
 
 /// Powers are counted in sixtieths, which hold halves, thirds, quarters and fifths exactly.

@@ -30,6 +30,8 @@ pub use formula::{Formula, Place};
 
 /// A region that is small in every run may yet grow fastest. This many of the largest are tried.
 const SMALL_REGIONS: usize = 200;
+/// A lower bound below this share of its value is given as 0.
+const NOTHING: f64 = 1e-4;
 /// Along a curve.
 const STEPS: usize = 24;
 
@@ -99,7 +101,11 @@ impl Model {
         let [low, high] = self.ensemble.outcomes(place).interval();
         Prediction {
             value,
-            low: low.min(value),
+            low: if low < NOTHING * value {
+                0.0
+            } else {
+                low.min(value)
+            },
             high: high.max(value),
         }
     }

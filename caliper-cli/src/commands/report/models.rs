@@ -10,6 +10,8 @@ use super::comparison::THRESHOLD;
 use crate::commands::scaling::models::{formula_text, measure, screen};
 use crate::output::Screen;
 
+const PLOTTED_REGIONS: usize = 3;
+
 #[derive(Serialize)]
 pub struct Fits {
     screen: Screen,
@@ -44,6 +46,8 @@ struct Series {
     /// By plot, and then by step.
     curves: Vec<Vec<Prediction>>,
     predicted: Prediction,
+    /// Whether the plots start with it: the run, the largest predictions, and the largest region so far.
+    plotted: bool,
 }
 
 impl Fits {
@@ -65,7 +69,8 @@ impl Fits {
                 target: slice.has_target.then_some(design.target[along]),
             }
         };
-        let series = |subject: Subject| {
+        let largest_so_far = models.largest_at(models.nearest()).map(|part| part.path);
+        let series = |(row, subject): (usize, Subject)| {
             let predict = |&place| models.predict(subject, place);
             Series {
                 name: printable(models.name(subject)),
@@ -76,6 +81,7 @@ impl Fits {
                     .map(|slice| slice.steps.iter().map(predict).collect())
                     .collect(),
                 predicted: predict(&design.target),
+                plotted: row <= PLOTTED_REGIONS || largest_so_far == Some(subject.path()),
             }
         };
         Ok(Some(Self {
@@ -83,7 +89,12 @@ impl Fits {
             measure: printable(&measure(&models)),
             target: printable(&design.label(design.target)),
             plots: slices.iter().map(plot).collect(),
-            series: models.subjects().into_iter().map(series).collect(),
+            series: models
+                .subjects()
+                .into_iter()
+                .enumerate()
+                .map(series)
+                .collect(),
         }))
     }
 }

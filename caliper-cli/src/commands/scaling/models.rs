@@ -70,7 +70,7 @@ pub fn screen(models: &Models) -> Screen {
     let (rows, unit) = (rows(models), models.metric.unit);
     let Prediction { value, low, high } = rows[0].1;
     let mut prediction = vec![format!(
-        "At {}, the run comes to {} ({} to {}).",
+        "At {}, it comes to {} ({} to {}).",
         models.design.label(models.design.target),
         unit.show(value),
         unit.show(low),
@@ -83,7 +83,7 @@ pub fn screen(models: &Models) -> Screen {
     let mut screen = Screen::untitled();
     screen.cores(&models.shared_cores, "The formulas");
     screen.notes(&notes(models));
-    screen.lines("Prediction", false, &prediction);
+    screen.lines("Whole run", false, &prediction);
     let largest = models.largest_at(models.design.target);
     if let Some(largest) = largest {
         let link = link(models, Subject::Part(largest));
@@ -174,10 +174,11 @@ fn three_digits(number: f64) -> String {
 
 /// What the values are.
 pub fn measure(models: &Models) -> String {
-    let name = &models.metric.name;
+    // The callees are taken out.
+    let name = models.metric.name.trim_end_matches(" (inc)");
     match models.basis {
         Basis::Mean => format!("{name}, mean over ranks"),
-        Basis::SlowestRank => name.clone(),
+        Basis::SlowestRank => name.to_owned(),
     }
 }
 
