@@ -22,7 +22,8 @@ function tables(reader, within, last) {
 /** The page has each line that the command prints, and its tables have no other rows. */
 export async function assertShows(reader, command, { within = "main", last = null } = {}) {
   // What the page draws instead: bars, the course over time with its axis, and the mark of the hot path.
-  const plain = (line) => squeezed(line.replace(/[▁-▏]|(?<=± +)[\d.]+ .* m?s$| \* /gu, " "));
+  const unmarked = (line) => (command.startsWith("tree") ? line.replace(" * ", " ") : line);
+  const plain = (line) => squeezed(unmarked(line).replace(/[▁-▏]|(?<=± +)[\d.]+ .* m?s$/gu, " "));
   const printed = cali(command).split("\n").map(plain).filter(Boolean);
   const shown = (await tables(reader, within, last)).map((lines) => lines.map(squeezed));
   assert.ok(shown.length > 0, command);
