@@ -67,6 +67,10 @@ impl Split {
 
 /// Each rank's elapsed time, split by activity.
 pub fn splits(profile: &Profile) -> Result<Vec<(u32, Split)>> {
+    if profile.stand_in().is_some() {
+        let ranks = profile.data.ranks();
+        return Ok(ranks.map(|lane| (lane.rank, Split::default())).collect());
+    }
     let time = profile.metric(column::TIME)?;
     let activities = activities(profile.tree());
     let roots: Vec<usize> = profile.roots().collect();

@@ -78,8 +78,17 @@ impl Sampling {
                 )
             }
             None => {
-                let seconds = total(column::TIME)? + total(column::WAIT).unwrap_or(0.0);
-                (seconds, total(column::SAMPLES)?, total(column::SAMPLES)?)
+                let samples = total(column::SAMPLES)?;
+                let main = profile.stand_in().unwrap_or(column::TIME);
+                let whole = total(main)? + total(column::WAIT).unwrap_or(0.0);
+                if metric.name.starts_with(main) {
+                    return Some(Self { whole, samples });
+                }
+                // The samples of another event are not counted.
+                if metric.unit != Unit::Seconds && metric.name != column::SAMPLES {
+                    return None;
+                }
+                (whole, samples, samples)
             }
         };
         let whole = if metric.unit == Unit::Seconds {

@@ -162,14 +162,33 @@ impl Profile {
         })
     }
 
-    /// The column that a user means by `name`.
+    /// What is shown in place of `time`, if another profiler's file has none.
+    pub fn stand_in(&self) -> Option<&str> {
+        let header = self.header();
+        let first = header.columns.first()?;
+        let has = |name: &str| header.column(name).is_some();
+        (!has(column::TIME) && has(&column::inclusive_of(first))).then_some(first)
+    }
+
+    /// The kind of file, if another profiler's was read.
+    pub fn read_from(&self) -> Option<String> {
+        let format = self.header().metadata.get(key::READ_FROM);
+        format.map(ToString::to_string)
+    }
+
+    /// The column that a user means by `name`, which may lack the unit and `(inc)`.
     pub fn metric(&self, name: &str) -> Result<Metric> {
+        let main = self.stand_in().unwrap_or(column::TIME);
         let long_form = match name {
-            "inclusive" => column::INCLUSIVE.to_owned(),
-            "exclusive" => column::TIME.to_owned(),
-            _ => format!("{name} (inc)"),
+            "inclusive" | column::INCLUSIVE => column::inclusive_of(main),
+            "exclusive" | column::TIME => main.to_owned(),
+            _ => column::inclusive_of(name),
         };
-        match self.column(name).or_else(|| self.column(&long_form)) {
+        let with_unit = || {
+            let mut columns = self.header().columns.iter();
+            self.column(columns.find(|it| column::without_unit(it) == name)?)
+        };
+        match (self.column(name).or_else(with_unit)).or_else(|| self.column(&long_form)) {
             Some(metric) => Ok(metric),
             None => bail!(
                 "{}: there is no metric \"{name}\"; choose from \"{}\"",
@@ -257,6 +276,9 @@ impl Profile {
                 "this is only rank {rank} of {}; name its folder to see all ranks",
                 self.world_size()
             ));
+        }
+        if let Some(name) = self.stand_in() {
+            notes.push(format!("it holds no time, so \"{name}\" takes its place"));
         }
         notes.extend(header.notes.iter().cloned());
         notes

@@ -18,8 +18,8 @@ const TROUBLE: u8 = 2;
 
 /// Where did the time go? Answers from Caliper profiles.
 ///
-/// A profile is a json-split or .cali file, gzipped or not, a folder of snapshots or per-rank
-/// files, a trace, or - for standard input.
+/// A profile is a json-split, .cali or pprof file or the output of perf script, gzipped or not, a
+/// folder of snapshots or per-rank files, a trace, or - for standard input.
 #[derive(Parser)]
 #[command(name = "cali", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cali {

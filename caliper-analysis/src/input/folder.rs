@@ -95,6 +95,13 @@ fn check_rows(parts: &[Data], free_rows: usize) -> Result<()> {
 
 /// Our `rank-N.json` files if there are any, so that a merged profile can lie beside them.
 fn rank_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    if let runs @ [first, _, ..] = &super::repeats::runs_in(folder)[..] {
+        bail!(
+            "it holds {} runs, for cali diff; name one of them, such as {}",
+            runs.len(),
+            first.display()
+        );
+    }
     let mut files = Vec::new();
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;

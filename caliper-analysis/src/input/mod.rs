@@ -3,6 +3,7 @@
 mod bytes;
 mod folder;
 mod network;
+pub mod repeats;
 mod samples;
 pub mod source;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use caliper_data::format;
+use caliper_data::format::foreign::Foreign;
 use caliper_data::profile::{Data, column};
 use caliper_data::secrets;
 
@@ -78,8 +80,11 @@ fn check(profile: &Profile) -> Result<()> {
 pub fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_lowercase();
-    let found = name.trim_end_matches(".gz").rsplit_once('.');
-    match found.map_or("", |(_, extension)| extension) {
+    let name = name.trim_end_matches(".gz");
+    match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
+        "json" if name.ends_with(".speedscope.json") => "speedscope",
+        "json" if name.ends_with(".firefox.json") => "firefox",
+        "pb" => "pprof",
         "gv" => "dot",
         "collapsed" => "folded",
         usual => usual,
@@ -103,8 +108,14 @@ fn read_file(path: &Path, metric: Option<&str>) -> Result<Data> {
         "dot" => {
             anyhow::bail!("a DOT file is a drawing; name the profile that it was made from")
         }
-        _ => format::read_columns(&bytes, &columns_for(metric))
-            .map_err(|cause| network::explain(cause.into(), path, &bytes)),
+        viewer @ ("speedscope" | "firefox") => format::read(&bytes).with_context(|| {
+            format!("a file for {viewer} cannot be read; name the profile that it was made from")
+        }),
+        _ => match Foreign::recognise(&bytes)? {
+            Some(format) => format.read(&bytes),
+            None => format::read_columns(&bytes, &columns_for(metric))
+                .map_err(|cause| network::explain(cause.into(), path, &bytes)),
+        },
     };
     let mut data = (bytes::read(path).and_then(parse)).with_context(|| label(path))?;
     secrets::hide_in_metadata(&mut data.header.metadata);
@@ -117,6 +128,7 @@ fn check_start(path: &Path, start: &[u8]) -> Result<()> {
         _ if crate::trace::is_rank_file(path) => Ok(()),
         "folded" => format::folded::check_start(start),
         "csv" | "tsv" => format::csv::check_start(start),
+        _ if Foreign::recognise(start)?.is_some() => Ok(()),
         _ => Ok(format::recognise(start).map(drop)?),
     }
 }

@@ -53,6 +53,11 @@ impl<'a> Sampled<'a> {
                 "{}: the run ended before its first sample; record a longer one",
                 profile.label
             ),
+            None if let Some(format) = profile.read_from() => format!(
+                "{}: a file from {format} gives call paths, but no activity or lines; \
+                 use cali top or cali tree, or record with `cali record --sample -- COMMAND`",
+                profile.label
+            ),
             None if profile.is_sampled() => format!(
                 "{}: this copy has the call tree but not the activity; name the file that the run wrote",
                 profile.label

@@ -63,6 +63,10 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
     if let Some(doubt) = doubt {
         return stated(Limit::Unknown, doubt);
     }
+    if let Some(format) = profile.read_from() {
+        let text = format!("A file from {format} does not tell. Start with the largest regions.");
+        return stated(Limit::Unknown, vec![text]);
+    }
     let text = if samples.is_some() {
         "Computation: to go faster, start with the hottest lines."
     } else if summary.ranks > 1 && summary.seconds.mpi == 0.0 {

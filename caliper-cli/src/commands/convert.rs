@@ -6,14 +6,16 @@ use crate::formats::FileFormat;
 use crate::load;
 use crate::output;
 
-/// Convert between json-split, .cali, folded stacks, CSV and DOT
+/// Convert a profile, also for pprof, speedscope and the Firefox Profiler
 ///
 /// Folded stacks and CSV are read if the file's name ends in .folded or .csv. They hold no
-/// metadata.
+/// metadata. Files of pprof and the output of perf script are known by their content.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cali convert run.cali -o run.json
   cali convert run.json -o run.csv.gz
+  cali convert run.json -o run.pprof
+  cali convert run.json -o run.speedscope.json
   cali convert run.json --to folded --rank 0 | inferno-flamegraph > flame.svg
   cali convert run.json --to dot | dot -Tpdf > tree.pdf")]
 pub struct Args {
@@ -33,7 +35,7 @@ pub struct Args {
     /// Write this rank only
     #[arg(long, short)]
     rank: Option<u32>,
-    /// The column that folded stacks and DOT show
+    /// The column that a viewer shows, or with pprof shows first
     #[arg(long, short, value_name = "COLUMN", default_value = "time")]
     metric: String,
 }

@@ -88,6 +88,10 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
         counted(summary.ranks, "rank"),
         counted(summary.threads, "thread")
     );
+    let facts = match profile.stand_in().and_then(|name| profile.column(name)) {
+        Some(main) => format!("{} of {}", main.unit.show(profile.total(&main)), main.name),
+        None => facts,
+    };
     let mut screen = Screen::new(&summary.file, &facts, summary.command.as_deref(), 12);
     // A lack of cores comes even before the notes.
     let (first, rest) = (summary.findings).split_at(summary.shared_cores.iter().len());

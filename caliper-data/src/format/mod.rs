@@ -12,6 +12,8 @@ mod details;
 pub mod dot;
 #[cfg(feature = "tools")]
 pub mod folded;
+#[cfg(feature = "tools")]
+pub mod foreign;
 mod json;
 mod layout;
 mod meaning;
@@ -73,7 +75,7 @@ pub fn recognise(start: &[u8]) -> Result<Format, Error> {
         }
         _ => {
             check_text(start)?;
-            "line 1: this is neither a json-split nor a .cali profile; \
+            "line 1: this is neither a json-split nor a .cali profile, nor from pprof or perf script; \
              record one with CALI_CONFIG=hatchet-region-profile, or end a table's name in .csv"
         }
     };

@@ -151,15 +151,31 @@ pub fn is_built_in(name: &str) -> bool {
     built_in().any(|ours| ours == name)
 }
 
-/// A user's metric is a count that adds up, whatever its name suggests. Caliper names a column
-/// after its query, such as `inclusive#sum#time.duration`.
+/// A column from another profiler states its unit in its name, which every format keeps.
+const UNIT_MARKS: [(&str, Unit); 2] = [(" (seconds)", Seconds), (" (bytes)", Bytes)];
+
+/// `alloc_space (bytes)`.
+pub fn with_unit(name: &str, unit: Unit) -> String {
+    let mark = UNIT_MARKS.iter().find(|mark| mark.1 == unit);
+    format!("{name}{}", mark.map_or("", |mark| mark.0))
+}
+
+pub fn without_unit(name: &str) -> String {
+    (UNIT_MARKS.iter()).fold(name.to_owned(), |name, mark| name.replace(mark.0, ""))
+}
+
+/// The column with the subtree sums of `name`.
+pub fn inclusive_of(name: &str) -> String {
+    format!("{name} (inc)")
+}
+
+/// A user's metric is a count that adds up, unless its name has a [unit](with_unit). Caliper names
+/// a column after its query, such as `inclusive#sum#time.duration`.
 pub fn of(name: &str) -> Column {
     let is_calipers_time = name.ends_with("#time.duration");
-    let other = (
-        name,
-        if is_calipers_time { Seconds } else { Count },
-        [SUM; 3],
-    );
+    let marked = UNIT_MARKS.iter().find(|mark| name.contains(mark.0));
+    let unmarked = if is_calipers_time { Seconds } else { Count };
+    let other = (name, marked.map_or(unmarked, |mark| mark.1), [SUM; 3]);
     let known = TABLE.into_iter().find(|row| row.0 == name);
     let (_, unit, [over_threads, over_ranks, over_paths]) = known.unwrap_or(other);
     Column {

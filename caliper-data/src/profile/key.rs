@@ -31,4 +31,6 @@ pub const THREAD_ROWS: &str = "threads.rows";
 pub const CONFIG: &str = "config";
 /// The start in UTC, as RFC 3339.
 pub const START_DATE: &str = "starttime";
+/// `pprof` or `perf script`, in a profile that was read from such a file.
+pub const READ_FROM: &str = "read.from";
 pub const PID: &str = "pid";

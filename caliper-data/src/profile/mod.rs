@@ -85,18 +85,21 @@ impl Data {
 
     /// Derives `time (inc)` from `time` where it is absent.
     pub fn with_inclusive_time(self) -> Self {
-        let (Some(time), None) = (
-            self.header.column(column::TIME),
-            self.header.column(column::INCLUSIVE),
-        ) else {
+        self.with_inclusive(column::TIME)
+    }
+
+    /// Derives the subtree sums of the column `name` where they are absent.
+    pub fn with_inclusive(self, name: &str) -> Self {
+        let of_sums = column::inclusive_of(name);
+        let (Some(own), None) = (self.header.column(name), self.header.column(&of_sums)) else {
             return self;
         };
         let mut header = self.header.clone();
         let inclusive = header.columns.len();
-        header.columns.push(column::INCLUSIVE.to_owned());
+        header.columns.push(of_sums);
         let mut lanes = self.lanes_for(&header);
         for lane in &mut lanes {
-            let mut sums: Vec<f64> = lane.column(time).collect();
+            let mut sums: Vec<f64> = lane.column(own).collect();
             header.tree.accumulate(&mut sums);
             for (path, sum) in sums.into_iter().enumerate() {
                 lane.row_mut(path)[inclusive] = sum;

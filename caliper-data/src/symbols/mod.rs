@@ -232,6 +232,17 @@ impl<'a> Tables<'a> {
     }
 }
 
+/// The name of a function that another profiler has named, and may have left mangled.
+pub fn readable(symbol: &str) -> String {
+    if symbol.starts_with("_Z") || symbol.starts_with("_R") {
+        return Name::of(symbol, Language::default()).text;
+    }
+    // Rust's hash changes from build to build.
+    let is_hash = |end: &str| end.len() == 16 && end.bytes().all(|it| it.is_ascii_hexdigit());
+    let hashed = symbol.rsplit_once("::h").filter(|(_, end)| is_hash(end));
+    hashed.map_or(symbol, |(name, _)| name).to_owned()
+}
+
 /// What stands for a function without a name: its binary, and its address there if that is known.
 pub fn unnamed(file: &str, start: Option<u64>) -> String {
     let name = file.rsplit('/').next().unwrap_or_default();
