@@ -2,6 +2,7 @@
 
 mod cell;
 mod link;
+pub mod markdown;
 mod object;
 mod progress;
 mod screen;

@@ -5,7 +5,7 @@ use caliper_data::text::{join_path, shortened};
 use caliper_data::unit::{Unit, ratio};
 use serde_json::json;
 
-use super::{add_change, describe};
+use super::table::{add_change, describe};
 use crate::options::Limit;
 use crate::output::{Cell, FAINT, Table};
 

@@ -3,6 +3,7 @@ mod drafts;
 mod environment;
 mod names;
 mod ranks;
+mod repeat;
 mod traces;
 
 use std::ffi::OsString;
@@ -54,7 +55,10 @@ pub struct Args {
     /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
-    /// The profile's file, or the trace's folder
+    /// Run the command N times, into a folder that cali diff takes as one side
+    #[arg(long, value_name = "N", conflicts_with = "trace", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// The profile's file, or the folder of a trace or of repeated runs
     #[arg(long, short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// More recipes and options, in place of those in CALI_CONFIG
@@ -72,11 +76,18 @@ type Results = Option<Vec<PathBuf>>;
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        if let Some(count) = self.repeat {
+            return repeat::record(self, count);
+        }
         let rank = Rank::current();
         let (outcome, results) = match self.trace {
             true => self.record_trace(rank.as_ref())?,
             false => self.record_profile(rank.as_ref())?,
         };
+        self.exit_after(outcome, results)
+    }
+
+    fn exit_after(&self, outcome: Outcome, results: Results) -> ! {
         let code = match outcome {
             Ok((Ended { code, .. }, is_over)) => {
                 if !is_over {

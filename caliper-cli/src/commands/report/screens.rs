@@ -168,8 +168,7 @@ pub fn differences(profiles: &[Profile]) -> Result<Vec<Vec<Option<Screen>>>> {
 
 fn difference(before: &Profile, after: &Profile) -> Result<Screen> {
     let comparison = Comparison {
-        before,
-        after,
+        sides: [before, after].map(std::slice::from_ref),
         diff: &Diff::new(before, after, column::TIME)?,
         by_size: false,
         limit: &Limit { rows: 0 },
