@@ -1,6 +1,8 @@
 //! What `cali` reads and writes: folders, formats, odd names and bad input.
 
+mod foreign;
 mod inputs;
+mod repeats;
 
 use std::fs;
 use std::process::Stdio;
