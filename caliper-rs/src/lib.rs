@@ -22,43 +22,70 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `record` (default) | The recorder. A library leaves it out with `default-features = false`; its annotations then do nothing, unless the program turns it on |
 //! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon`; `task::scope` |
 //! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
-//! | `tracing` | The module `tracing`, whose layer turns spans into regions |
+//! | `tracing` | The module `tracing`, whose layer and subscriber turn spans into regions |
 //! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 Linux |
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
 // Each of these uses only those above it. A test checks that.
+mod number;
+
+#[cfg(not(feature = "record"))]
+mod bare;
+
+#[cfg(feature = "record")]
 mod os;
 
+#[cfg(feature = "record")]
 mod config;
 
+#[cfg(feature = "record")]
 mod recorder;
 
+#[cfg(feature = "record")]
 mod collectors;
 
+#[cfg(feature = "record")]
 mod annotate;
 
+#[cfg(feature = "record")]
 mod session;
 
+#[cfg(feature = "record")]
 mod adapters;
 
 #[doc(hidden)]
+#[cfg(feature = "record")]
 pub mod __private;
+
+#[cfg(not(feature = "record"))]
+pub use bare::*;
 
 #[cfg(feature = "rayon")]
 pub use adapters::rayon;
 #[cfg(feature = "tracing")]
 pub use adapters::tracing;
+#[cfg(feature = "record")]
 pub use annotate::context::Context;
+#[cfg(feature = "record")]
 pub use annotate::heap::Heap;
+#[cfg(feature = "record")]
 pub use annotate::iteration::{Iteration, iteration};
+#[cfg(feature = "record")]
 pub use annotate::metric::count;
+#[cfg(feature = "record")]
 pub use annotate::region::{Region, enter};
+#[cfg(feature = "record")]
 pub use annotate::{task, timing};
+#[cfg(feature = "record")]
 pub use config::Config;
+#[cfg(feature = "record")]
 pub use session::profile::{Node, Profile};
+#[cfg(feature = "record")]
 pub use session::stretch::Stretch;
+#[cfg(feature = "record")]
 pub use session::{Session, metadata};
 
 /// A bad configuration, a session that cannot start, or a profile that could not be written.
@@ -67,6 +94,7 @@ pub use session::{Session, metadata};
 /// let error: caliper::Error = "runtime-reprot".parse::<caliper::Config>().unwrap_err();
 /// assert!(error.to_string().contains("runtime-report"));
 /// ```
+#[cfg(feature = "record")]
 pub use caliper_data::error::Error;
 
 /// What [`metadata`] takes.
@@ -77,7 +105,35 @@ pub use caliper_data::error::Error;
 /// assert_eq!(Value::from(30_usize), Value::Integer(30));
 /// assert_eq!(Value::from("sedov").to_string(), "sedov");
 /// ```
+#[cfg(feature = "record")]
 pub use caliper_data::value::Value;
+
+/// Opens a region that lasts until the end of the enclosing block.
+///
+/// With a string literal it costs little more than two clock reads while recording, and one load
+/// otherwise. Any other expression goes through [`enter`].
+///
+/// ```
+/// let session = caliper::Session::start(caliper::Config::new())?;
+/// for _ in 0..3 {
+///     caliper::scope!("halo");
+/// }
+/// assert_eq!(session.finish()?.find(&["halo"]).unwrap().count(), 3);
+/// # Ok::<(), caliper::Error>(())
+/// ```
+#[macro_export]
+macro_rules! scope {
+    ($name:literal $(,)?) => {
+        let _region = $crate::__private::Site::enter({
+            static SITE: $crate::__private::Site =
+                $crate::__private::Site::new($name, ::core::file!(), ::core::line!());
+            &SITE
+        });
+    };
+    ($name:expr $(,)?) => {
+        let _region = $crate::enter(::core::convert::AsRef::<str>::as_ref(&$name));
+    };
+}
 
 /// Makes a function, or every method of an `impl` block, a region.
 ///

@@ -13,9 +13,10 @@ path = "REPOSITORY/tests/standalone/main.rs"
 
 [features]
 off = ["caliper-rs/off"]
+usual = ["caliper-rs/default"]
 
 [dependencies]
-caliper-rs.path = "REPOSITORY/caliper-rs"
+caliper-rs = { path = "REPOSITORY/caliper-rs", default-features = false }
 
 [profile.dev]
 debug = false
@@ -57,7 +58,7 @@ fn it_builds_without_mpi_survives_an_abort_and_leaves_no_code_when_off() {
     };
     let standalone = || program(folder.join("target/debug/standalone"));
 
-    let assembly = build("");
+    let assembly = build("usual");
     assert!(assembly.contains("7caliper") && assembly.contains("marked_block"));
     let packages = std::fs::read_to_string(folder.join("Cargo.lock")).unwrap();
     assert!(!packages.contains("mpi-sys") && !packages.contains("clang"));
@@ -74,12 +75,22 @@ fn it_builds_without_mpi_survives_an_abort_and_leaves_no_code_when_off() {
     assert_eq!(profile.file["partial"], true);
 
     std::fs::remove_file(scratch.path("region_profile.json")).unwrap();
-    let assembly = build("off");
-    let left: Vec<_> = assembly
-        .lines()
-        .filter(|line| line.contains("7caliper") || line.contains("\"marked_"))
-        .collect();
-    assert!(left.is_empty(), "{left:#?}");
-    assert_eq!(scratch.run(&mut standalone()).stdout, "1 cells\n");
+    for features in ["usual off", "off"] {
+        let assembly = build(features);
+        let is_ours = |line: &&str| line.contains("7caliper") || line.contains("\"marked_");
+        let left = Vec::from_iter(assembly.lines().filter(is_ours));
+        assert!(left.is_empty(), "{features}: {left:#?}");
+        assert_eq!(scratch.run(&mut standalone()).stdout, "1 cells\n");
+    }
+    let cargo = |words: &str| {
+        let mut cargo = std::process::Command::new(env!("CARGO"));
+        cargo.env_remove("CARGO_TARGET_DIR").args(words.split(' ')).arg("--manifest-path").arg(&manifest);
+        scratch.attempt(&mut cargo)
+    };
+    let tree = cargo("tree --prefix=none --features=off").stdout;
+    let crates = std::collections::BTreeSet::from_iter(tree.lines().filter_map(|it| it.split(' ').next()));
+    let of_macros = ["caliper-macros", "caliper-rs", "proc-macro2", "quote", "standalone", "syn", "unicode-ident"];
+    assert_eq!(crates, of_macros.into());
+    assert!(cargo("build").stderr.contains("#[caliper::main] needs the feature `record`"));
     assert_eq!(scratch.files(), ["standalone.s"]);
 }

@@ -1,5 +1,6 @@
 //! Users' own figures.
 
+use crate::number::Number;
 use crate::os::threads::stack_depth;
 use crate::recorder::intern::Path;
 use crate::recorder::notes::{self, Kind};
@@ -50,20 +51,3 @@ fn add_at(depth: u64, path: Option<&'static Path>, name: &str, amount: f64) {
         Some(())
     });
 }
-
-/// Any primitive integer or float. Users cannot name this trait, so they cannot implement it.
-pub trait Number {
-    fn to_f64(self) -> f64;
-}
-
-macro_rules! numbers {
-    ($($number:ty)*) => {$(
-        impl Number for $number {
-            #[inline(always)]
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-        }
-    )*};
-}
-numbers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);

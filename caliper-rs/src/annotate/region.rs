@@ -15,33 +15,6 @@ use crate::recorder::{
     with_recorder_at,
 };
 
-/// Opens a region that lasts until the end of the enclosing block.
-///
-/// With a string literal it costs little more than two clock reads while recording, and one load
-/// otherwise. Any other expression goes through [`enter`].
-///
-/// ```
-/// let session = caliper::Session::start(caliper::Config::new())?;
-/// for _ in 0..3 {
-///     caliper::scope!("halo");
-/// }
-/// assert_eq!(session.finish()?.find(&["halo"]).unwrap().count(), 3);
-/// # Ok::<(), caliper::Error>(())
-/// ```
-#[macro_export]
-macro_rules! scope {
-    ($name:literal $(,)?) => {
-        let _region = $crate::__private::Site::enter({
-            static SITE: $crate::__private::Site =
-                $crate::__private::Site::new($name, ::core::file!(), ::core::line!());
-            &SITE
-        });
-    };
-    ($name:expr $(,)?) => {
-        let _region = $crate::enter(::core::convert::AsRef::<str>::as_ref(&$name));
-    };
-}
-
 /// Opens a region whose name is made at run time. It ends when the guard is dropped.
 ///
 /// Each distinct name is a node of its own, so keep values that change without end out of names.

@@ -75,14 +75,10 @@ pub fn at_start(config: String) -> Metadata {
         key::START_DATE,
         humantime::format_rfc3339_seconds(now).to_string(),
     );
-    header.set(
-        key::BUILD_PROFILE,
-        if cfg!(debug_assertions) {
-            "debug"
-        } else {
-            "release"
-        },
-    );
+    // A library that was loaded into the program knows only its own build.
+    if !crate::os::process::is_guest() {
+        header.set(key::BUILD_PROFILE, if cfg!(debug_assertions) { "debug" } else { "release" });
+    }
     header.set(key::CLOCK, clock::name());
     header.set(key::VERSION, env!("CARGO_PKG_VERSION"));
     header.set(key::CONFIG, config);

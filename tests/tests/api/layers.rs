@@ -21,7 +21,9 @@ const CRATES: [&str; 7] = [
     "caliper-cli",
 ];
 /// Those of `docs/architecture.md`, lowest first.
-const LAYERS: [&str; 8] = [
+const LAYERS: [&str; 10] = [
+    "number",
+    "bare",
     "os",
     "config",
     "recorder",

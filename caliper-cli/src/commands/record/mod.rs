@@ -3,6 +3,7 @@ mod drafts;
 mod environment;
 mod names;
 mod ranks;
+mod repeat;
 mod traces;
 
 use std::ffi::OsString;
@@ -64,7 +65,10 @@ pub struct Args {
     /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     threads: Option<u32>,
-    /// The profile's file, or the trace's folder
+    /// Run the command N times, into a folder that cali diff takes as one side
+    #[arg(long, value_name = "N", conflicts_with = "trace", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// The profile's file, or the folder of a trace or of repeated runs
     #[arg(long, short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// More recipes and options, in place of those in CALI_CONFIG
@@ -82,7 +86,14 @@ type Results = Option<Vec<PathBuf>>;
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        if let Some(count) = self.repeat {
+            return repeat::record(self, count);
+        }
         let (code, results) = self.record()?;
+        self.exit_with(code, results)
+    }
+
+    fn exit_with(&self, code: i32, results: Vec<PathBuf>) -> ! {
         self.tell_results(results, code);
         std::process::exit(code)
     }
@@ -94,6 +105,10 @@ impl Args {
             true => self.record_trace(rank.as_ref())?,
             false => self.record_profile(rank.as_ref())?,
         };
+        Ok(self.conclude(outcome, results))
+    }
+
+    fn conclude(&self, outcome: Outcome, results: Results) -> (i32, Vec<PathBuf>) {
         let code = match outcome {
             Ok((Ended { code, .. }, is_over)) => {
                 if !is_over {
@@ -118,7 +133,7 @@ impl Args {
                 }
             }
         };
-        Ok((code, results.unwrap_or_default()))
+        (code, results.unwrap_or_default())
     }
 
     fn record_trace(&self, rank: Option<&Rank>) -> Result<(Outcome, Results)> {
