@@ -39,7 +39,10 @@ pub fn find_distance() {
         // SAFETY: the loader gives a valid entry, with so many headers.
         let (info, segments) = unsafe {
             let info = &*info;
-            (info, std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()))
+            (
+                info,
+                std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            )
         };
         let own = (&raw const DISTANCE).addr() as u64;
         let is_ours = segments.iter().any(|segment| {

@@ -42,7 +42,8 @@ impl Library {
     /// stays there for the processes that outlive `cali`.
     pub fn unpack(&self) -> Result<PathBuf> {
         let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-        let cache = (cache.filter(|it| it.is_absolute())).or(std::env::home_dir().map(|it| it.join(".cache")));
+        let cache = (cache.filter(|it| it.is_absolute()))
+            .or(std::env::home_dir().map(|it| it.join(".cache")));
         let temporary = std::env::temp_dir().join(format!("caliper-rs-{}", user()));
         let in_cache = cache.and_then(|cache| unpack_in(&cache.join("caliper-rs"), self).ok());
         in_cache.map_or_else(|| unpack_in(&temporary, self), Ok).context(

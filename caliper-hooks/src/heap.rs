@@ -117,7 +117,13 @@ impl Allocator {
         let block = allocate(bytes.saturating_add(TAG_BYTES));
         if !block.is_null() {
             // SAFETY: the block is new, and has the room.
-            unsafe { self.tag(block, keeping_errno(|| (listener.claim)(bytes, weight)), bytes) };
+            unsafe {
+                self.tag(
+                    block,
+                    keeping_errno(|| (listener.claim)(bytes, weight)),
+                    bytes,
+                )
+            };
         }
         block
     }
@@ -250,7 +256,9 @@ extern "C" fn aligned_alloc(alignment: usize, asked: usize) -> Block {
     allocator().map_or(std::ptr::null_mut(), |real| {
         real.follow(asked, |bytes| {
             // Some allocators insist on a multiple.
-            let padded = bytes.checked_next_multiple_of(alignment).filter(|_| bytes > asked);
+            let padded = bytes
+                .checked_next_multiple_of(alignment)
+                .filter(|_| bytes > asked);
             // SAFETY: it checks its arguments.
             unsafe { (real.aligned_alloc)(alignment, padded.unwrap_or(bytes)) }
         })
@@ -264,7 +272,11 @@ unsafe extern "C" fn posix_memalign(result: *mut Block, alignment: usize, bytes:
         // SAFETY: the place of the result is the caller's, and is read only once it is filled.
         real.follow(bytes, |bytes| unsafe {
             status = (real.posix_memalign)(result, alignment, bytes);
-            if status == 0 { *result } else { std::ptr::null_mut() }
+            if status == 0 {
+                *result
+            } else {
+                std::ptr::null_mut()
+            }
         });
     }
     status

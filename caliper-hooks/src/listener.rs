@@ -29,7 +29,11 @@ pub fn of(kind: u8) -> Option<&'static Listener> {
 /// `tell` gets the result and the nanoseconds. Nothing here needs dropping, so a thread that is
 /// cancelled in `call` unwinds through it.
 #[inline(always)]
-pub fn timed<R: Copy>(kind: u8, call: impl FnOnce() -> R, tell: impl FnOnce(&Listener, R, u64)) -> R {
+pub fn timed<R: Copy>(
+    kind: u8,
+    call: impl FnOnce() -> R,
+    tell: impl FnOnce(&Listener, R, u64),
+) -> R {
     let Some(listener) = of(kind) else {
         return call();
     };

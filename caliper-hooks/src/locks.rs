@@ -14,13 +14,17 @@ const RUSTS_WAIT: c_int = libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG;
 
 #[inline(always)]
 fn sleeping<R: Copy>(call: impl FnOnce() -> R) -> R {
-    timed(LOCKS, call, |to, _, nanoseconds| (to.slept)(Sleep::Other, false, nanoseconds))
+    timed(LOCKS, call, |to, _, nanoseconds| {
+        (to.slept)(Sleep::Other, false, nanoseconds)
+    })
 }
 
 /// For the calls that no allocator makes.
 #[inline(always)]
 fn resting(call: impl FnOnce() -> c_int) -> c_int {
-    timed(LOCKS, call, |to, _, nanoseconds| (to.slept)(Sleep::Other, true, nanoseconds))
+    timed(LOCKS, call, |to, _, nanoseconds| {
+        (to.slept)(Sleep::Other, true, nanoseconds)
+    })
 }
 
 #[inline(always)]
@@ -33,12 +37,19 @@ fn locking<T>(
     match listener::of(LOCKS).map(|_| unsafe { attempt(lock) }) {
         // The second is a robust mutex whose holder has died, and is taken too.
         Some(status @ (0 | libc::EOWNERDEAD)) => status,
-        _ => timed(LOCKS, call, |to, _, nanoseconds| (to.slept)(Sleep::Lock, false, nanoseconds)),
+        _ => timed(LOCKS, call, |to, _, nanoseconds| {
+            (to.slept)(Sleep::Lock, false, nanoseconds)
+        }),
     }
 }
 
 /// Rust's locks have no function of their own, and are told by the value on which they sleep.
-fn futex(word: *const u32, operation: c_int, expected: u32, call: impl FnOnce() -> c_long) -> c_long {
+fn futex(
+    word: *const u32,
+    operation: c_int,
+    expected: u32,
+    call: impl FnOnce() -> c_long,
+) -> c_long {
     const CONTENDED_MUTEX: u32 = 2;
     const READERS_WAIT: u32 = 1 << 30;
     const PARKED_THREAD: u32 = u32::MAX;

@@ -39,7 +39,10 @@ pub fn watch() {
                 }
                 &*(table as *const [AtomicUsize; ENTRIES])
             };
-            for (entry, (old, new)) in entries.iter().flat_map(|it| replacements.map(|to| (it, to))) {
+            for (entry, (old, new)) in entries
+                .iter()
+                .flat_map(|it| replacements.map(|to| (it, to)))
+            {
                 if old != 0 && entry.load(Relaxed) == old {
                     entry.store(new, Relaxed);
                 }

@@ -19,7 +19,8 @@ const LIVE_BLOCKS: usize = 64;
 fn churn(allocator: &impl GlobalAlloc) -> Case<'_> {
     let layout = |at: usize| Layout::from_size_align(16 + 8 * at, 8).unwrap();
     // SAFETY: no layout is empty.
-    let mut blocks: [_; LIVE_BLOCKS] = std::array::from_fn(|at| unsafe { allocator.alloc(layout(at)) });
+    let mut blocks: [_; LIVE_BLOCKS] =
+        std::array::from_fn(|at| unsafe { allocator.alloc(layout(at)) });
     case(move |call| {
         let at = call as usize % LIVE_BLOCKS;
         // SAFETY: the block has this layout.
@@ -34,7 +35,13 @@ fn compare(title: &str, target: f64) {
     let [plain, wrapped] = medians([churn(&System), churn(&HEAP)]);
     heading(title);
     line("the system's allocator", plain);
-    against("through caliper::Heap", wrapped, wrapped - plain, "ns more", target);
+    against(
+        "through caliper::Heap",
+        wrapped,
+        wrapped - plain,
+        "ns more",
+        target,
+    );
 }
 
 fn main() {

@@ -40,7 +40,9 @@ async fn serve() {
             5 | 15 => "report",
             _ => "lookup",
         };
-        tasks.push(tokio::spawn(handle(kind).instrument(info_span!("request", kind))));
+        tasks.push(tokio::spawn(
+            handle(kind).instrument(info_span!("request", kind)),
+        ));
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     for task in tasks {

@@ -11,7 +11,11 @@ pub use crate::session::whole_process;
 /// Whether `cali record` has to load the library that tells of allocations, I/O and locks.
 pub fn needs_hooks(config: &crate::Config) -> bool {
     use crate::config::table::{HEAP, IO, LOCKS};
-    (config.plan.iter()).any(|plan| [HEAP, IO, LOCKS].iter().any(|flag| plan.options.is_on(flag)))
+    (config.plan.iter()).any(|plan| {
+        [HEAP, IO, LOCKS]
+            .iter()
+            .any(|flag| plan.options.is_on(flag))
+    })
 }
 
 /// For the annotations of other languages.

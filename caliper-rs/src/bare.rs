@@ -166,7 +166,9 @@ pub mod __private {
         Main { site }
     }
 
-    #[diagnostic::on_unimplemented(message = "#[caliper::main] needs the feature `record` of caliper-rs, or else `off`")]
+    #[diagnostic::on_unimplemented(
+        message = "#[caliper::main] needs the feature `record` of caliper-rs, or else `off`"
+    )]
     pub trait NeedsRecorder {}
 
     #[cfg(feature = "off")]

@@ -84,13 +84,30 @@ fn it_builds_without_mpi_survives_an_abort_and_leaves_no_code_when_off() {
     }
     let cargo = |words: &str| {
         let mut cargo = std::process::Command::new(env!("CARGO"));
-        cargo.env_remove("CARGO_TARGET_DIR").args(words.split(' ')).arg("--manifest-path").arg(&manifest);
+        cargo
+            .env_remove("CARGO_TARGET_DIR")
+            .args(words.split(' '))
+            .arg("--manifest-path")
+            .arg(&manifest);
         scratch.attempt(&mut cargo)
     };
     let tree = cargo("tree --prefix=none --features=off").stdout;
-    let crates = std::collections::BTreeSet::from_iter(tree.lines().filter_map(|it| it.split(' ').next()));
-    let of_macros = ["caliper-macros", "caliper-rs", "proc-macro2", "quote", "standalone", "syn", "unicode-ident"];
+    let crates =
+        std::collections::BTreeSet::from_iter(tree.lines().filter_map(|it| it.split(' ').next()));
+    let of_macros = [
+        "caliper-macros",
+        "caliper-rs",
+        "proc-macro2",
+        "quote",
+        "standalone",
+        "syn",
+        "unicode-ident",
+    ];
     assert_eq!(crates, of_macros.into());
-    assert!(cargo("build").stderr.contains("#[caliper::main] needs the feature `record`"));
+    assert!(
+        cargo("build")
+            .stderr
+            .contains("#[caliper::main] needs the feature `record`")
+    );
     assert_eq!(scratch.files(), ["standalone.s"]);
 }

@@ -107,7 +107,9 @@ impl Side {
         let mean = winsorized().sum::<f64>() / runs.len() as f64;
         let squares: f64 = winsorized().map(|value| (value - mean).powi(2)).sum();
         let centre = low + middle.iter().map(|value| value - low).sum::<f64>() / kept;
-        let margins = runs.iter().fold(0.0, |sum, run| root_of_squares(run.margin, sum));
+        let margins = runs
+            .iter()
+            .fold(0.0, |sum, run| root_of_squares(run.margin, sum));
         Self {
             centre: runs.iter().any(|run| run.value.is_some()).then_some(centre),
             variance: squares / (kept * (kept - 1.0)).max(1.0),

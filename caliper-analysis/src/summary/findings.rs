@@ -30,7 +30,10 @@ pub fn of(summary: &RunSummary, profile: &Profile, limit: Finding) -> Vec<Findin
         imbalance(summary, profile),
         threads(summary),
     ];
-    let findings = findings.into_iter().flatten().chain(resources::findings(profile));
+    let findings = findings
+        .into_iter()
+        .flatten()
+        .chain(resources::findings(profile));
     let mut all = vec![limit];
     if let (Some(split), Some(run)) = (&summary.activity, Sampled::of(profile)) {
         all.extend(sampled::findings(split, &run));

@@ -28,12 +28,24 @@ fn statuses(profile: &Profile) -> impl Iterator<Item = (u32, &Status)> {
 }
 
 pub fn places(profile: &Profile) -> Option<Finding> {
-    static OUTSIDE: Place = Place { names: Vec::new(), is_mpi_call: false, seconds: 0.0 };
+    static OUTSIDE: Place = Place {
+        names: Vec::new(),
+        is_mpi_call: false,
+        seconds: 0.0,
+    };
     let mut by_path = BTreeMap::<&[String], Group>::new();
     statuses(profile).find(|(_, status)| status.place.is_some())?;
     for lane in profile.data.ranks() {
-        let place = lane.status.as_ref().and_then(|it| it.place.as_ref()).unwrap_or(&OUTSIDE);
-        let new = Group { place, ranks: Vec::new(), seconds: place.seconds };
+        let place = lane
+            .status
+            .as_ref()
+            .and_then(|it| it.place.as_ref())
+            .unwrap_or(&OUTSIDE);
+        let new = Group {
+            place,
+            ranks: Vec::new(),
+            seconds: place.seconds,
+        };
         let group = by_path.entry(&place.names).or_insert(new);
         group.ranks.push(lane.rank);
         group.seconds = group.seconds.min(place.seconds);
@@ -44,7 +56,12 @@ pub fn places(profile: &Profile) -> Option<Finding> {
 
     let verdict = verdict(&groups).filter(|_| profile.ranks() > 1);
     let mut lines = Vec::from_iter(verdict.clone());
-    lines.extend(groups.iter().take(NAMED_GROUPS).map(|it| it.line(profile.world_size() > 1)));
+    lines.extend(
+        groups
+            .iter()
+            .take(NAMED_GROUPS)
+            .map(|it| it.line(profile.world_size() > 1)),
+    );
     if let Some(rest) = groups.get(NAMED_GROUPS..).filter(|it| !it.is_empty()) {
         let ranks = counted(rest.iter().map(|it| it.ranks.len()).sum::<usize>(), "rank");
         lines.push(format!("{ranks} in {}", counted(rest.len(), "other place")));
@@ -68,7 +85,10 @@ fn verdict(groups: &[Group]) -> Option<String> {
     (stuck.len() >= others.len()).then(|| match groups {
         _ if !others.is_empty() => format!("{}: the others wait in MPI.", odd(&others)),
         [few, next, ..] if few.ranks.len() < next.ranks.len() => {
-            format!("{}. All wait in MPI, which may be a deadlock.", odd(&few.ranks))
+            format!(
+                "{}. All wait in MPI, which may be a deadlock.",
+                odd(&few.ranks)
+            )
         }
         _ => "All ranks wait in MPI, which may be a deadlock.".to_owned(),
     })
@@ -106,15 +126,19 @@ impl Group<'_> {
 pub fn progress(profile: &Profile, earlier: Option<(&Profile, f64)>) -> Option<Finding> {
     let (name, _) = statuses(profile).find_map(|(_, status)| status.iteration.as_ref())?;
     let indices = |profile| {
-        let iterations = statuses(profile).filter_map(|(rank, status)| Some((rank, status.iteration.as_ref()?)));
-        iterations.filter(|(_, it)| it.0 == *name).map(|(rank, it)| (it.1, rank))
+        let iterations =
+            statuses(profile).filter_map(|(rank, status)| Some((rank, status.iteration.as_ref()?)));
+        iterations
+            .filter(|(_, it)| it.0 == *name)
+            .map(|(rank, it)| (it.1, rank))
     };
     let ((least, rank), (most, _)) = indices(profile).min().zip(indices(profile).max())?;
     let mut line = format!("{name} is at iteration {most}");
     if least + 1 < most {
         line += &format!(", but at {least} on rank {rank}");
     }
-    let rate = |(earlier, seconds)| Some(most.checked_sub(indices(earlier).max()?.0)? as f64 / seconds);
+    let rate =
+        |(earlier, seconds)| Some(most.checked_sub(indices(earlier).max()?.0)? as f64 / seconds);
     if let Some(rate) = earlier.and_then(rate).filter(|it| it.is_finite()) {
         line += &format!(", and makes {} a second", Count.show(rate));
     }
@@ -129,8 +153,15 @@ mod tests {
     fn lines(ranks: &[(&str, f64)]) -> Vec<String> {
         let mut run = profile(&[("main", &vec![1.0; ranks.len()])]);
         for (lane, &(name, seconds)) in run.data.lanes.iter_mut().zip(ranks) {
-            let (names, is_mpi_call) = (vec!["main".to_owned(), name.to_owned()], name.starts_with("MPI_"));
-            lane.status.get_or_insert_default().place = Some(Place { names, is_mpi_call, seconds });
+            let (names, is_mpi_call) = (
+                vec!["main".to_owned(), name.to_owned()],
+                name.starts_with("MPI_"),
+            );
+            lane.status.get_or_insert_default().place = Some(Place {
+                names,
+                is_mpi_call,
+                seconds,
+            });
         }
         places(&run).unwrap().lines
     }
@@ -140,9 +171,16 @@ mod tests {
         let (barrier, receive) = (("MPI_Barrier", 9.0), ("MPI_Recv", 9.0));
         assert_eq!(
             lines(&[barrier, ("load", 0.1), barrier, ("MPI_Barrier", 5.0)]),
-            ["Rank 1 is the odd one out: the others wait in MPI.", "rank 1: main/load", "ranks 0,2-3: main/MPI_Barrier, for 5.00 s"]
+            [
+                "Rank 1 is the odd one out: the others wait in MPI.",
+                "rank 1: main/load",
+                "ranks 0,2-3: main/MPI_Barrier, for 5.00 s"
+            ]
         );
-        assert!(lines(&[barrier, barrier, receive])[0].starts_with("Rank 2 is the odd one out. All wait"));
+        assert!(
+            lines(&[barrier, barrier, receive])[0]
+                .starts_with("Rank 2 is the odd one out. All wait")
+        );
         assert!(lines(&[barrier, receive])[0].starts_with("All ranks wait"));
         assert!(lines(&[("MPI_Barrier", 0.2), ("load", 9.0)])[0].starts_with("rank 0:"));
         assert!(lines(&[barrier, ("load", 9.0), ("load", 9.0)])[0].starts_with("ranks 1-2:"));

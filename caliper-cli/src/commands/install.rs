@@ -49,7 +49,10 @@ impl Args {
             header.map_or(true, |text| text.contains("caliper-rs")),
             "{name} holds another Caliper, which would be overwritten; choose another folder"
         );
-        write(&prefix.join("lib").join(library::RECORDER.name), library::RECORDER.bytes())?;
+        write(
+            &prefix.join("lib").join(library::RECORDER.name),
+            library::RECORDER.bytes(),
+        )?;
         for (file, text) in FILES {
             write(&prefix.join(file), text.as_bytes())?;
         }

@@ -131,17 +131,27 @@ fn add_spread<'a, Row>(
 ) {
     let (unit, total) = (metric.unit, profile.total(metric));
     let several_ranks = profile.ranks() > 1;
-    let is_of_all_visits = several_ranks && column::percentile(&metric.name).is_some() && !profile.header().visits.is_empty();
+    let is_of_all_visits = several_ranks
+        && column::percentile(&metric.name).is_some()
+        && !profile.header().visits.is_empty();
     table.title(format!(
         "{}: {}, {}",
         profile.label,
         metric.name,
-        if is_of_all_visits { format!("over all visits of {} ranks", profile.ranks()) } else { profile.coverage() }
+        if is_of_all_visits {
+            format!("over all visits of {} ranks", profile.ranks())
+        } else {
+            profile.coverage()
+        }
     ));
     if table.rows().iter().any(&estimated) {
         table.footer(ESTIMATE_LEGEND);
     }
-    let heading = if several_ranks && !is_of_all_visits { "Mean" } else { "Value" };
+    let heading = if several_ranks && !is_of_all_visits {
+        "Mean"
+    } else {
+        "Value"
+    };
     table.column("value", heading, move |row| {
         Cell::number(spread(row).mean(), unit).estimated_if(estimated(row))
     });

@@ -120,7 +120,12 @@ pub fn screen(summary: &RunSummary, profile: &Profile) -> Screen {
     }
     let network = (summary.network.iter()).map(|usage| network_table(usage, profile));
     let files = (!summary.files.is_empty()).then(|| files_table(&summary.files, summary.ranks));
-    screen.above([table.sheet("Largest regions")].into_iter().chain(files).chain(network))
+    screen.above(
+        [table.sheet("Largest regions")]
+            .into_iter()
+            .chain(files)
+            .chain(network),
+    )
 }
 
 fn files_table(files: &[FileUse], ranks: u32) -> Sheet {
@@ -129,14 +134,19 @@ fn files_table(files: &[FileUse], ranks: u32) -> Sheet {
     table.display("I/O time", |file| Cell::number(file.seconds, Unit::Seconds));
     table.display("Read", move |file| if_any(file.bytes_read, Unit::Bytes));
     table.display("Reads", move |file| if_any(file.reads, Unit::Count));
-    table.display("Written", move |file| if_any(file.bytes_written, Unit::Bytes));
+    table.display("Written", move |file| {
+        if_any(file.bytes_written, Unit::Bytes)
+    });
     table.display("Writes", move |file| if_any(file.writes, Unit::Count));
     if ranks > 1 {
         table.display("Ranks", |file| Cell::integer(file.ranks));
     }
     table.display("Busiest files", |file| Cell::text(&file.name));
     if files.len() > FILES {
-        table.footer(format!("{FILES} of {} files; --format json has all.", files.len()));
+        table.footer(format!(
+            "{FILES} of {} files; --format json has all.",
+            files.len()
+        ));
     }
     table.sheet("Busiest files")
 }

@@ -61,7 +61,13 @@ impl Memory {
     }
 
     pub fn peaks(&self) -> [f64; 2] {
-        [0, 1].map(|kind| self.points.iter().map(|it| it[kind]).fold(0.0, f32::max).into())
+        [0, 1].map(|kind| {
+            self.points
+                .iter()
+                .map(|it| it[kind])
+                .fold(0.0, f32::max)
+                .into()
+        })
     }
 }
 
@@ -73,7 +79,10 @@ mod tests {
     fn a_long_run_keeps_few_points_and_its_peak_in_its_place() {
         let mut memory = Memory::new(0.02);
         for second in 0..10_000 {
-            memory.add(second.into(), [if second == 7_000 { 9.0 } else { 1.0 }, 2.0]);
+            memory.add(
+                second.into(),
+                [if second == 7_000 { 9.0 } else { 1.0 }, 2.0],
+            );
         }
         assert!((64..=128).contains(&memory.points.len()));
         assert_eq!(memory.peaks(), [9.0, 2.0]);

@@ -22,8 +22,17 @@ impl Summary {
         let empty = vec![Spread::default(); columns * header.tree.len()];
         let mut percentiles = HashMap::default();
         for (name, share) in column::PERCENTILES {
-            for (at, &path) in header.column(name).into_iter().cycle().zip(header.visits.keys()) {
-                percentiles.extend(header.percentile(path, share).map(|it| (path * columns + at, it)));
+            for (at, &path) in header
+                .column(name)
+                .into_iter()
+                .cycle()
+                .zip(header.visits.keys())
+            {
+                percentiles.extend(
+                    header
+                        .percentile(path, share)
+                        .map(|it| (path * columns + at, it)),
+                );
             }
         }
         Self {

@@ -7,11 +7,13 @@ impl Data {
     pub fn since(self, earlier: &Data) -> Data {
         let mut header = self.header.clone();
         let is_alone = self.ranks().count() == 1;
-        header.columns.retain(|name| match column::percentile(name) {
-            Some(_) => is_alone,
-            None if name == column::BYTES_AT_PEAK => false,
-            None => column::of(name).accumulates() || name == column::WALL,
-        });
+        header
+            .columns
+            .retain(|name| match column::percentile(name) {
+                Some(_) => is_alone,
+                None if name == column::BYTES_AT_PEAK => false,
+                None => column::of(name).accumulates() || name == column::WALL,
+            });
         let places = header.tree.locate(&earlier.header.tree);
         for (&path, before) in &earlier.header.visits {
             let visits = places[path].and_then(|path| header.visits.get_mut(&path));
@@ -23,17 +25,22 @@ impl Data {
             same.next().into_iter().for_each(|it| it.add(before, -1.0));
         }
         header.files.retain(|file| file.reads + file.writes > 0.0);
-        let [start, end] = [&earlier.header, &header].map(|it| it.number(key::ELAPSED).unwrap_or(0.0));
+        let [start, end] =
+            [&earlier.header, &header].map(|it| it.number(key::ELAPSED).unwrap_or(0.0));
         header.set(key::ELAPSED, end - start);
         header.metadata.remove(key::PARTIAL);
         header.notes.retain(|note| note != SNAPSHOT_NOTE);
-        header.note(&format!("this is the stretch from {start:.1} s to {end:.1} s of a longer run"));
+        header.note(&format!(
+            "this is the stretch from {start:.1} s to {end:.1} s of a longer run"
+        ));
         (header.activity, header.loops, header.cores) = Default::default();
 
         let (before, mut lanes) = (earlier.clone().lanes_for(&header), self.lanes_for(&header));
         lanes.retain(|lane| lane.part == Part::Whole);
         for lane in &mut lanes {
-            let before = before.iter().find(|it| (it.rank, &it.part) == (lane.rank, &lane.part));
+            let before = before
+                .iter()
+                .find(|it| (it.rank, &it.part) == (lane.rank, &lane.part));
             for (at, name) in header.columns.iter().enumerate() {
                 let percentile = column::percentile(name);
                 for path in 0..header.tree.len() {
@@ -49,7 +56,11 @@ impl Data {
                 }
             }
             for sent in &mut lane.sent {
-                for then in before.iter().flat_map(|it| &it.sent).filter(|it| it.to == sent.to) {
+                for then in before
+                    .iter()
+                    .flat_map(|it| &it.sent)
+                    .filter(|it| it.to == sent.to)
+                {
                     sent.messages = sent.messages.saturating_sub(then.messages);
                     sent.bytes = sent.bytes.saturating_sub(then.bytes);
                 }

@@ -84,7 +84,13 @@ impl Report<'_> {
         });
         let is_skipped = |path| self.summary.entered(path) < ranks;
         if self.rows.iter().any(|&(path, _)| is_skipped(path)) {
-            let if_skipped = |path, text: String| if is_skipped(path) { text } else { String::new() };
+            let if_skipped = |path, text: String| {
+                if is_skipped(path) {
+                    text
+                } else {
+                    String::new()
+                }
+            };
             self.add(&mut table, "Ranks", |path| {
                 if_skipped(path, format!("{} of {ranks}", self.summary.entered(path)))
             });

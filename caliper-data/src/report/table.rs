@@ -24,7 +24,9 @@ impl Table {
     ) -> Self {
         Self {
             title: title.to_owned(),
-            names: names.map(|(name, depth)| (name.to_owned(), depth)).collect(),
+            names: names
+                .map(|(name, depth)| (name.to_owned(), depth))
+                .collect(),
             name_width,
             columns: Vec::new(),
         }
@@ -65,7 +67,8 @@ impl Table {
     fn rows_for(&self, columns: &[Vec<String>]) -> Vec<usize> {
         let (mut rows, mut depth_below) = (Vec::new(), 0);
         for (row, &(_, depth)) in self.names.iter().enumerate().rev() {
-            let has_figure = |column: &Vec<String>| column.get(row + 1).is_some_and(|it| !it.is_empty());
+            let has_figure =
+                |column: &Vec<String>| column.get(row + 1).is_some_and(|it| !it.is_empty());
             if depth < depth_below || columns.iter().any(has_figure) {
                 rows.push(row + 1);
                 depth_below = depth;
@@ -87,7 +90,11 @@ fn widest(column: &[String]) -> usize {
 }
 
 fn lines(names: &[String], columns: &[Vec<String>], rows: &[usize]) -> String {
-    let name_width = rows.iter().map(|&row| names[row].width()).max().unwrap_or(0);
+    let name_width = rows
+        .iter()
+        .map(|&row| names[row].width())
+        .max()
+        .unwrap_or(0);
     let widths = Vec::from_iter(columns.iter().map(|column| widest(column)));
     let line = |&row: &usize| {
         let mut line = names[row].clone() + &" ".repeat(name_width - names[row].width());

@@ -54,8 +54,10 @@ impl Figures {
 
     /// Visits and metrics. The columns of time come from the samples.
     pub(super) fn counted_columns(&self) -> impl Iterator<Item = &String> {
-        let is_estimate =
-            |name| [column::TIME_ERROR, column::TIME_MARGIN].contains(&name) || column::of(name).over_paths.is_none();
+        let is_estimate = |name| {
+            [column::TIME_ERROR, column::TIME_MARGIN].contains(&name)
+                || column::of(name).over_paths.is_none()
+        };
         self.columns.iter().filter(move |name| {
             *name == column::COUNT || !(column::ALWAYS.contains(&&***name) || is_estimate(name))
         })

@@ -135,7 +135,8 @@ fn is_scheduling(tail: &[Rc<Call>]) -> bool {
             && (name.ends_with("helper") || name.ends_with("try_split"))
     };
     let runs_tasks = |call: &Call| {
-        call.owner == Some(Owner::Executor) && call.file().is_some_and(|it| it.contains("/src/runtime/"))
+        call.owner == Some(Owner::Executor)
+            && call.file().is_some_and(|it| it.contains("/src/runtime/"))
     };
     tail.iter().any(is_about_threads)
         || innermost.is_some_and(|at| splits_work(at) || runs_tasks(at))

@@ -108,7 +108,12 @@ fn place(log: &Log, reader: &mut Reader) -> Option<Place> {
         }
     };
     Some(Place {
-        names: reader.tree.names(path).into_iter().map(str::to_owned).collect(),
+        names: reader
+            .tree
+            .names(path)
+            .into_iter()
+            .map(str::to_owned)
+            .collect(),
         is_mpi_call: reader.tree.is_mpi_call(path),
         seconds,
     })

@@ -165,11 +165,18 @@ impl<'a> Reader<'a> {
         }
         let (parent, is_lock) = (region.parent, region.name == LOCK_SITE);
         let mut calls = self.code.calls(&Stack::of_callers(&region.callers));
-        let inside = calls.iter().rev().take_while(|it| it.library == Library::Caliper);
+        let inside = calls
+            .iter()
+            .rev()
+            .take_while(|it| it.library == Library::Caliper);
         calls.truncate(calls.len() - inside.count());
         let site = self.site(id);
         let mut frames = self.frames(site.as_deref(), &[], &calls);
-        let line = frames.whole.iter().rfind(|it| it.is_own).and_then(|it| it.source.clone());
+        let line = frames
+            .whole
+            .iter()
+            .rfind(|it| it.is_own)
+            .and_then(|it| it.source.clone());
         let leaf = match (is_lock, &line) {
             (true, Some(Source { file, line })) => {
                 let file = file.rsplit('/').next().unwrap_or_default();
@@ -180,7 +187,9 @@ impl<'a> Reader<'a> {
         };
         frames.push(leaf);
         let path = self.add_path(parent, &frames.below);
-        line.filter(|_| is_lock).into_iter().for_each(|it| self.tree.set_source(path, it));
+        line.filter(|_| is_lock)
+            .into_iter()
+            .for_each(|it| self.tree.set_source(path, it));
         Some(path)
     }
 

@@ -66,13 +66,12 @@ fn header() -> impl Strategy<Value = Header> {
                 }],
             };
             Header {
-                activity: None,
-                cores: Default::default(),
                 tree,
                 columns: times.into_iter().chain(metrics).collect(),
                 metadata,
                 loops: notes.iter().map(marked_loop).collect(),
                 notes,
+                ..Header::default()
             }
         })
 }

@@ -137,7 +137,13 @@ fn all_cores() {
             batch(annotated)
         };
         let [plain, adopted] = pool.install(|| medians([Box::new(nested), case(annotated)]));
-        against("in a plain rayon job", adopted, adopted / plain, "x a region", 1.2);
+        against(
+            "in a plain rayon job",
+            adopted,
+            adopted / plain,
+            "x a region",
+            1.2,
+        );
     }
 }
 

@@ -20,7 +20,11 @@ pub fn compare() {
     let layer = Dispatch::new(tracing_subscriber::registry().with(caliper::tracing::layer()));
     let subscriber = Dispatch::new(caliper::tracing::subscriber());
     let under = |dispatch| dispatcher::with_default(dispatch, || batch(instrumented));
-    let [floor, layered, alone] = medians([Box::new(|| under(&nothing)), Box::new(|| under(&layer)), Box::new(|| under(&subscriber))]);
+    let [floor, layered, alone] = medians([
+        Box::new(|| under(&nothing)),
+        Box::new(|| under(&layer)),
+        Box::new(|| under(&subscriber)),
+    ]);
     heading("A tracing span");
     line("with a layer that does nothing", floor);
     against("with our layer", layered, layered / floor, "x that", 1.4);

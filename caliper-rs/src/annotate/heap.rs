@@ -8,7 +8,11 @@ use caliper_data::launch::hooks::SKIP;
 use crate::collectors::heap;
 
 /// Each block has its claim behind its own bytes.
-const CLAIM_BYTES: usize = if cfg!(feature = "off") { 0 } else { size_of::<u64>() };
+const CLAIM_BYTES: usize = if cfg!(feature = "off") {
+    0
+} else {
+    size_of::<u64>()
+};
 
 /// Wraps any global allocator, and gives every profile the columns `allocations`,
 /// `allocated bytes`, `bytes at peak` and `bytes at exit`.
@@ -75,8 +79,15 @@ unsafe fn opened(block: *mut u8, layout: Layout) -> (Layout, impl FnOnce()) {
     // SAFETY: by the contract, that layout was valid and the claim is there.
     unsafe {
         let claim = (CLAIM_BYTES > 0).then(|| block.add(bytes).cast::<u64>().read_unaligned());
-        let release = move || claim.into_iter().for_each(|claim| heap::release(claim, bytes));
-        (Layout::from_size_align_unchecked(bytes + CLAIM_BYTES, layout.align()), release)
+        let release = move || {
+            claim
+                .into_iter()
+                .for_each(|claim| heap::release(claim, bytes))
+        };
+        (
+            Layout::from_size_align_unchecked(bytes + CLAIM_BYTES, layout.align()),
+            release,
+        )
     }
 }
 
@@ -91,7 +102,11 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Heap<A> {
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        unsafe { claimed(layout.size(), layout.align(), |layout| self.0.alloc_zeroed(layout)) }
+        unsafe {
+            claimed(layout.size(), layout.align(), |layout| {
+                self.0.alloc_zeroed(layout)
+            })
+        }
     }
 
     #[inline]

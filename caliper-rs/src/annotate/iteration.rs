@@ -82,7 +82,11 @@ pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
     let is_wanted = is_recording() && DETAIL.load(Relaxed) != Detail::None as u8;
     Iteration {
         name,
-        shown_by: if is_recording() { show(name, index) } else { None },
+        shown_by: if is_recording() {
+            show(name, index)
+        } else {
+            None
+        },
         start: if is_wanted { Start::now(index) } else { None },
         stays_on_its_thread: PhantomData,
     }
@@ -117,9 +121,16 @@ fn show(name: &str, index: u64) -> Option<&'static Record> {
 
 /// The loop and the index.
 pub fn last_begun(record: &Record) -> Option<(String, u64)> {
-    let bytes = record.iteration.name.each_ref().map(|word| word.get().to_ne_bytes());
+    let bytes = record
+        .iteration
+        .name
+        .each_ref()
+        .map(|word| word.get().to_ne_bytes());
     let name = String::from_utf8_lossy(bytes.as_flattened());
-    Some((name.trim_end_matches('\0').to_owned(), record.iteration.number.get().checked_sub(1)?))
+    Some((
+        name.trim_end_matches('\0').to_owned(),
+        record.iteration.number.get().checked_sub(1)?,
+    ))
 }
 
 struct Start {
@@ -197,7 +208,8 @@ impl Drop for Spending {
 impl Drop for Iteration<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.shown_by.inspect(|record| record.iteration.is_open.set(0));
+        self.shown_by
+            .inspect(|record| record.iteration.is_open.set(0));
         if let Some(start) = &self.start {
             start.finish(self.name);
         }

@@ -93,9 +93,11 @@ impl Observer for Resources {
                 continue;
             };
             let added = total - std::mem::replace(&mut gauge.last, total);
-            from.metric(gauge.name).update(|value| {
-                if gauge.is_peak { total } else { value + added }
-            });
+            from.metric(gauge.name).update(
+                |value| {
+                    if gauge.is_peak { total } else { value + added }
+                },
+            );
         }
     }
 }

@@ -11,7 +11,9 @@ pub struct Lengths([OptionalLink<[Counter; PAGE]>; BUCKETS / PAGE]);
 
 impl Lengths {
     pub fn new() -> &'static Self {
-        Box::leak(Box::new(Self(std::array::from_fn(|_| OptionalLink::none()))))
+        Box::leak(Box::new(Self(std::array::from_fn(|_| {
+            OptionalLink::none()
+        }))))
     }
 
     #[inline(always)]
@@ -33,7 +35,8 @@ impl Lengths {
 
     pub fn read(&self) -> Histogram {
         let mut histogram = Histogram::default();
-        self.buckets().for_each(|(at, visits)| histogram.add(at, visits.get()));
+        self.buckets()
+            .for_each(|(at, visits)| histogram.add(at, visits.get()));
         histogram
     }
 

@@ -39,16 +39,16 @@ pub use frames::Recorder;
 pub use live::{LiveNode, Mode, Record};
 pub use nodes::NO_NAME;
 pub use observer::{MakeObserver, Observer};
+pub use path_totals::PathTotals;
 pub use pools::pool_size;
 pub use ring::{Ring, STRETCH_BYTES};
 pub use settings::Settings;
 pub use shortcut::{FrameId, Miss};
 pub use stack::Exit;
 pub use thread::{
-    count_known, enter_known, enter_traced, own_record, is_recording, leave_region, with_attached, with_recorder,
-    with_recorder_at,
+    count_known, enter_known, enter_traced, is_recording, leave_region, own_record, with_attached,
+    with_recorder, with_recorder_at,
 };
-pub use path_totals::PathTotals;
 pub use totals::{Running, Totals};
 
 // The files with atomics import these from here, so that loom can stand in for them.

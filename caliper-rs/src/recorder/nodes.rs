@@ -178,10 +178,12 @@ impl Nodes {
     fn set_up(&self, node: &LiveNode) {
         let lengths = || node.lengths.get().unwrap_or_else(Lengths::new);
         node.lengths.set(self.settings.keeps_lengths.then(lengths));
-        node.set_mode(if node.path.name.is_marker || (self.settings.records)(node.path) {
-            Mode::Timed
-        } else {
-            Mode::Excluded
-        });
+        node.set_mode(
+            if node.path.name.is_marker || (self.settings.records)(node.path) {
+                Mode::Timed
+            } else {
+                Mode::Excluded
+            },
+        );
     }
 }

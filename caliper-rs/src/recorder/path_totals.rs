@@ -99,8 +99,14 @@ impl PathTotals {
 
     /// The ticks in its polls and between them. `None` unless it is async.
     pub fn running_and_awaiting(&self) -> Option<[f64; 2]> {
-        let Slices { is_future, count, between, .. } = self.slices;
-        (is_future || count > self.visits.max(1)).then(|| [self.visited - between, between.max(0.0)])
+        let Slices {
+            is_future,
+            count,
+            between,
+            ..
+        } = self.slices;
+        (is_future || count > self.visits.max(1))
+            .then(|| [self.visited - between, between.max(0.0)])
     }
 
     pub(super) fn was_entered(&self) -> bool {

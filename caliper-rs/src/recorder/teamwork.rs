@@ -197,7 +197,11 @@ impl Recorder {
     /// visit also shows that the job's owner still holds.
     #[cfg(reads_stacks)]
     #[inline(always)]
-    pub(super) fn enter_in_same_job(&mut self, name: &'static Name, origin: Option<&super::intern::Origin>) -> Option<FrameId> {
+    pub(super) fn enter_in_same_job(
+        &mut self,
+        name: &'static Name,
+        origin: Option<&super::intern::Origin>,
+    ) -> Option<FrameId> {
         let (base, jobs) = self.team.base.zip(self.team.jobs.as_mut())?;
         let is_idle = self.nodes.shortcut.is_innermost(base);
         let holds_until = is_idle.then(|| jobs.same_job_until(name.number, base.node.path))??;

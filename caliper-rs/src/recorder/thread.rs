@@ -49,13 +49,18 @@ pub fn count_known(name: &str, amount: f64) -> Result<(), Miss> {
     if thread_state() != registry::session() || !amount.is_finite() {
         return Err(Miss);
     }
-    SHORTCUT.get().ok_or(Miss)?.count(name, amount, stack_depth())
+    SHORTCUT
+        .get()
+        .ok_or(Miss)?
+        .count(name, amount, stack_depth())
 }
 
 /// What this thread has recorded into in this session. It neither locks nor allocates.
 #[inline(always)]
 pub fn own_record() -> Option<&'static Record> {
-    RECORD.get().filter(|record| record.session.get() == u64::from(registry::session()))
+    RECORD
+        .get()
+        .filter(|record| record.session.get() == u64::from(registry::session()))
 }
 
 /// As [`enter_known`] for a traced thread, once that has missed.

@@ -120,9 +120,12 @@ impl Totals {
 
     /// Only a sampled profile can name call sites. In others their figures go to their regions.
     pub fn fold_call_sites(&mut self) {
-        let sites = self.paths.extract_if(.., |_, at| at.path.name.is_call_site());
+        let sites = self
+            .paths
+            .extract_if(.., |_, at| at.path.name.is_call_site());
         for (_, site) in Vec::from_iter(sites) {
-            (site.metrics.iter()).for_each(|&(name, value)| self.add_metric(site.path.parent, name, value));
+            (site.metrics.iter())
+                .for_each(|&(name, value)| self.add_metric(site.path.parent, name, value));
         }
     }
 
@@ -166,7 +169,11 @@ impl Totals {
             slices: Slices {
                 is_future: node.is_future.get() != 0,
                 count: node.slices.get(),
-                longest: node.longest_slice.get().max(open.filter(|_| node.is_in_slice()).unwrap_or(0)) as f64,
+                longest: node
+                    .longest_slice
+                    .get()
+                    .max(open.filter(|_| node.is_in_slice()).unwrap_or(0))
+                    as f64,
                 between: node.between_slices.get() as i64 as f64,
             },
             metrics,

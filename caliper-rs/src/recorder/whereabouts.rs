@@ -17,9 +17,17 @@ pub fn likely_path() -> &'static Path {
     let session = registry::session();
     let of_caller = || pools::pool_size().and_then(|_| pools::sole_caller(session.into()));
     let continued = || own_record().map(|record| record.position.get().path);
-    let started = || START.get().filter(|it| it.session == session).map(|it| it.path());
+    let started = || {
+        START
+            .get()
+            .filter(|it| it.session == session)
+            .map(|it| it.path())
+    };
     let known = open_path().or_else(|| of_caller().filter(|path| !path.is_root()));
-    known.or_else(continued).or_else(started).map_or(Path::root(), Path::without_wait)
+    known
+        .or_else(continued)
+        .or_else(started)
+        .map_or(Path::root(), Path::without_wait)
 }
 
 /// On a worker it finds the job's caller, which may allocate.
@@ -34,5 +42,7 @@ pub fn path() -> &'static Path {
             false => path,
         })
     }
-    open_path().filter(|path| !path.is_wait()).unwrap_or_else(search)
+    open_path()
+        .filter(|path| !path.is_wait())
+        .unwrap_or_else(search)
 }

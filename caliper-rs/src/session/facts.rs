@@ -77,7 +77,14 @@ pub fn at_start(config: String) -> Metadata {
     );
     // A library that was loaded into the program knows only its own build.
     if !crate::os::process::is_guest() {
-        header.set(key::BUILD_PROFILE, if cfg!(debug_assertions) { "debug" } else { "release" });
+        header.set(
+            key::BUILD_PROFILE,
+            if cfg!(debug_assertions) {
+                "debug"
+            } else {
+                "release"
+            },
+        );
     }
     header.set(key::CLOCK, clock::name());
     header.set(key::VERSION, env!("CARGO_PKG_VERSION"));

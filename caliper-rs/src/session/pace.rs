@@ -101,7 +101,10 @@ impl Schedule {
 
     /// On NFS, only opening a file shows its change at once. It may be anybody's, or a pipe.
     fn request(&self) -> io::Result<Vec<u8>> {
-        let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.request_file)?;
+        let file = File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(&self.request_file)?;
         let mut start = Vec::new();
         file.take(64).read_to_end(&mut start)?;
         Ok(start)
@@ -112,7 +115,11 @@ impl Schedule {
         let request = self.request().ok();
         let is_asked = request.is_some() && request != self.last_request;
         self.last_request = request;
-        self.eager_looks = if is_asked { EAGER_LOOKS } else { self.eager_looks.saturating_sub(1) };
+        self.eager_looks = if is_asked {
+            EAGER_LOOKS
+        } else {
+            self.eager_looks.saturating_sub(1)
+        };
         let began = Instant::now();
         if !(self.is_urgent.swap(false, Relaxed) || is_asked || began >= self.due) {
             return self.pause();

@@ -109,7 +109,8 @@ impl Profile {
     /// ```
     pub fn save(&self, file: impl AsRef<Path>) -> Result<(), Error> {
         let file = file.as_ref();
-        write_file(file, &self.data).map_err(|cause| error(format!("cannot write {}: {cause}", file.display())))
+        write_file(file, &self.data)
+            .map_err(|cause| error(format!("cannot write {}: {cause}", file.display())))
     }
 }
 

@@ -118,7 +118,12 @@ impl Snapshot {
 
 /// With its whole ranks only.
 pub fn write_file(path: &Path, data: &Data) -> io::Result<()> {
-    let mut file = Writer::new(WholeFile::create(path)?, &data.header, Format::JsonSplit, Columns::Ours)?;
+    let mut file = Writer::new(
+        WholeFile::create(path)?,
+        &data.header,
+        Format::JsonSplit,
+        Columns::Ours,
+    )?;
     data.ranks().try_for_each(|lane| file.lane(lane))?;
     file.finish(&data.header)?.commit()
 }

@@ -30,7 +30,9 @@ impl Stretch {
     /// ```
     #[inline]
     pub fn start() -> Self {
-        Self { start: while_inside(so_far) }
+        Self {
+            start: while_inside(so_far),
+        }
     }
 
     /// What this process's regions have recorded since the start. It is empty if nothing records.

@@ -34,11 +34,18 @@ fn screen_with(scratch: &Scratch, text: &str) -> String {
 #[test]
 fn a_running_loop_shows_its_progress_and_gives_a_profile_of_a_window() {
     let scratch = Scratch::default();
-    while_running(&scratch, record("-o run.json").arg(binary("resources")).arg("serve"), || {
-        let screen = screen_with(&scratch, "step is at iteration");
-        assert!(screen.contains("Whole run") && screen.contains("request  in main"), "{screen}");
-        scratch.run(&mut cali("watch --for 1s -o window.json"));
-    });
+    while_running(
+        &scratch,
+        record("-o run.json").arg(binary("resources")).arg("serve"),
+        || {
+            let screen = screen_with(&scratch, "step is at iteration");
+            assert!(
+                screen.contains("Whole run") && screen.contains("request  in main"),
+                "{screen}"
+            );
+            scratch.run(&mut cali("watch --for 1s -o window.json"));
+        },
+    );
     let [window, whole] = ["window.json", "run.json"].map(|it| profile(&scratch, it));
     let [inside, all] = [&window, &whole].map(|it| values(it, "main/request", column::COUNT)[0]);
     assert!(0.0 < inside && inside < all, "{inside} of {all}");
@@ -51,19 +58,39 @@ fn a_running_loop_shows_its_progress_and_gives_a_profile_of_a_window() {
 fn the_rank_that_a_hung_job_waits_for_is_named() {
     let scratch = Scratch::default();
     let program = compile(&scratch, "mpicc -g", "mpi/hang.c");
-    while_running(&scratch, then(record("--io -o run.json"), &mpirun(3)).arg(program), || {
-        let screen = screen_with(&scratch, "ranks 0-1: main/MPI_Barrier, for");
-        assert!(screen.contains("rank 2: main/await_input"), "{screen}");
-        screen_with(&scratch, "Rank 2 is the odd one out: the others wait in MPI.");
-    });
+    while_running(
+        &scratch,
+        then(record("--io -o run.json"), &mpirun(3)).arg(program),
+        || {
+            let screen = screen_with(&scratch, "ranks 0-1: main/MPI_Barrier, for");
+            assert!(screen.contains("rank 2: main/await_input"), "{screen}");
+            screen_with(
+                &scratch,
+                "Rank 2 is the odd one out: the others wait in MPI.",
+            );
+        },
+    );
     let summary = scratch.run(&mut cali("summary run.json")).stdout;
-    assert!(summary.contains("Rank 0 does 100.0% of the I/O") && !summary.contains("odd one"), "{summary}");
+    assert!(
+        summary.contains("Rank 0 does 100.0% of the I/O") && !summary.contains("odd one"),
+        "{summary}"
+    );
 }
 
 #[test]
 fn a_folder_without_a_job_gets_a_clear_error() {
     let scratch = Scratch::default();
-    assert!(scratch.fail(&mut cali("watch")).stderr.contains("no job in . answers"));
-    assert!(scratch.fail(&mut cali("watch nowhere")).stderr.contains("nowhere is not a folder"));
+    assert!(
+        scratch
+            .fail(&mut cali("watch"))
+            .stderr
+            .contains("no job in . answers")
+    );
+    assert!(
+        scratch
+            .fail(&mut cali("watch nowhere"))
+            .stderr
+            .contains("nowhere is not a folder")
+    );
     assert!(scratch.files().is_empty());
 }

@@ -28,7 +28,9 @@ fn features_only_add_items_and_all_are_listed() {
     let all: Vec<_> = names().map(String::as_str).collect();
     let all_on = all.iter().copied().filter(|name| *name != "off").collect();
     let sets = [vec![], vec!["record"], all_on, all.clone()].into_iter();
-    let sets: Vec<_> = sets.chain(all.iter().map(|name| vec!["record", *name])).collect();
+    let sets: Vec<_> = sets
+        .chain(all.iter().map(|name| vec!["record", *name]))
+        .collect();
     let found: Vec<_> = sets
         .par_iter()
         .map(|set| items(&dependencies, set))
@@ -36,7 +38,11 @@ fn features_only_add_items_and_all_are_listed() {
     let ([bare, core, all_on, all_off], each_alone) = found.split_first_chunk().unwrap();
     let is_of_unwinding = |line: &&String| line.contains("UnwindSafe");
     let bare = BTreeSet::from_iter(bare.iter().filter(|it| !is_of_unwinding(it)).cloned());
-    assert_same(&(&bare & core), &bare, "a library may not build once `record` is on");
+    assert_same(
+        &(&bare & core),
+        &bare,
+        "a library may not build once `record` is on",
+    );
 
     let mut lines: Vec<String> = core.iter().cloned().collect();
     let mut union = core.clone();

@@ -205,7 +205,12 @@ impl Models {
     /// The measured place that is nearest to the target, in ratios.
     pub fn nearest(&self) -> Place {
         let Design { places, target, .. } = &self.design;
-        let distance = |it: &Place| caliper_data::margin::root_of_squares((it[0] / target[0]).ln(), (it[1] / target[1]).ln());
+        let distance = |it: &Place| {
+            caliper_data::margin::root_of_squares(
+                (it[0] / target[0]).ln(),
+                (it[1] / target[1]).ln(),
+            )
+        };
         let nearer = |a, b| if distance(&b) < distance(&a) { b } else { a };
         places.iter().copied().fold(places[0], nearer)
     }

@@ -284,7 +284,12 @@ impl Args {
         let mut items = Vec::from_iter(users);
         items.insert(if self.trace { items.len() } else { 0 }, ours);
         let flags = [("heap", self.heap), ("io", self.io), ("locks", self.locks)];
-        items.extend(flags.iter().filter(|(_, is_on)| *is_on).map(|(option, _)| option));
+        items.extend(
+            flags
+                .iter()
+                .filter(|(_, is_on)| *is_on)
+                .map(|(option, _)| option),
+        );
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
         let config = config.and_then(|_| Config::new().with(&items.join(",")));
         let config = config.context("--config or CALI_CONFIG")?;

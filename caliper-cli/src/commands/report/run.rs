@@ -157,7 +157,14 @@ fn nodes(profile: &Profile) -> Vec<TreeNode> {
         visits: visits
             .as_ref()
             .and_then(|visits| profile.mean_if_known(path, visits)),
-        lengths: (profile.header().visits.get(&path).into_iter().flat_map(|it| it.lengths())).map(|(seconds, visits)| (seconds as f32, visits)).collect(),
+        lengths: (profile
+            .header()
+            .visits
+            .get(&path)
+            .into_iter()
+            .flat_map(|it| it.lengths()))
+        .map(|(seconds, visits)| (seconds as f32, visits))
+        .collect(),
     };
     profile.paths().map(node).collect()
 }

@@ -31,7 +31,9 @@ pub struct Job {
 }
 
 fn is_of_a_job(folder: &Path) -> bool {
-    folder.extension().is_some_and(|it| it == "snapshots" || it == "samples")
+    folder
+        .extension()
+        .is_some_and(|it| it == "snapshots" || it == "samples")
 }
 
 impl Job {
@@ -39,7 +41,9 @@ impl Job {
     pub fn at(place: &Path) -> Self {
         let folder = is_of_a_job(place).then(|| place.to_owned());
         Self {
-            request_file: folder.as_ref().map_or(place.join(REQUEST_FILE), |it| it.with_file_name(REQUEST_FILE)),
+            request_file: folder.as_ref().map_or(place.join(REQUEST_FILE), |it| {
+                it.with_file_name(REQUEST_FILE)
+            }),
             folder,
             others: Vec::new(),
             answered: BTreeSet::new(),
@@ -50,14 +54,23 @@ impl Job {
     /// Returns whether any rank has answered. It gives up once `is_cancelled`.
     pub fn ask(&mut self, is_cancelled: impl Fn() -> bool) -> Result<bool> {
         let before = self.stamps();
-        self.request().with_context(|| format!("cannot write {}; watch as a user who may write to the job's folder", self.request_file.display()))?;
+        self.request().with_context(|| {
+            format!(
+                "cannot write {}; watch as a user who may write to the job's folder",
+                self.request_file.display()
+            )
+        })?;
         let mut deadline = Instant::now() + PATIENCE + TIME_PER_RANK * before.len() as u32;
         let mut changed = BTreeSet::new();
         while Instant::now() < deadline && !is_cancelled() {
             std::thread::sleep(POLL_INTERVAL);
             let now = self.stamps();
             let (files, had_any) = (now.len() as u32, !changed.is_empty());
-            changed = now.into_iter().filter(|(file, time)| before.get(file) != Some(time)).map(|it| it.0).collect();
+            changed = now
+                .into_iter()
+                .filter(|(file, time)| before.get(file) != Some(time))
+                .map(|it| it.0)
+                .collect();
             if !had_any && !changed.is_empty() {
                 deadline = Instant::now() + TIME_FOR_ALL + TIME_PER_RANK * files;
             }
@@ -71,8 +84,12 @@ impl Job {
         let is_ours = |file: &PathBuf| file.parent() == self.folder.as_deref();
         changed.retain(is_ours);
         // A folder of samples also has the files of processes that have ended.
-        let is_a_ranks = |file: &PathBuf| is_ours(file) && file.extension().is_some_and(|it| it == "json");
-        self.silent = before.into_keys().filter(|it| is_a_ranks(it) && !changed.contains(it)).collect();
+        let is_a_ranks =
+            |file: &PathBuf| is_ours(file) && file.extension().is_some_and(|it| it == "json");
+        self.silent = before
+            .into_keys()
+            .filter(|it| is_a_ranks(it) && !changed.contains(it))
+            .collect();
         self.answered = changed;
         Ok(!self.answered.is_empty())
     }
@@ -80,7 +97,10 @@ impl Job {
     /// The job with most ranks.
     fn choose(&mut self, files: &BTreeSet<PathBuf>) {
         let mut ranks = BTreeMap::<_, usize>::new();
-        files.iter().filter_map(|it| it.parent()).for_each(|folder| *ranks.entry(folder).or_default() += 1);
+        files
+            .iter()
+            .filter_map(|it| it.parent())
+            .for_each(|folder| *ranks.entry(folder).or_default() += 1);
         self.others = ranks.keys().map(|it| it.to_path_buf()).collect();
         self.others.sort_by_key(|folder| ranks[folder.as_path()]);
         self.folder = self.others.pop();
@@ -88,19 +108,40 @@ impl Job {
 
     fn request(&self) -> io::Result<()> {
         let mut file = WholeFile::create(&self.request_file)?;
-        write!(file, "{} {:?}", std::process::id(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())?;
+        write!(
+            file,
+            "{} {:?}",
+            std::process::id(),
+            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+        )?;
         file.commit()
     }
 
     fn stamps(&self) -> Stamps {
-        let list = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let list = |folder: &Path| {
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|it| it.path())
+        };
         let folders = match &self.folder {
             Some(folder) => vec![folder.clone()],
-            None => list(self.request_file.parent().unwrap_or(Path::new("."))).filter(|it| is_of_a_job(it)).collect(),
+            None => list(self.request_file.parent().unwrap_or(Path::new(".")))
+                .filter(|it| is_of_a_job(it))
+                .collect(),
         };
-        let is_whole = |file: &PathBuf| file.extension().is_some_and(|it| it == "json" || it == caliper_data::samples::file::EXTENSION);
+        let is_whole = |file: &PathBuf| {
+            file.extension()
+                .is_some_and(|it| it == "json" || it == caliper_data::samples::file::EXTENSION)
+        };
         let stamp = |file: PathBuf| Some((file.clone(), file.metadata().ok()?.modified().ok()?));
-        folders.iter().flat_map(|it| list(it)).filter(is_whole).filter_map(stamp).collect()
+        folders
+            .iter()
+            .flat_map(|it| list(it))
+            .filter(is_whole)
+            .filter_map(stamp)
+            .collect()
     }
 }
 

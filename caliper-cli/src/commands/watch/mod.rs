@@ -56,9 +56,15 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         let place = self.folder.display();
-        ensure!(self.folder.is_dir(), "{place} is not a folder; name the one into which the job writes its profile");
+        ensure!(
+            self.folder.is_dir(),
+            "{place} is not a folder; name the one into which the job writes its profile"
+        );
         if let Some(file) = self.output.as_ref().filter(|it| it.exists()) {
-            bail!("{} exists; remove it, or name another with -o", file.display());
+            bail!(
+                "{} exists; remove it, or name another with -o",
+                file.display()
+            );
         }
         stop_on_interrupt();
         let mut job = Job::at(&self.folder);
@@ -96,7 +102,9 @@ impl Args {
         }
         if let Some((file, last)) = self.output.zip(readings.pop_back()) {
             let window = Profile::new(file.display().to_string(), last.data.since(&beginning));
-            FileFormat::choose(None, &file).unwrap_or(FileFormat::JsonSplit).save(&window, column::TIME, &file)?;
+            FileFormat::choose(None, &file)
+                .unwrap_or(FileFormat::JsonSplit)
+                .save(&window, column::TIME, &file)?;
             tell(&format!("saved {0}; next: cali summary {0}", window.label));
         }
         Ok(())
@@ -112,7 +120,11 @@ fn read(job: &mut Job) -> Result<Option<Profile>> {
     input::open(folder, None).map(Some).or_else(|cause| {
         // A job that ends takes its files away, one after the other.
         std::thread::sleep(INTERVAL);
-        if folder.exists() { input::open(folder, None).map(Some).or(Err(cause)) } else { Ok(None) }
+        if folder.exists() {
+            input::open(folder, None).map(Some).or(Err(cause))
+        } else {
+            Ok(None)
+        }
     })
 }
 

@@ -48,7 +48,11 @@ pub struct GroupName<'a> {
 
 impl<'a> GroupName<'a> {
     pub fn new(span: &'a str, fields: &'a [&'static str]) -> Self {
-        Self { span, fields, text: Cursor::new([0; _]) }
+        Self {
+            span,
+            fields,
+            text: Cursor::new([0; _]),
+        }
     }
 
     /// `None` if the span has none of the fields.

@@ -137,19 +137,24 @@ impl<S: Subscriber + for<'lookup> LookupSpan<'lookup>> tracing_subscriber::Layer
     }
 
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
-        if let Some(start) = self.regions.start(attributes, || self.inherited_path(id, &context)) {
+        if let Some(start) = self
+            .regions
+            .start(attributes, || self.inherited_path(id, &context))
+        {
             self.spans.insert(id, &context, start);
         }
     }
 
     fn on_record(&self, id: &Id, values: &Record<'_>, context: Context<'_, S>) {
-        self.regions.record(values, || self.spans.with(id, &context, |span| span.path()));
+        self.regions
+            .record(values, || self.spans.with(id, &context, |span| span.path()));
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         if is_recording() {
             let depth = self.regions.depth();
-            self.spans.with(id, &context, |span| self.regions.enter(id, span, depth));
+            self.spans
+                .with(id, &context, |span| self.regions.enter(id, span, depth));
         }
     }
 

@@ -12,7 +12,9 @@ use super::span::{Slice, Span, Start};
 use crate::collectors::spans::Presence;
 use crate::recorder::intern::{Origin, Path};
 use crate::recorder::teamwork::depth_of_program;
-use crate::recorder::{Exit, FrameId, Recorder, is_recording, with_attached, with_recorder, with_recorder_at};
+use crate::recorder::{
+    Exit, FrameId, Recorder, is_recording, with_attached, with_recorder, with_recorder_at,
+};
 
 thread_local! {
     /// The spans that this thread is in, innermost last.
@@ -46,7 +48,11 @@ impl Regions {
 
     /// Counts a new span's visit. `inherited` gives the path of its parent, if that was recorded.
     #[inline(always)]
-    pub fn start(&self, attributes: &Attributes<'_>, inherited: impl FnOnce() -> Option<&'static Path>) -> Option<Start> {
+    pub fn start(
+        &self,
+        attributes: &Attributes<'_>,
+        inherited: impl FnOnce() -> Option<&'static Path>,
+    ) -> Option<Start> {
         if !is_recording() {
             return None;
         }
@@ -56,13 +62,20 @@ impl Regions {
             false => self.start_grouped(attributes, inherited),
         }?;
         if !self.summed.is_empty() {
-            attributes.record(&mut Sums { names: &self.summed, path: start.node.path });
+            attributes.record(&mut Sums {
+                names: &self.summed,
+                path: start.node.path,
+            });
         }
         Some(start)
     }
 
     #[inline(never)]
-    fn start_grouped(&self, attributes: &Attributes<'_>, inherited: impl FnOnce() -> Option<&'static Path>) -> Option<Start> {
+    fn start_grouped(
+        &self,
+        attributes: &Attributes<'_>,
+        inherited: impl FnOnce() -> Option<&'static Path>,
+    ) -> Option<Start> {
         let mut name = GroupName::new(attributes.metadata().name(), &self.grouped);
         attributes.record(&mut name);
         start_visit(attributes, name.finish(), inherited)
@@ -72,7 +85,10 @@ impl Regions {
         if !self.summed.is_empty()
             && let Some(path) = path()
         {
-            values.record(&mut Sums { names: &self.summed, path });
+            values.record(&mut Sums {
+                names: &self.summed,
+                path,
+            });
         }
     }
 
@@ -89,9 +105,15 @@ impl Regions {
                 true => recorder.enter_slice(span.node()),
                 false => recorder.switch_to(span.path()),
             }?;
-            let entry = Entered { owner: self.identity(), id: id.into_u64(), frame_id };
+            let entry = Entered {
+                owner: self.identity(),
+                id: id.into_u64(),
+                frame_id,
+            };
             // This fails only while the thread is ending, which closes the frame anyway.
-            ENTERED.try_with(|entered| entered.borrow_mut().push(entry)).ok()
+            ENTERED
+                .try_with(|entered| entered.borrow_mut().push(entry))
+                .ok()
         });
     }
 
@@ -101,7 +123,12 @@ impl Regions {
         let take = |entered: &RefCell<Vec<Entered>>| {
             let mut entered = entered.borrow_mut();
             let innermost = entered.pop_if(|it| is_its(it));
-            innermost.or_else(|| entered.iter().rposition(is_its).map(|at| entered.remove(at)))
+            innermost.or_else(|| {
+                entered
+                    .iter()
+                    .rposition(is_its)
+                    .map(|at| entered.remove(at))
+            })
         };
         with_attached(|recorder| {
             let frame_id = ENTERED.try_with(take).ok()??.frame_id;
@@ -114,14 +141,20 @@ impl Regions {
     pub fn current(&self) -> Option<Id> {
         let find = |entered: &RefCell<Vec<Entered>>| {
             let entered = entered.try_borrow().ok()?;
-            entered.iter().rfind(|it| it.owner == self.identity()).map(|it| Id::from_u64(it.id))
+            entered
+                .iter()
+                .rfind(|it| it.owner == self.identity())
+                .map(|it| Id::from_u64(it.id))
         };
         ENTERED.try_with(find).ok()?
     }
 
     pub fn describe(&self, name: &str, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct(name);
-        fields.field("summed", &self.summed).field("grouped", &self.grouped).finish_non_exhaustive()
+        fields
+            .field("summed", &self.summed)
+            .field("grouped", &self.grouped)
+            .finish_non_exhaustive()
     }
 
     fn identity(&self) -> usize {
@@ -130,13 +163,24 @@ impl Regions {
 }
 
 #[inline(always)]
-fn start_visit(attributes: &Attributes<'_>, group: Option<&str>, inherited: impl FnOnce() -> Option<&'static Path>) -> Option<Start> {
+fn start_visit(
+    attributes: &Attributes<'_>,
+    group: Option<&str>,
+    inherited: impl FnOnce() -> Option<&'static Path>,
+) -> Option<Start> {
     let (metadata, is_contextual) = (attributes.metadata(), attributes.is_contextual());
     // A thread with nothing open may still be inside a span that our filter hides.
     let is_here = is_contextual && with_recorder(|it| Some(!it.is_idle()))?;
-    let parent = if is_here { None } else { inherited().or((!is_contextual).then(Path::root)) };
+    let parent = if is_here {
+        None
+    } else {
+        inherited().or((!is_contextual).then(Path::root))
+    };
     with_recorder(|recorder: &mut Recorder| {
-        let origin = metadata.file().zip(metadata.line()).map(|(file, line)| Origin { file, line });
+        let origin = metadata
+            .file()
+            .zip(metadata.line())
+            .map(|(file, line)| Origin { file, line });
         let parent = parent.unwrap_or_else(|| recorder.path());
         let name = match group {
             Some(text) => recorder.region_name(text),
@@ -144,6 +188,9 @@ fn start_visit(attributes: &Attributes<'_>, group: Option<&str>, inherited: impl
         };
         let own = recorder.start_visit(parent, name, origin.as_ref());
         // A span that the configuration excludes still carries its parent's path to other threads.
-        Some(Start { node: own.unwrap_or_else(|| recorder.node_at(parent)), is_region: own.is_some() })
+        Some(Start {
+            node: own.unwrap_or_else(|| recorder.node_at(parent)),
+            is_region: own.is_some(),
+        })
     })
 }

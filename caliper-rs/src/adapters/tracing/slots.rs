@@ -58,7 +58,8 @@ impl Slots {
 
     #[inline]
     pub fn add_handle(&self, id: &Id) {
-        self.get(id).inspect(|slot| _ = slot.state.fetch_add(1, Relaxed));
+        self.get(id)
+            .inspect(|slot| _ = slot.state.fetch_add(1, Relaxed));
     }
 
     /// Returns whether it was the last.
@@ -66,13 +67,15 @@ impl Slots {
     pub fn drop_handle(&self, id: &Id) -> bool {
         // Nobody can copy the only handle meanwhile, which spares a locked instruction.
         let is_last = |slot: &&Slot| {
-            slot.state.load(Acquire) as u32 == ONE_HANDLE || slot.state.fetch_sub(1, AcqRel) as u32 == ONE_HANDLE
+            slot.state.load(Acquire) as u32 == ONE_HANDLE
+                || slot.state.fetch_sub(1, AcqRel) as u32 == ONE_HANDLE
         };
         let Some(slot) = self.get(id).filter(is_last) else {
             return false;
         };
         slot.span.finish();
-        slot.next_likely.store(LIKELY.replace(id.into_u64() as u32), Relaxed);
+        slot.next_likely
+            .store(LIKELY.replace(id.into_u64() as u32), Relaxed);
         slot.state.store(id.into_u64() / ONE_USE * ONE_USE, Release);
         true
     }
@@ -80,7 +83,9 @@ impl Slots {
     #[inline(always)]
     fn at(&self, number: u32) -> Option<&Slot> {
         let block = number.checked_ilog2()?;
-        self.0[block as usize].get()?.get((number ^ 1 << block) as usize)
+        self.0[block as usize]
+            .get()?
+            .get((number ^ 1 << block) as usize)
     }
 
     #[inline(always)]
@@ -88,7 +93,9 @@ impl Slots {
         let slot = self.at(number)?;
         let free = slot.state.load(Relaxed) / ONE_USE * ONE_USE;
         let uses = free.wrapping_add(ONE_USE);
-        let taken = slot.state.compare_exchange(free, uses | u64::from(ONE_HANDLE), Acquire, Relaxed);
+        let taken =
+            slot.state
+                .compare_exchange(free, uses | u64::from(ONE_HANDLE), Acquire, Relaxed);
         taken.is_ok().then_some((uses | u64::from(number), slot))
     }
 
@@ -97,7 +104,8 @@ impl Slots {
         let (blocks, mut random) = (self.0.iter().zip(0..u32::BITS), crate::os::clock::now());
         let largest = blocks.clone().rfind(|(block, _)| block.get().is_some());
         for (block, bits) in blocks.skip(largest.map_or(FIRST_BLOCK, |it| it.1) as usize) {
-            block.get_or_init(|| while_inside(|| (0..1_u32 << bits).map(|_| Slot::new()).collect()));
+            block
+                .get_or_init(|| while_inside(|| (0..1_u32 << bits).map(|_| Slot::new()).collect()));
             for _ in 0..TRIES {
                 random = (random ^ random >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 if let Some(found) = self.take(1 << bits | (random >> (u64::BITS - bits)) as u32) {

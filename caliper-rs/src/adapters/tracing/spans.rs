@@ -49,12 +49,7 @@ impl Default for Spans {
 impl Spans {
     /// No other thread knows `id` yet, and handing it over publishes what is stored here.
     #[inline]
-    pub(super) fn insert(
-        &self,
-        id: &Id,
-        context: &Context<'_, impl Registry>,
-        start: Start,
-    ) {
+    pub(super) fn insert(&self, id: &Id, context: &Context<'_, impl Registry>, start: Start) {
         let slot = self.slot(id);
         if slot
             .id

@@ -26,7 +26,10 @@ const IGNORED: u64 = 1;
 /// # Ok::<(), caliper::Error>(())
 /// ```
 pub fn subscriber() -> Subscriber {
-    Subscriber { slots: Slots::default(), regions: Regions::new() }
+    Subscriber {
+        slots: Slots::default(),
+        regions: Regions::new(),
+    }
 }
 
 /// What [`subscriber`] returns.
@@ -69,7 +72,11 @@ impl tracing::Subscriber for Subscriber {
     }
 
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        if self.enabled(metadata) { Interest::always() } else { Interest::never() }
+        if self.enabled(metadata) {
+            Interest::always()
+        } else {
+            Interest::never()
+        }
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
@@ -88,7 +95,8 @@ impl tracing::Subscriber for Subscriber {
     }
 
     fn record(&self, id: &Id, values: &Record<'_>) {
-        self.regions.record(values, || Some(self.slots.get(id)?.span.path()));
+        self.regions
+            .record(values, || Some(self.slots.get(id)?.span.path()));
     }
 
     fn record_follows_from(&self, _: &Id, _: &Id) {}

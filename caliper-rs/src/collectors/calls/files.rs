@@ -48,7 +48,9 @@ impl File {
 
 pub fn tallies(descriptor: c_int) -> Option<&'static Tallies> {
     let (open, now) = (OPEN.get(descriptor as usize), clock::now());
-    let known = open.map(|it| it.load(Relaxed)).filter(|&it| now.abs_diff(it) < TRUSTED_TICKS);
+    let known = open
+        .map(|it| it.load(Relaxed))
+        .filter(|&it| now.abs_diff(it) < TRUSTED_TICKS);
     let index = known.map(|it| it as usize % FILES).unwrap_or_else(|| {
         let index = look_up(descriptor);
         open.inspect(|it| it.store(now >> INDEX_BITS << INDEX_BITS | index as u64, Relaxed));
@@ -58,7 +60,8 @@ pub fn tallies(descriptor: c_int) -> Option<&'static Tallies> {
 }
 
 pub extern "C" fn forget(descriptor: c_int) {
-    OPEN.get(descriptor as usize).inspect(|it| it.store(0, Relaxed));
+    OPEN.get(descriptor as usize)
+        .inspect(|it| it.store(0, Relaxed));
 }
 
 #[inline(never)]
@@ -66,7 +69,8 @@ fn look_up(descriptor: c_int) -> usize {
     let (mut link, mut name) = ([0_u8; 48], [0_u8; 1024]);
     let _ = write!(&mut link[..], "/proc/thread-self/fd/{descriptor}");
     // SAFETY: the link ends in zeros, and the call stays within `name`.
-    let length = unsafe { libc::readlink(link.as_ptr().cast(), name.as_mut_ptr().cast(), name.len()) };
+    let length =
+        unsafe { libc::readlink(link.as_ptr().cast(), name.as_mut_ptr().cast(), name.len()) };
     match &name[..usize::try_from(length).unwrap_or(0)] {
         [] => 0,
         name if name.starts_with(b"anon_inode:") => NO_FILE,
@@ -83,7 +87,10 @@ fn index_of(name: &[u8]) -> usize {
         let before = file.hash.compare_exchange(0, hash, Relaxed, Relaxed);
         if before.is_ok() {
             let end = &name[name.len().saturating_sub(NAME_BYTES)..];
-            file.name.iter().zip(end).for_each(|(to, &byte)| to.store(byte, Relaxed));
+            file.name
+                .iter()
+                .zip(end)
+                .for_each(|(to, &byte)| to.store(byte, Relaxed));
             file.length.store(end.len() as u8, Release);
         }
         before.is_ok() || before == Err(hash)
@@ -94,7 +101,9 @@ fn index_of(name: &[u8]) -> usize {
 
 /// Entries that were never used stay untouched, and take no memory.
 fn used() -> impl Iterator<Item = &'static File> {
-    ALL[..1].iter().chain(ALL.iter().filter(|file| file.hash.load(Relaxed) != 0))
+    ALL[..1]
+        .iter()
+        .chain(ALL.iter().filter(|file| file.hash.load(Relaxed) != 0))
 }
 
 pub fn clear() {
@@ -104,10 +113,15 @@ pub fn clear() {
 pub fn read() -> Vec<FileUse> {
     let describe = |file: &File| {
         let name = file.name[..file.length.load(Acquire).into()].iter();
-        let name = String::from_utf8_lossy(&Vec::from_iter(name.map(|it| it.load(Relaxed)))).into_owned();
+        let name =
+            String::from_utf8_lossy(&Vec::from_iter(name.map(|it| it.load(Relaxed)))).into_owned();
         let sum = |tally| file.tallies.get(tally) as f64;
         FileUse {
-            name: if name.is_empty() { OTHER_FILES.to_owned() } else { name },
+            name: if name.is_empty() {
+                OTHER_FILES.to_owned()
+            } else {
+                name
+            },
             ranks: 1,
             bytes_read: sum(Tally::BytesRead),
             bytes_written: sum(Tally::BytesWritten),

@@ -64,7 +64,11 @@ impl Watched {
         let settings = [(HEAP, table::HEAP), (IO, table::IO), (LOCKS, table::LOCKS)];
         let asked = settings.iter().filter(|(_, flag)| options.is_on(flag));
         let asked: u8 = asked.map(|(kind, _)| kind).sum();
-        let wrapped = if heap::is_wrapped() && !options.is_off(table::HEAP) { HEAP } else { 0 };
+        let wrapped = if heap::is_wrapped() && !options.is_off(table::HEAP) {
+            HEAP
+        } else {
+            0
+        };
         // SAFETY: the name is a C string, and that of a function of this type.
         let listen: Option<Listen> = unsafe {
             let listen = libc::dlsym(libc::RTLD_DEFAULT, hooks::LISTEN.as_ptr());
@@ -80,7 +84,9 @@ impl Watched {
         if granted & HEAP != 0 {
             heap::start();
         }
-        let refused = settings.iter().filter(|(kind, _)| asked & !granted & kind != 0);
+        let refused = settings
+            .iter()
+            .filter(|(kind, _)| asked & !granted & kind != 0);
         let refused = Vec::from_iter(refused.map(|(_, flag)| flag.key));
         if !refused.is_empty() {
             notes::once(Kind::Hooks, || match listen {
@@ -106,15 +112,23 @@ impl Watched {
     }
 
     pub fn columns(self) -> impl Iterator<Item = &'static str> {
-        let kinds = [(HEAP, &column::HEAP[..]), (IO, &column::IO), (LOCKS, &column::LOCKS)];
-        let watched = kinds.into_iter().filter(move |(kind, _)| self.0 & kind != 0);
+        let kinds = [
+            (HEAP, &column::HEAP[..]),
+            (IO, &column::IO),
+            (LOCKS, &column::LOCKS),
+        ];
+        let watched = kinds
+            .into_iter()
+            .filter(move |(kind, _)| self.0 & kind != 0);
         watched.flat_map(|(_, columns)| columns.iter().copied())
     }
 
     /// Returns what the reader must know of the figures.
     pub fn add_to(self, totals: &mut Totals) -> Option<String> {
         if self.0 & (IO | LOCKS) != 0 {
-            for (path, (name, tally, unit)) in Path::all().flat_map(|it| COLUMNS.iter().map(move |column| (it, column))) {
+            for (path, (name, tally, unit)) in
+                Path::all().flat_map(|it| COLUMNS.iter().map(move |column| (it, column)))
+            {
                 totals.add_metric(path, name, path.tallies.get(*tally) as f64 / unit);
             }
         }
@@ -124,8 +138,16 @@ impl Watched {
 
 fn find_allocator() {
     let loaded = modules::loaded();
-    let is_allocator = |file: &str| file.rsplit('/').next().is_some_and(|it| it.contains("malloc"));
-    if let Some(module) = loaded.iter().skip(1).find(|it| is_allocator(&it.binary.file)) {
+    let is_allocator = |file: &str| {
+        file.rsplit('/')
+            .next()
+            .is_some_and(|it| it.contains("malloc"))
+    };
+    if let Some(module) = loaded
+        .iter()
+        .skip(1)
+        .find(|it| is_allocator(&it.binary.file))
+    {
         ALLOCATOR[0].store(module.start, Relaxed);
         ALLOCATOR[1].store(module.end, Relaxed);
     }
@@ -145,7 +167,8 @@ fn with_site(path: &'static Path, is_lock: bool, is_no_allocators: bool) -> &'st
         let allocator = ALLOCATOR[0].load(Relaxed)..ALLOCATOR[1].load(Relaxed);
         let mut is_safe = is_no_allocators || !MAY_HIDE_ALLOCATOR.load(Relaxed);
         callers::walk(&mut |caller| {
-            is_safe &= !caller.is_interrupted && !allocator.contains(&(caller.return_address as u64));
+            is_safe &=
+                !caller.is_interrupted && !allocator.contains(&(caller.return_address as u64));
             is_safe
         });
         is_safe

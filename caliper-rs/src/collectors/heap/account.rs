@@ -52,7 +52,16 @@ pub struct Account {
 impl Account {
     pub fn new(path: &'static Path, session: u32, book: u32) -> &'static Self {
         let [blocks, allocated, live, live_at_peak, peak] = [0; 5].map(Counter::new);
-        let account = Self { path, session, book, blocks, allocated, live, live_at_peak, peak };
+        let account = Self {
+            path,
+            session,
+            book,
+            blocks,
+            allocated,
+            live,
+            live_at_peak,
+            peak,
+        };
         let account = Box::leak(Box::new(account));
         lock(&ALL).push(account);
         account
@@ -131,7 +140,16 @@ pub fn add_all_to(totals: &mut Totals) {
             let tallies = &account.path.tallies;
             let freed = tallies.get(Tally::BytesFreed);
             let has_changed = tallies.get(Tally::Peak) == peak;
-            [0, 0, -if has_changed { tallies.get(Tally::BytesFreedAtPeak) } else { freed }, -freed]
+            [
+                0,
+                0,
+                -if has_changed {
+                    tallies.get(Tally::BytesFreedAtPeak)
+                } else {
+                    freed
+                },
+                -freed,
+            ]
         });
         let at_peak = match account.peak.get() as i64 == peak {
             true => &account.live_at_peak,
@@ -141,10 +159,19 @@ pub fn add_all_to(totals: &mut Totals) {
         (sums.iter_mut().zip(figures)).for_each(|(sum, it)| *sum += it.get() as i64);
     }
     // The threads may not have handed in what made the heap largest.
-    let is_at_peak = paths.values().map(|[.., then, now]| now - then).sum::<i64>() > 0;
+    let is_at_peak = paths
+        .values()
+        .map(|[.., then, now]| now - then)
+        .sum::<i64>()
+        > 0;
     for (path, [parts, allocated, at_peak, live]) in paths {
         let blocks = (parts as f64 / PARTS_OF_BLOCK as f64).round() as i64;
-        let figures = [blocks, allocated, if is_at_peak { live } else { at_peak }, live];
+        let figures = [
+            blocks,
+            allocated,
+            if is_at_peak { live } else { at_peak },
+            live,
+        ];
         for (name, value) in NAMES.iter().zip(figures) {
             totals.add_metric(path, name, value.max(0) as f64);
         }

@@ -111,7 +111,11 @@ pub fn drift(bytes: i64) {
 #[inline(always)]
 pub fn pick(bytes: u64) -> u16 {
     THREAD.with(|thread| {
-        let weight = thread.picks.get().saturating_sub(EXACT_BLOCKS).min(MAX_WEIGHT);
+        let weight = thread
+            .picks
+            .get()
+            .saturating_sub(EXACT_BLOCKS)
+            .min(MAX_WEIGHT);
         if bytes >= weight * WEIGHT_BYTES / 2 {
             thread.picks.update(|picks| picks + 1);
             return 0;
@@ -141,7 +145,8 @@ impl Thread {
         self.picks.update(|picks| picks + 1);
         let fraction = self.picks.get().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
         let step = weight * WEIGHT_BYTES;
-        self.until_pick.update(|left| left + (step / 2 + ((step * fraction) >> 32)) as i64);
+        self.until_pick
+            .update(|left| left + (step / 2 + ((step * fraction) >> 32)) as i64);
         weight as u16
     }
 

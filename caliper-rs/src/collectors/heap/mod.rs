@@ -80,7 +80,8 @@ pub extern "C" fn claim(bytes: usize, weight: u16) -> u64 {
 #[inline(always)]
 #[allow(unsafe_code)]
 pub unsafe extern "C" fn release(claim: u64, bytes: usize) {
-    let account = std::ptr::with_exposed_provenance::<Account>((claim % (1 << ADDRESS_BITS)) as usize);
+    let account =
+        std::ptr::with_exposed_provenance::<Account>((claim % (1 << ADDRESS_BITS)) as usize);
     // SAFETY: by the contract, and accounts are never freed.
     let account = unsafe { account.as_ref() };
     if let Some(account) = account.filter(|it| it.session == registry::session()) {

@@ -96,7 +96,8 @@ impl Name {
     }
 
     pub fn is_call_site(&self) -> bool {
-        [CALL_SITE.text, LOCK_SITE.text].contains(&self.text) && (self.is_marker || !self.callers.is_empty())
+        [CALL_SITE.text, LOCK_SITE.text].contains(&self.text)
+            && (self.is_marker || !self.callers.is_empty())
     }
 
     /// How the values of a metric with this name combine. A user's always add up.

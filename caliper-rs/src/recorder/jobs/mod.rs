@@ -97,7 +97,8 @@ impl Jobs {
     pub fn same_job_until(&mut self, site: u32, path: &'static Path) -> Option<u64> {
         let (addresses, then, owner) = self.latest?;
         let found = self.walker.own_job(site, self.thread.stack());
-        (self.innermost(found)?.addresses == addresses && owner?.path == path).then_some(then + FRESH_TICKS)
+        (self.innermost(found)?.addresses == addresses && owner?.path == path)
+            .then_some(then + FRESH_TICKS)
     }
 
     #[inline(never)]

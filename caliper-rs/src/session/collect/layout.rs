@@ -9,7 +9,12 @@ use foldhash::HashMap;
 use crate::recorder::intern::{Labelled, Name, Path};
 use crate::recorder::{PathTotals, Totals};
 
-const ASYNC: [&str; 4] = [column::POLLS, column::LONGEST_POLL, column::RUNNING, column::AWAITING];
+const ASYNC: [&str; 4] = [
+    column::POLLS,
+    column::LONGEST_POLL,
+    column::RUNNING,
+    column::AWAITING,
+];
 
 /// Where each path and metric goes in a lane.
 pub struct Layout {
@@ -53,7 +58,11 @@ impl Layout {
         {
             header.columns.push(column::BUSIEST.to_owned());
         }
-        if all.paths.values().any(|at| at.running_and_awaiting().is_some()) {
+        if all
+            .paths
+            .values()
+            .any(|at| at.running_and_awaiting().is_some())
+        {
             header.columns.extend(ASYNC.map(str::to_owned));
         }
         let ours = header.columns.len();
@@ -98,7 +107,8 @@ impl Layout {
         let busiest = self.header.column(column::BUSIEST);
         let has_async = self.header.column(column::RUNNING).is_some();
         let of_async = ASYNC.map(|name| self.header.column(name).filter(|_| has_async));
-        let percentiles = column::PERCENTILES.map(|(name, share)| (self.header.column(name), share));
+        let percentiles =
+            column::PERCENTILES.map(|(name, share)| (self.header.column(name), share));
         for (path, at) in self.rows(totals) {
             let row = lane.row_mut(path);
             row[..column::ALWAYS.len()].copy_from_slice(&self.built_in(&at, is_whole));
@@ -110,15 +120,21 @@ impl Layout {
                 row[busiest] = at.workers(false).max_rank.into();
             }
             if let Some(ticks) = at.running_and_awaiting() {
-                let [longest, running, awaiting] = [at.slices.longest, ticks[0], ticks[1]].map(|it| it * self.seconds_per_tick);
-                for (column, value) in of_async.iter().zip([at.slices.count as f64, longest, running, awaiting]) {
+                let [longest, running, awaiting] =
+                    [at.slices.longest, ticks[0], ticks[1]].map(|it| it * self.seconds_per_tick);
+                for (column, value) in
+                    of_async
+                        .iter()
+                        .zip([at.slices.count as f64, longest, running, awaiting])
+                {
                     column.inspect(|&column| row[column] = value);
                 }
             }
             let lengths = at.lengths.in_seconds(self.seconds_per_tick);
             for (column, share) in percentiles {
                 if let Some((column, seconds)) = column.zip(lengths.percentile(share)) {
-                    let [least, most] = [at.shortest.unwrap_or(0.0), at.longest].map(|it| it * self.seconds_per_tick);
+                    let [least, most] = [at.shortest.unwrap_or(0.0), at.longest]
+                        .map(|it| it * self.seconds_per_tick);
                     row[column] = seconds.max(least).min(most);
                 }
             }
@@ -189,7 +205,9 @@ impl Layout {
 fn is_taken(name: &str, ours: &[String]) -> bool {
     let name = name.trim_start_matches("user.");
     let is_free = column::is_lent(name) && !ours.iter().any(|it| it == name);
-    (column::is_built_in(name) && !is_free) || format::is_taken_column(name) || column::of(name).is_inclusive
+    (column::is_built_in(name) && !is_free)
+        || format::is_taken_column(name)
+        || column::of(name).is_inclusive
 }
 
 /// The header's first columns are `ours`.

@@ -40,7 +40,12 @@ pub struct Collected {
 }
 
 impl Collected {
-    pub fn now(plan: &Plan, watched: Watched, window: Option<&Window>, seconds_per_tick: f64) -> Self {
+    pub fn now(
+        plan: &Plan,
+        watched: Watched,
+        window: Option<&Window>,
+        seconds_per_tick: f64,
+    ) -> Self {
         let mut reading = window.map_or_else(registry::read, Window::read);
         if plan.options.is_on(table::MAIN_THREAD_ONLY) {
             reading.threads.retain(|totals| totals.thread == 0);
@@ -61,10 +66,11 @@ impl Collected {
         collected.status.memory = watched.has_heap().then(Course::read).flatten();
         collected.header.files = watched.has_io().then(calls::files).unwrap_or_default();
         let of_heap = watched.add_to(&mut collected.all);
-        collected
-            .header
-            .columns
-            .extend(promised_columns(plan).chain(watched.columns()).map(str::to_owned));
+        collected.header.columns.extend(
+            promised_columns(plan)
+                .chain(watched.columns())
+                .map(str::to_owned),
+        );
         collected.notes = notes::all().into_iter().chain(of_heap).collect();
         (collected.notes.iter()).for_each(|note| collected.header.note(note));
         #[cfg(feature = "tracing")]
@@ -112,7 +118,13 @@ impl Collected {
         lanes[0].sent.clone_from(&self.sent);
         let status = lanes[0].status.insert(Box::new(self.status.clone()));
         if let Some((place, &path)) = status.place.as_mut().zip(layout.paths.get(self.open)) {
-            place.names = layout.header.tree.names(path).into_iter().map(str::to_owned).collect();
+            place.names = layout
+                .header
+                .tree
+                .names(path)
+                .into_iter()
+                .map(str::to_owned)
+                .collect();
         }
         let threads = (0..).zip(&self.threads);
         lanes.extend(
@@ -183,7 +195,8 @@ impl Collected {
 
 /// Of the thread that started the session, with its path. The place gets its names later.
 fn status(seconds_per_tick: f64) -> (Status, &'static Path) {
-    let main = registry::with_running(|all| all.iter().find(|it| it.number == 0).map(|it| it.record));
+    let main =
+        registry::with_running(|all| all.iter().find(|it| it.number == 0).map(|it| it.record));
     let Some(record) = main else {
         return (Status::default(), Path::root());
     };
@@ -191,7 +204,9 @@ fn status(seconds_per_tick: f64) -> (Status, &'static Path) {
     if node.path.is_wait() {
         node = node.outer.get();
     }
-    let ticks = node.entered().map_or(0, |start| clock::now().saturating_sub(start));
+    let ticks = node
+        .entered()
+        .map_or(0, |start| clock::now().saturating_sub(start));
     let place = Place {
         names: Vec::new(),
         is_mpi_call: node.path.name.is_mpi_call(),

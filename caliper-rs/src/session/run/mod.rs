@@ -250,7 +250,11 @@ impl Run {
     }
 
     fn write_raw_samples(&self, frozen: Option<&Frozen>) -> Result<(), Error> {
-        let Some(sampler) = self.sampler.as_ref().filter(|it| it.beside_raw_files().is_some()) else {
+        let Some(sampler) = self
+            .sampler
+            .as_ref()
+            .filter(|it| it.beside_raw_files().is_some())
+        else {
             return Ok(());
         };
         let mut header = Header::default();

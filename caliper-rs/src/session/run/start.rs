@@ -13,8 +13,8 @@ use crate::annotate::iteration::{self, Detail};
 use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
 use crate::collectors::calls::Watched;
 use crate::collectors::cores::CoreWatch;
-use crate::collectors::heap::{Course, LOOK_INTERVAL};
 use crate::collectors::cost::Cost;
+use crate::collectors::heap::{Course, LOOK_INTERVAL};
 use crate::collectors::sampling::Sampler;
 use crate::collectors::trace::{FLUSH_INTERVAL, Trace};
 use crate::collectors::{sites, traffic};
@@ -145,7 +145,8 @@ impl Run {
 
     /// With the flag that asks the thread for a snapshot when it next wakes.
     fn start_snapshots(self: &Arc<Self>, pace: Pace) -> Option<(Background, Arc<AtomicBool>)> {
-        let of_outputs = (lock(&self.progress).deliveries.first()).map(|it| it.beside_snapshots().to_owned());
+        let of_outputs =
+            (lock(&self.progress).deliveries.first()).map(|it| it.beside_snapshots().to_owned());
         let mut is_raw_only = of_outputs.is_none() && self.trace.get().is_none();
         let of_raw_files = self.sampler.as_ref().and_then(|it| it.beside_raw_files());
         let mut schedule = Schedule::new(pace, of_raw_files.or(of_outputs.as_deref())?);
@@ -155,9 +156,17 @@ impl Run {
             if std::mem::take(&mut is_raw_only) {
                 leave_programs_descriptors();
             }
-            schedule.step(|| drop(run.upgrade().inspect(|run| run.save(&mut lock(&run.progress)))))
+            schedule.step(|| {
+                drop(
+                    run.upgrade()
+                        .inspect(|run| run.save(&mut lock(&run.progress))),
+                )
+            })
         };
-        Some((Background::paced("cali-snapshots", first_pause, step)?, is_urgent))
+        Some((
+            Background::paced("cali-snapshots", first_pause, step)?,
+            is_urgent,
+        ))
     }
 
     fn start_threads(self: &Arc<Self>, pace: Option<Pace>) {
