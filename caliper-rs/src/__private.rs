@@ -9,7 +9,7 @@ pub use crate::session::entry::start_main;
 pub use crate::session::whole_process;
 
 /// Whether `cali record` has to load the library that tells of allocations, I/O and locks.
-pub fn needs_hooks(config: &crate::Config) -> bool {
+pub fn needs_hooks(config: &crate::config::Config) -> bool {
     use crate::config::table::{HEAP, IO, LOCKS};
     (config.plan.iter()).any(|plan| {
         [HEAP, IO, LOCKS]

@@ -9,11 +9,15 @@ use crate::number::Number;
 /// An open region. It does nothing without the feature `record`.
 #[must_use = "the region ends when the guard is dropped; bind it to a name, or use `scope!`"]
 #[derive(Debug)]
-pub struct Region(PhantomData<*const ()>);
+pub struct Region {
+    stays_on_its_thread: PhantomData<*const ()>,
+}
 
 /// An open iteration. It does nothing without the feature `record`.
 #[must_use = "the iteration ends when the guard is dropped; bind it to a name"]
-pub struct Iteration<'name>(PhantomData<(&'name str, *const ())>);
+pub struct Iteration<'name> {
+    stays_on_its_thread: PhantomData<(&'name str, *const ())>,
+}
 
 /// A place in the call tree. It does nothing without the feature `record`.
 #[derive(Clone, Copy, Debug)]
@@ -33,14 +37,18 @@ impl Drop for Iteration<'_> {
 #[inline(always)]
 pub fn enter(name: &str) -> Region {
     let _ = name;
-    Region(PhantomData)
+    Region {
+        stays_on_its_thread: PhantomData,
+    }
 }
 
 /// Marks iteration `index` of the loop `name`.
 #[inline(always)]
 pub fn iteration(name: &str, index: u64) -> Iteration<'_> {
     let _ = (name, index);
-    Iteration(PhantomData)
+    Iteration {
+        stays_on_its_thread: PhantomData,
+    }
 }
 
 /// Adds `amount` to the metric `name` of the current region.
@@ -76,9 +84,7 @@ impl Context {
 
 #[doc(hidden)]
 pub mod __private {
-    use std::marker::PhantomData;
-
-    use super::Region;
+    use super::{Region, enter};
 
     pub struct Site;
     pub struct Visit;
@@ -96,7 +102,7 @@ pub mod __private {
 
         #[inline(always)]
         pub fn enter(&'static self) -> Region {
-            Region(PhantomData)
+            enter("")
         }
     }
 
@@ -118,7 +124,7 @@ pub mod __private {
 
         #[inline(always)]
         pub fn enter_slice(&mut self) -> Region {
-            Region(PhantomData)
+            enter("")
         }
 
         #[inline(always)]
@@ -133,7 +139,7 @@ pub mod __private {
 
         #[inline(always)]
         pub fn enter(self) -> Region {
-            Region(PhantomData)
+            enter("")
         }
     }
 

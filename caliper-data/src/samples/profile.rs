@@ -100,7 +100,8 @@ fn place(log: &Log, reader: &mut Reader) -> Option<Place> {
         None => {
             let mut seen = log.ticks.iter().rev().filter_map(|tick| {
                 let main = tick.samples.first().filter(|it| it.thread == MAIN)?;
-                Some((reader.read(main).path?, tick.end))
+                let path = reader.read(main).path?;
+                (reader.tree.name(path) != UNSAMPLED).then_some((path, tick.end))
             });
             let (path, end) = seen.next()?;
             let first = seen.take_while(|it| it.0 == path).last();

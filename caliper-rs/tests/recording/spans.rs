@@ -10,13 +10,71 @@ use crate::{
     assert_between, node, record, record_with, sleep, take_turn, time_in_polls, timed, visits,
 };
 
-fn with_layer(options: &str, program: impl FnOnce()) -> Profile {
+/// Our subscriber must give the same tree, and runs first.
+fn with_layer(options: &str, mut program: impl FnMut()) -> Profile {
+    let subscriber = caliper::tracing::subscriber()
+        .sum_field("cells")
+        .group_by("kind");
+    let alone = record_with(options, || {
+        tracing::subscriber::with_default(subscriber.with(LevelFilter::INFO), &mut program)
+    });
     let layer = caliper::tracing::layer()
         .sum_field("cells")
+        .group_by("kind")
         .with_filter(LevelFilter::INFO);
-    record_with(options, || {
+    let layered = record_with(options, || {
         tracing::subscriber::with_default(tracing_subscriber::registry().with(layer), program)
-    })
+    });
+    let counts = |profile: &Profile| {
+        Vec::from_iter(
+            profile
+                .nodes()
+                .map(|it| (it.path().join("/"), it.count(), it.metric("cells"))),
+        )
+    };
+    assert_eq!(counts(&alone), counts(&layered));
+    layered
+}
+
+#[test]
+fn spans_are_grouped_by_a_field_of_any_type_and_length() {
+    let long = "é".repeat(500);
+    let profile = with_layer("", || {
+        for kind in ["read", "write", "read"] {
+            info_span!("request", kind, user = 7).in_scope(|| info_span!("parse").in_scope(|| ()));
+        }
+        info_span!("retry", kind = 3).in_scope(|| ());
+        info_span!("zlong", kind = %long).in_scope(|| ());
+    });
+    let found = visits(&profile);
+    assert_eq!(
+        found[..5],
+        [
+            "request{kind=read} 2",
+            "request{kind=read}/parse 2",
+            "request{kind=write} 1",
+            "request{kind=write}/parse 1",
+            "retry{kind=3} 1"
+        ]
+    );
+    assert!(
+        found[5].starts_with("zlong{kind=éé") && found[5].len() < 210,
+        "{found:?}"
+    );
+}
+
+#[test]
+fn the_current_span_outlives_its_first_handle_on_another_thread() {
+    let profile = with_layer("", || {
+        let current = info_span!("outer").in_scope(tracing::Span::current);
+        std::thread::scope(|scope| elsewhere(scope, move || current.in_scope(marked)));
+        assert!(tracing::Span::current().is_none());
+    });
+    assert_eq!(
+        visits(&profile),
+        ["outer 1", "outer/marked 1", "outer/marked/leaf 1"]
+    );
+    assert!(node(&profile, "outer").metric("visit min (inc)") > Some(0.0));
 }
 
 /// Runs `work` on another thread, under the same subscriber.

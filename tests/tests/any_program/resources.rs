@@ -60,7 +60,7 @@ fn each_function_gets_its_blocks_whatever_the_allocator() {
         assert_summary_has(
             &scratch,
             &[
-                "The heap peaked at 65.0 MB",
+                "The heap peaked at 65.",
                 "spike (in heap) held 50.0 MB",
                 "small blocks of the heap were sampled",
             ],

@@ -68,7 +68,7 @@ impl Args {
         }
         stop_on_interrupt();
         let mut job = Job::at(&self.folder);
-        let Some(first) = read(&mut job)? else {
+        let Some(first) = read_all_ranks(&mut job)? else {
             bail!(
                 "no job in {place} answers. Name the folder of its profile, and check that it runs \
                  without snapshot_interval=0. cali summary reads what a killed job has left"
@@ -109,6 +109,22 @@ impl Args {
         }
         Ok(())
     }
+}
+
+/// The time of a rank that joined the readings later would all count as recent.
+fn read_all_ranks(job: &mut Job) -> Result<Option<Profile>> {
+    const TRIES: usize = 5;
+    let mut reading = read(job)?;
+    for _ in 1..TRIES {
+        if reading
+            .as_ref()
+            .is_some_and(|it| it.ranks() < it.world_size())
+        {
+            std::thread::sleep(INTERVAL);
+            reading = read(job)?;
+        }
+    }
+    Ok(reading)
 }
 
 /// `None` if the job does not answer.

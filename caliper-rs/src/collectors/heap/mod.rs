@@ -42,6 +42,11 @@ pub fn note_wrapper() {
 
 /// Once the recorder has started.
 pub fn start() {
+    // Later it would be done inside an allocation, for which rayon may hold a lock.
+    #[cfg(reads_stacks)]
+    if !crate::os::process::is_guest() {
+        crate::recorder::jobs::Walker::new();
+    }
     account::forget_all();
     course::restart();
     SESSION.store(registry::session(), Relaxed);

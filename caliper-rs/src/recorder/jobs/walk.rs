@@ -358,6 +358,8 @@ fn find_scheduler() -> Option<u64> {
     }
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(1)
+        // Its allocations would ask for the scheduler too.
+        .start_handler(|_| std::mem::forget(crate::os::reentry::Inside::new()))
         .build()
         .ok()?;
     let (first, callers) = channel();
