@@ -4,9 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::MultiGzDecoder;
+use memmap2::Mmap;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_GIB: u64 = 4;
@@ -14,6 +17,7 @@ const MAX_BYTES: u64 = MAX_GIB << 30;
 const TOO_LARGE: &str = "record fewer regions or use per-rank files";
 /// Copying a larger file into memory would take a third of a command's time.
 const MAPPED_FROM_BYTES: u64 = 1 << 24;
+const RELEASE_INTERVAL: Duration = Duration::from_millis(10);
 /// This much is looked at before the rest is read.
 const START_BYTES: u64 = 1 << 18;
 /// After each such piece of a gzip file, its whole size is estimated.
@@ -58,9 +62,39 @@ fn read_file(file: &File, check: Check) -> Result<Bytes> {
     }
     // SAFETY: the bytes must not change while mapped. Profiles are replaced by renaming, and
     // traces only grow.
-    let bytes = unsafe { memmap2::Mmap::map(file) }?;
+    let bytes = unsafe { Mmap::map(file) }?;
     check(bytes.get(..START_BYTES as usize).unwrap_or(&bytes))?;
-    Ok(Box::new(bytes))
+    Ok(Box::new(Mapped::new(bytes)))
+}
+
+/// A mapped file of which only the pages that were read lately count as this process's memory.
+struct Mapped {
+    bytes: Arc<Mmap>,
+    /// Dropping it ends the thread that gives the pages back.
+    _in_use: mpsc::Sender<()>,
+}
+
+impl Mapped {
+    #[allow(unsafe_code)]
+    fn new(bytes: Mmap) -> Self {
+        let (bytes, (_in_use, end)) = (Arc::new(bytes), mpsc::channel());
+        let pages = bytes.clone();
+        std::thread::spawn(move || {
+            while end.recv_timeout(RELEASE_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                // SAFETY: nothing was written, so the same bytes come back from the file's cache.
+                let _ = unsafe { pages.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+            }
+        });
+        Self { bytes, _in_use }
+    }
+}
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 fn read_stream(mut source: impl Read, check: Check) -> Result<Bytes> {

@@ -196,6 +196,13 @@ impl Figures<'_> {
 
     fn io(&self) -> Option<Finding> {
         let seconds = self.has(&column::IO).then(|| self.sum(column::IO_TIME))?;
+        if self.sum(column::READS) + self.sum(column::WRITES) == 0.0 {
+            return Some(finding(
+                "I/O",
+                false,
+                vec!["Nothing was read or written.".to_owned()],
+            ));
+        }
         let [read, written] =
             [column::BYTES_READ, column::BYTES_WRITTEN].map(|it| Bytes.show(self.sum(it)));
         let mut lines = vec![format!(
@@ -293,6 +300,12 @@ impl Figures<'_> {
     /// A poll takes as long as those inside it, so the innermost is named.
     fn polls(&self) -> Option<Finding> {
         let tree = self.0.tree();
+        // A span that is entered twice has polls too. Without tasks that await, it holds up nobody.
+        let awaits = |&path: &usize| {
+            self.at(path, column::AWAITING).sum > self.at(path, column::RUNNING).sum
+                && self.at(path, column::COUNT).sum > 1.0
+        };
+        self.0.paths().find(awaits)?;
         let longest = Vec::from_iter(
             self.0
                 .paths()

@@ -55,7 +55,7 @@ function draw(width, { lengths, all, percentiles }) {
     }));
   });
   const rules = PERCENTILES.flatMap(([name], at) => {
-    const [place, top] = [x.place(Math.max(percentiles[at], SHORTEST)), 8 + 14 * at];
+    const [place, top] = [x.place(Math.max(percentiles[at], SHORTEST)), 50 - 14 * at];
     const text = `${name} ${show(percentiles[at], "seconds")}`;
     const isLeft = place > box.x + 100;
     return [svg("line", { x1: place, x2: place, y1: isLeft ? top : box.y, y2: bottom, class: "axis" }), label(place + (isLeft ? -4 : 4), top, text, isLeft ? "end" : "start")];

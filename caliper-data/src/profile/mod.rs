@@ -18,6 +18,7 @@ mod lane;
 mod loops;
 mod metadata;
 mod parts;
+mod relocation;
 mod small;
 pub mod spot;
 mod spread;
@@ -34,6 +35,7 @@ pub use header::Header;
 pub use lane::{Lane, Part, Traffic};
 pub use loops::{Block, Loop};
 pub use metadata::Metadata;
+pub use relocation::Relocation;
 pub use small::{SmallRegion, small_regions};
 pub use spread::Spread;
 pub use strides::Strides;
@@ -64,29 +66,11 @@ impl Data {
 
     /// Our lanes in the layout of `merged`, into which our header was merged.
     pub fn lanes_for(self, merged: &Header) -> Vec<Lane> {
-        let paths = merged.tree.locate(&self.header.tree);
-        let columns: Vec<_> = self
-            .header
-            .columns
-            .iter()
-            .map(|name| merged.column(name))
-            .collect();
-        let relocate = |lane: Lane| {
-            let mut moved = lane.blank_like(merged);
-            for from in lane.paths() {
-                let Some(to) = paths[from] else { continue };
-                for (value, column) in lane.row(from).iter().zip(&columns) {
-                    if let Some(column) = *column {
-                        moved.row_mut(to)[column] = *value;
-                    }
-                }
-            }
-            moved.part = lane.part;
-            moved.sent = lane.sent;
-            moved.status = lane.status;
-            moved
-        };
-        self.lanes.into_iter().map(relocate).collect()
+        let relocation = Relocation::new(&self.header, merged);
+        self.lanes
+            .into_iter()
+            .map(|lane| relocation.apply(lane))
+            .collect()
     }
 
     /// Derives `time (inc)` from `time` where it is absent.

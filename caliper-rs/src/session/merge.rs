@@ -4,13 +4,15 @@
 //! streams them to the writers.
 
 use std::io;
+use std::mem::take;
 use std::path::Path;
 
 use caliper_data::error::{Error, error};
 use caliper_data::format::{Columns, Format, WholeFile, Writer};
 use caliper_data::launch;
-use caliper_data::profile::{Data, Header, Lane, Part, Strides, key};
-use serde::de::DeserializeOwned;
+use caliper_data::profile::{Data, Header, Lane, Part, Relocation, Strides, Tree, key};
+use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
 
 use crate::os::job::Job;
 use crate::os::stderr;
@@ -19,7 +21,32 @@ use crate::session::output::{Outputs, Target};
 /// A rank's profile, and the outputs that it asks for.
 pub fn encode_part(mut data: Data, targets: &[Target]) -> Vec<u8> {
     data.header.metadata.remove(key::RANK);
-    postcard::to_stdvec(&(targets, data.header, data.lanes)).unwrap_or_default()
+    let (tree, columns) = (take(&mut data.header.tree), take(&mut data.header.columns));
+    let shape = postcard::to_stdvec(&(targets, tree, columns)).unwrap_or_default();
+    postcard::to_stdvec(&(shape, data.header, data.lanes)).unwrap_or_default()
+}
+
+/// The outputs, paths and columns of a part. Most ranks of a job have one of a few shapes, so each is
+/// decoded only once.
+type Shape = (Vec<Target>, Tree, Vec<String>);
+/// If there are more, the known ones are forgotten.
+const MAX_SHAPES: usize = 64;
+
+/// Gives a part's header its shape back, and returns the outputs.
+fn restore(header: &mut Header, shape: &[u8], rank: u32) -> Result<Vec<Target>, Error> {
+    let targets;
+    (targets, header.tree, header.columns) = decode::<Shape>(shape, rank)?;
+    Ok(targets)
+}
+
+/// The start of a part, or all of it.
+fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8], rank: u32) -> Result<T, Error> {
+    postcard::from_bytes(bytes)
+        .map_err(|_| unreadable(rank, "build all ranks with one version of caliper-rs"))
+}
+
+fn unreadable(rank: u32, why: impl std::fmt::Display) -> Error {
+    error(format!("the profile of rank {rank} is unreadable: {why}"))
 }
 
 pub struct Merge<'a> {
@@ -56,8 +83,9 @@ impl<'a> Merge<'a> {
         // Headers of 2^n ranks each, largest first. Merging equals keeps most merges small, where
         // one running header with the samples of all ranks would be rebuilt for each rank.
         let mut merged: Vec<Header> = Vec::new();
+        let mut shapes = HashSet::default();
         for &rank in ranks {
-            match self.decode::<(Vec<Target>, Header)>(rank) {
+            match self.header_of(rank, &mut shapes) {
                 Ok((targets, mut header)) => {
                     has_grown |= self.strides.include(&header);
                     self.strides.widen(&mut header, &mut Vec::new());
@@ -111,8 +139,8 @@ impl<'a> Merge<'a> {
         let mut header = self.header.clone();
         header.note_missing_ranks(&absent, &reason);
         let mut outputs = Outputs::open(&self.targets, &header);
-        for &rank in &self.ranks {
-            outputs.add_rank(&self.lanes(rank)?);
+        for lanes in self.lanes() {
+            outputs.add_rank(&lanes?);
         }
         outputs.finish()
     }
@@ -123,8 +151,8 @@ impl<'a> Merge<'a> {
         let save = || {
             let file = WholeFile::create(&path)?;
             let mut writer = Writer::new(file, &self.header, Format::JsonSplit, Columns::Ours)?;
-            for &rank in &self.ranks {
-                let lanes = self.lanes(rank).map_err(io::Error::other)?;
+            for lanes in self.lanes() {
+                let lanes = lanes.map_err(io::Error::other)?;
                 let mut wholes = lanes.iter().filter(|lane| lane.part == Part::Whole);
                 wholes.try_for_each(|lane| writer.lane(lane))?;
             }
@@ -133,17 +161,49 @@ impl<'a> Merge<'a> {
         save().map_err(|cause| error(format!("cannot write {}: {cause}", path.display())))
     }
 
-    fn lanes(&self, rank: u32) -> Result<Vec<Lane>, Error> {
-        let (_, mut header, mut lanes) = self.decode::<(Vec<Target>, Header, Vec<Lane>)>(rank)?;
-        self.strides.widen(&mut header, &mut lanes);
-        Ok(Data { header, lanes }.lanes_for(&self.header))
+    /// A shape among those that are `merged` already is left out, unless the header refers to it.
+    fn header_of(
+        &self,
+        rank: u32,
+        merged: &mut HashSet<Vec<u8>>,
+    ) -> Result<(Vec<Target>, Header), Error> {
+        let bytes = self.part(rank)?;
+        let (shape, mut header) = decode::<(&[u8], Header)>(&bytes, rank)?;
+        if header.visits.is_empty() && merged.contains(shape) {
+            return Ok((Vec::new(), header));
+        }
+        let targets = restore(&mut header, shape, rank)?;
+        if merged.len() == MAX_SHAPES {
+            merged.clear();
+        }
+        merged.insert(shape.to_vec());
+        Ok((targets, header))
     }
 
-    /// The start of a part, or all of it.
-    fn decode<T: DeserializeOwned>(&self, rank: u32) -> Result<T, Error> {
-        let unreadable = |why| error(format!("the profile of rank {rank} is unreadable: {why}"));
-        let bytes = (self.read)(rank).map_err(|cause| unreadable(cause.to_string()))?;
-        postcard::from_bytes(&bytes)
-            .map_err(|_| unreadable("build all ranks with one version of caliper-rs".to_owned()))
+    /// Those of each rank, in the merged layout.
+    fn lanes(&self) -> impl Iterator<Item = Result<Vec<Lane>, Error>> {
+        let mut known = HashMap::<Vec<u8>, Relocation>::default();
+        self.ranks.iter().map(move |&rank| {
+            let bytes = self.part(rank)?;
+            let (shape, mut header, mut lanes) =
+                decode::<(&[u8], Header, Vec<Lane>)>(&bytes, rank)?;
+            self.strides.widen(&mut header, &mut lanes);
+            if !known.contains_key(shape) {
+                restore(&mut header, shape, rank)?;
+                if known.len() == MAX_SHAPES {
+                    known.clear();
+                }
+                known.insert(shape.to_vec(), Relocation::new(&header, &self.header));
+            }
+            let relocation = &known[shape];
+            Ok(lanes
+                .into_iter()
+                .map(|lane| relocation.apply(lane))
+                .collect())
+        })
+    }
+
+    fn part(&self, rank: u32) -> Result<Vec<u8>, Error> {
+        (self.read)(rank).map_err(|cause| unreadable(rank, cause))
     }
 }

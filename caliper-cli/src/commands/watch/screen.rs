@@ -75,6 +75,7 @@ pub fn of(job: &Job, readings: &VecDeque<Profile>, rows: usize) -> Result<Screen
 fn regions(whole: &Profile, recent: Option<(&Profile, &str)>, rows: usize) -> Result<Sheet> {
     let ranked = recent.map_or(whole, |it| it.0);
     let mut all = top::by_path(whole, &whole.metric(column::TIME)?);
+    all.retain(|entry| entry.mean() > 0.0);
     let time = ranked.metric(column::TIME)?;
     all.sort_by(|a, b| {
         ranked
