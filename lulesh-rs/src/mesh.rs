@@ -4,7 +4,7 @@ use std::array;
 
 use crate::grid::{self, Grid};
 use crate::hexahedron::Corners;
-use crate::simd::{Indices, LANES, Packs};
+use crate::simd::{Indices, LANES, Rows};
 
 /// The edge of the whole problem's cube.
 const EXTENT: f64 = 1.125;
@@ -20,10 +20,10 @@ const CORNER_OFFSETS: [[usize; 3]; 8] = [
     [0, 1, 1],
 ];
 
-/// For each axis and side of four elements, the slot of the velocity gradient beyond that face.
+/// For each axis and side of eight elements, the slot of the velocity gradient beyond that face.
 pub type Adjacent = [[Indices; 2]; 3];
 
-/// Elements in packs of four. Spare lanes of the last pack repeat the last element's geometry, but
+/// Elements in packs of eight. Spare lanes of the last pack repeat the last element's geometry, but
 /// belong to no region, so they never gain pressure or exert a force.
 pub struct Mesh {
     pub corners: Vec<Corners>,
@@ -36,9 +36,9 @@ impl Mesh {
         let packs = 0..grid.elements().div_ceil(LANES);
         let element = |pack: usize, lane: usize| (pack * LANES + lane).min(grid.elements() - 1);
         let corners = |pack| {
-            CORNER_OFFSETS.map(|offset| {
-                array::from_fn(|lane| {
-                    let place = grid::coordinates(element(pack, lane), grid.size);
+            array::from_fn(|lane| {
+                let place = grid::coordinates(element(pack, lane), grid.size);
+                CORNER_OFFSETS.map(|offset| {
                     let node = array::from_fn(|axis| place[axis] + offset[axis]);
                     grid::index(node, grid.size + 1) as u32
                 })
@@ -62,12 +62,12 @@ impl Mesh {
     }
 
     pub fn nodes_of(&self, element: usize) -> [u32; 8] {
-        self.corners[element / LANES].map(|nodes| nodes[element % LANES])
+        self.corners[element / LANES][element % LANES]
     }
 }
 
-pub fn initial_positions(grid: Grid) -> Packs {
-    let mut positions = Packs::zeroed(grid.nodes());
+pub fn initial_positions(grid: Grid) -> Rows {
+    let mut positions = Rows::zeroed(grid.nodes());
     for (node, position) in positions.iter_mut().enumerate() {
         let local = grid::coordinates(node, grid.size + 1);
         for (axis, place) in grid.place().into_iter().enumerate() {

@@ -2,6 +2,8 @@
 
 use clap::{Parser, value_parser};
 
+use crate::simd::Isa;
+
 /// Solves the Sedov blast with the Lagrangian hydrodynamics of LULESH 2.0.
 ///
 /// Each MPI rank holds one cube of elements, so the number of ranks must be 1, 8, 27, 64, ...
@@ -63,9 +65,21 @@ pub struct Options {
     #[arg(long, value_name = "Q", default_value = "1e12", value_parser = positive)]
     pub viscosity_limit: f64,
 
-    /// Run the portable kernels even if the processor has AVX2 or NEON
+    /// Run the portable kernels even if the processor has AVX-512, AVX2 or NEON
     #[arg(long)]
     pub portable: bool,
+
+    /// Use AVX2 even if the processor has AVX-512
+    #[arg(long)]
+    pub no_avx512: bool,
+}
+
+impl Options {
+    /// The widest instructions that the processor has and the flags allow.
+    pub fn isa(&self) -> Isa {
+        let is_allowed = |isa: &Isa| !(self.portable || self.no_avx512 && isa.name() == "avx512");
+        Isa::available().find(is_allowed).unwrap_or(Isa::Portable)
+    }
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use crate::comm::{Reported, World};
 use crate::error::Error;
 use crate::hydro::Simulation;
-use crate::simd::Pack;
+use crate::simd::Row;
 
 const VTK_HEXAHEDRON: u8 = 12;
 
@@ -106,8 +106,8 @@ fn write_piece(out: &mut impl Write, simulation: &Simulation) -> io::Result<()> 
     let (nodes, elements) = (grid.nodes(), grid.elements());
     // Debug formatting is the shortest text that reads back exactly, with an exponent where needed.
     let number = |value: f64| format!("{value:?}");
-    let vector = |[x, y, z, _]: &Pack| format!("{x:?} {y:?} {z:?}");
-    let speed = |[x, y, z, _]: &Pack| number((x * x + y * y + z * z).sqrt());
+    let vector = |[x, y, z, _]: &Row| format!("{x:?} {y:?} {z:?}");
+    let speed = |[x, y, z, _]: &Row| number((x * x + y * y + z * z).sqrt());
 
     writeln!(
         out,

@@ -33,10 +33,11 @@ class Program:
     threads: int = 1
     ranks: int = 1
     config: str = ""
+    flags: str = ""
 
     def run(self, arguments: str) -> Outcome:
         launcher = [*MPIRUN, "-np", str(self.ranks)] if self.ranks > 1 else []
-        command = [*launcher, str(self.path.resolve()), *arguments.split()]
+        command = [*launcher, str(self.path.resolve()), *f"{arguments} {self.flags}".split()]
         environment = {**os.environ, "CALI_CONFIG": self.config}
         environment["OMP_NUM_THREADS"] = environment["RAYON_NUM_THREADS"] = str(self.threads)
         with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
@@ -97,16 +98,19 @@ class Row:
 def rows(options: argparse.Namespace) -> list[Row]:
     ours = Program(options.lulesh)
     table = []
-    for arguments in ["-s 30 -i 100", "-s 45 -i 30"]:
+    for arguments in ["-s 30 -i 100", "-s 37 -i 50", "-s 45 -i 30"]:
         if options.serial:
-            table.append(Row("One core, s", arguments, Program(options.serial), ours, "2"))
+            table.append(Row("One core, s", arguments, Program(options.serial), ours, "4.5"))
+        if options.serial_avx2:
+            narrow = Program(options.serial_avx2), replace(ours, flags="--no-avx512")
+            table.append(Row("One core with AVX2, s", arguments, *narrow, "4.5"))
         if options.openmp:
             base = Program(options.openmp, threads=2)
             table.append(Row("Two threads, s", arguments, base, replace(ours, threads=2), "2"))
     if options.mpi:
         base = Program(options.mpi)
         eight = replace(base, ranks=8), replace(ours, ranks=8)
-        table.append(Row("8 ranks, s", "-s 30 -i 20", *eight, "1"))
+        table.append(Row("8 ranks, s", "-s 30 -i 20", *eight, "3.5"))
         for arguments in ["-s 30 -i 5", "-s 45 -i 5"]:
             table.append(Row("Peak memory, MiB", arguments, base, ours, "1", mebibytes))
     off = replace(ours, config="off")
@@ -118,6 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lulesh", type=Path, default=REPOSITORY / "target/release/lulesh")
     parser.add_argument("--serial", type=Path, help="the C++ code without OpenMP or MPI")
+    parser.add_argument("--serial-avx2", type=Path, help="the same, built without AVX-512")
     parser.add_argument("--openmp", type=Path, help="the C++ code with OpenMP")
     parser.add_argument("--mpi", type=Path, help="the C++ code with MPI; also the base for memory")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each program in a row")
@@ -125,7 +130,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 2:
         parser.error("--rounds must be at least 2")
-    for path in [options.lulesh, options.serial, options.openmp, options.mpi]:
+    for path in [options.lulesh, options.serial, options.serial_avx2, options.openmp, options.mpi]:
         if path and not path.is_file():
             parser.error(f"{path} is missing: build it in release mode first")
     print("| Comparison | Arguments | Base | Ours | Base / ours | Quartiles | Target, at least |")

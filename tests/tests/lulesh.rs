@@ -115,10 +115,12 @@ fn threads_and_instruction_sets_change_no_digit_of_any_field() {
         let run = scratch.run(lulesh(1, arguments).env("RAYON_NUM_THREADS", threads));
         assert_eq!(value(&run, "Num threads:"), threads);
         assert!(!arguments.contains("--portable") || value(&run, "SIMD:") == "portable");
+        assert!(!arguments.contains("--no-avx512") || value(&run, "SIMD:") != "avx512");
         scratch.read("lulesh_plot_c150_0.vtu")
     };
     let expected = saved_mesh("1", "-s 13 -i 150 -v");
-    assert!(saved_mesh("5", "-s 13 -i 150 -v") == expected);
+    // Four lanes, and then eight, whatever the processor has.
+    assert!(saved_mesh("5", "-s 13 -i 150 -v --no-avx512") == expected);
     assert!(saved_mesh("2", "-s 13 -i 150 -v --portable") == expected);
 }
 

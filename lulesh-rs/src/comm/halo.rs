@@ -4,7 +4,7 @@
 use super::World;
 use crate::grid::{self, Grid};
 use crate::mesh::GradientSlots;
-use crate::simd::Pack;
+use crate::simd::{Pack, Row};
 
 #[cfg_attr(
     not(feature = "mpi"),
@@ -104,11 +104,7 @@ impl<'a> Halo<'a> {
     }
 
     /// Runs `compute`, then adds to each shared node what the other ranks computed for it.
-    pub fn sum_nodes<T>(
-        &mut self,
-        nodes: &mut [Pack],
-        compute: impl FnOnce(&mut [Pack]) -> T,
-    ) -> T {
+    pub fn sum_nodes<T>(&mut self, nodes: &mut [Row], compute: impl FnOnce(&mut [Row]) -> T) -> T {
         let outcome = self.world.exchange(&mut self.sums, |messages| {
             let outcome = compute(nodes);
             for message in messages {
@@ -128,9 +124,9 @@ impl<'a> Halo<'a> {
     /// forces in different orders, so their copies of a node would otherwise drift apart.
     pub fn share_motion(
         &mut self,
-        positions: &mut [Pack],
-        velocities: &mut [Pack],
-        compute: impl FnOnce(&mut [Pack], &mut [Pack]),
+        positions: &mut [Row],
+        velocities: &mut [Row],
+        compute: impl FnOnce(&mut [Row], &mut [Row]),
     ) {
         self.world.exchange(&mut self.motion, |messages| {
             compute(positions, velocities);

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::{BLOCK, Domain};
-use crate::simd::{load, splat, vectorized};
+use crate::simd::{Lanes, vectorized};
 
 const END_TIME: f64 = 1e-2;
 /// The step stays as it is unless it can grow by the first factor, and grows at most by the second.
@@ -97,14 +97,16 @@ pub fn stable_step(domain: &Domain) -> f64 {
 fn courant_limit(domain: &Domain, packs: Range<usize>) -> f64 {
     let (thickness, rates) = (&*domain.shape.thickness, &*domain.shape.expansion_rate);
     let sound_speed = &*domain.gas.sound_speed;
-    vectorized!(domain.isa, |simd| {
-        let mut least = splat(simd, NO_LIMIT);
+    vectorized!(domain.isa, |unit| {
+        let mut least = unit.splat(NO_LIMIT);
         for pack in packs.clone() {
-            let (thickness, rate) = (load(simd, thickness[pack]), load(simd, rates[pack]));
-            let (sound, closing) = (load(simd, sound_speed[pack]), thickness * rate.min(0.0));
-            let crossing =
-                thickness / (sound * sound + closing * closing * VISCOUS_STIFFNESS).sqrt();
-            least = (rate.simd_ne(0.0) & crossing.simd_lt(least)).select(crossing, least);
+            for lanes in unit.parts() {
+                let (thickness, rate) = (lanes.load(&thickness[pack]), lanes.load(&rates[pack]));
+                let (sound, closing) = (lanes.load(&sound_speed[pack]), thickness * rate.min(0.0));
+                let crossing =
+                    thickness / (sound * sound + closing * closing * VISCOUS_STIFFNESS).sqrt();
+                least = (rate.simd_ne(0.0) & crossing.simd_lt(least)).select(crossing, least);
+            }
         }
         least.reduce_min()
     })
@@ -113,10 +115,12 @@ fn courant_limit(domain: &Domain, packs: Range<usize>) -> f64 {
 /// The least time in which an element's volume changes by the allowed share.
 #[region(name = "CalcHydroConstraintForElems")]
 fn volume_limit(domain: &Domain, packs: Range<usize>) -> f64 {
-    let fastest = vectorized!(domain.isa, |simd| {
-        let mut fastest = splat(simd, 0.0);
+    let fastest = vectorized!(domain.isa, |unit| {
+        let mut fastest = unit.splat(0.0);
         for rate in &domain.shape.expansion_rate[packs.clone()] {
-            fastest = fastest.max(load(simd, *rate).abs());
+            for lanes in unit.parts() {
+                fastest = fastest.max(lanes.load(rate).abs());
+            }
         }
         fastest.reduce_max()
     });

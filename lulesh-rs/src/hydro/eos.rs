@@ -8,14 +8,14 @@ use std::hint::black_box;
 
 use caliper::rayon::InContext;
 use caliper::region;
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::Domain;
 use super::state::Gas;
 use super::viscosity::Viscosity;
 use crate::regions::Regions;
-use crate::simd::{Indices, Isa, LANES, Pack, flush, gather, load, splat, vectorized};
+use crate::simd::{Indices, Isa, LANES, Lanes, Pack, prefetch, vectorized};
 
 const GAMMA_MINUS_ONE: f64 = 2.0 / 3.0;
 /// Energies, pressures and viscosities below this count as zero.
@@ -30,32 +30,35 @@ const LEAST_SOUND_SPEED: f64 = 0.3333333e-18;
 const MIDDLE: usize = 0;
 const END: usize = 1;
 
+const PACKS_AHEAD: usize = 6;
+
 thread_local! {
     static CELLS: RefCell<Vec<Cell>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Four elements of one region, gathered side by side.
+/// Eight elements of one region, gathered side by side.
 #[derive(Clone, Default)]
 #[repr(C, align(64))]
 struct Cell {
     energy: Pack,
-    volume: Pack,
-    compression: [Pack; 2],
-    pressure: [Pack; 2],
+    volume: [Pack; 2],
+    pressure: Pack,
     volume_change: Pack,
-    /// Pressure and viscosity at the start of the step.
-    old_stress: Pack,
+    /// Pressure and viscosity at the start of the step, and later a sum with those in its middle.
+    stress: Pack,
     linear: Pack,
     quadratic: Pack,
     viscosity: Pack,
 }
 
-/// A cache-sized part of one region.
+/// A cache-sized part of one region. Both lists are in rising order.
 struct Batch {
     repeats: u32,
-    /// In rising order. Spare lanes repeat the last element.
-    elements: Vec<Indices>,
-    /// Energy, pressure, viscosity and speed of sound.
+    /// The packs of the mesh that lie wholly in the region.
+    packs: Vec<u32>,
+    /// Its other elements. Spare lanes repeat the last.
+    strays: Vec<Indices>,
+    /// Energy, pressure, viscosity and speed of sound: of the packs, and then of the strays.
     results: Vec<[Pack; 4]>,
 }
 
@@ -72,20 +75,16 @@ impl Materials {
             members[usize::from(*region)].push(element as u32);
         }
         // Long batches keep the cost of timing them low; more threads need shorter ones.
-        let length = (1024 / rayon::current_num_threads()).clamp(64, 512);
+        let length = (4096 / rayon::current_num_threads()).clamp(256, 2048);
         let (mut batches, mut evaluations) = (Vec::new(), 0);
-        for (region, mut members) in members.into_iter().enumerate() {
-            let Some(&last) = members.last() else {
-                continue;
-            };
+        for (region, members) in members.iter().enumerate() {
             let repeats = regions.repeats(region);
             evaluations += u64::from(repeats) * members.len() as u64;
-            members.resize(members.len().next_multiple_of(LANES), last);
-            batches.extend(members.as_chunks().0.chunks(length).map(|elements| Batch {
-                repeats,
-                elements: elements.to_vec(),
-                results: vec![Default::default(); elements.len()],
-            }));
+            batches.extend(
+                members
+                    .chunks(length)
+                    .map(|elements| Batch::new(elements, repeats)),
+            );
         }
         Self {
             batches,
@@ -104,202 +103,247 @@ impl Materials {
 
     /// Regions interleave, so each thread takes a stretch of the mesh and picks its results out.
     fn store(&self, gas: &mut Gas) {
-        let length = gas.energy.len().div_ceil(rayon::current_num_threads()) * LANES;
+        let length = gas.energy.len().div_ceil(rayon::current_num_threads());
         let stretches = (
-            gas.energy.as_flattened_mut().par_chunks_mut(length),
-            gas.pressure.as_flattened_mut().par_chunks_mut(length),
-            gas.viscosity.as_flattened_mut().par_chunks_mut(length),
-            gas.sound_speed.as_flattened_mut().par_chunks_mut(length),
+            gas.energy.par_chunks_mut(length),
+            gas.pressure.par_chunks_mut(length),
+            gas.viscosity.par_chunks_mut(length),
+            gas.sound_speed.par_chunks_mut(length),
         );
         let stretches = stretches.into_par_iter().enumerate().in_context();
-        stretches.for_each(|(stretch, (energy, pressure, viscosity, sound_speed))| {
-            let first = stretch * length;
+        stretches.for_each(|(stretch, fields)| {
+            let mut fields = fields.into();
             for batch in &self.batches {
-                let elements = batch.elements.as_flattened();
-                let position =
-                    |bound| elements.partition_point(|element| (*element as usize) < bound);
-                for index in position(first)..position(first + length) {
-                    let element = elements[index] as usize - first;
-                    [
-                        energy[element],
-                        pressure[element],
-                        viscosity[element],
-                        sound_speed[element],
-                    ] = batch.results[index / LANES]
-                        .each_ref()
-                        .map(|pack| pack[index % LANES]);
-                }
+                batch.store(stretch * length, &mut fields);
             }
         });
     }
 }
 
 impl Batch {
+    fn new(elements: &[u32], repeats: u32) -> Self {
+        let pack_of = |element: u32| element / LANES as u32;
+        let (mut packs, mut strays) = (Vec::new(), Vec::new());
+        for group in elements.chunk_by(|a, b| pack_of(*a) == pack_of(*b)) {
+            match group.len() {
+                LANES => packs.push(pack_of(group[0])),
+                _ => strays.extend_from_slice(group),
+            }
+        }
+        let last = strays.last().copied().unwrap_or_default();
+        strays.resize(strays.len().next_multiple_of(LANES), last);
+        let strays = strays.as_chunks().0.to_vec();
+        let results = vec![Default::default(); packs.len() + strays.len()];
+        Self {
+            repeats,
+            packs,
+            strays,
+            results,
+        }
+    }
+
     #[region(name = "EvalEOSForElems")]
     fn evaluate(&mut self, domain: &Domain, viscosity: &Viscosity) {
         CELLS.with_borrow_mut(|cells| {
-            cells.resize(cells.len().max(self.elements.len()), Cell::default());
-            let cells = &mut cells[..self.elements.len()];
+            cells.resize(cells.len().max(self.results.len()), Cell::default());
+            let cells = &mut cells[..self.results.len()];
             for _ in 0..self.repeats {
-                vectorized!(domain.isa, |simd| gather_kernel(
-                    simd,
-                    domain,
-                    viscosity,
-                    &self.elements,
-                    cells
-                ));
+                vectorized!(domain.isa, |unit| self
+                    .gather(unit, domain, viscosity, cells));
                 integrate_energy(domain.isa, cells);
                 // The compiler must not see that only the last pass counts.
                 black_box(&mut *cells);
             }
             caliper::scope!("CalcSoundSpeedForElems");
-            vectorized!(domain.isa, |simd| {
+            vectorized!(domain.isa, |unit| {
                 for (result, cell) in self.results.iter_mut().zip(&*cells) {
-                    let speed = cell.sound_speed(load(simd, cell.volume), END).to_array();
-                    *result = [cell.energy, cell.pressure[END], cell.viscosity, speed];
+                    [result[0], result[1], result[2]] =
+                        [cell.energy, cell.pressure, cell.viscosity];
+                    for lanes in unit.parts() {
+                        lanes.store(&mut result[3], cell.sound_speed(lanes, END));
+                    }
                 }
             });
         });
     }
-}
 
-#[inline(always)]
-fn gather_kernel<S: Simd>(
-    simd: S,
-    domain: &Domain,
-    terms: &Viscosity,
-    elements: &[Indices],
-    cells: &mut [Cell],
-) {
-    // Equal lengths let one bounds check serve all seven fields.
-    let length = domain.mesh.packs();
-    let [
-        volume,
-        change,
-        energy,
-        pressure,
-        viscosity,
-        linear,
-        quadratic,
-    ] = [
-        domain.shape.new_volume[..length].as_flattened(),
-        domain.shape.volume_change[..length].as_flattened(),
-        domain.gas.energy[..length].as_flattened(),
-        domain.gas.pressure[..length].as_flattened(),
-        domain.gas.viscosity[..length].as_flattened(),
-        terms.linear[..length].as_flattened(),
-        terms.quadratic[..length].as_flattened(),
-    ];
-    let zero = splat(simd, 0.0);
-    for (cell, &elements) in cells.iter_mut().zip(elements) {
-        let volume = gather(simd, volume, elements)
-            .max(LEAST_VOLUME)
-            .min(GREATEST_VOLUME);
-        let change = gather(simd, change, elements);
-        let (crushed, void) = (
-            volume.simd_le(LEAST_VOLUME),
-            volume.simd_ge(GREATEST_VOLUME),
+    #[inline(always)]
+    fn gather<L: Lanes>(&self, unit: L, domain: &Domain, terms: &Viscosity, cells: &mut [Cell]) {
+        // Equal lengths let one bounds check serve all seven fields.
+        let length = domain.mesh.packs();
+        let fields = [
+            &domain.shape.new_volume[..length],
+            &domain.shape.volume_change[..length],
+            &domain.gas.energy[..length],
+            &domain.gas.pressure[..length],
+            &domain.gas.viscosity[..length],
+            &terms.linear[..length],
+            &terms.quadratic[..length],
+        ];
+        let mut values = [unit.splat(0.0); 7];
+        let (of_packs, of_strays) = cells.split_at_mut(self.packs.len());
+        for (at, (cell, &pack)) in of_packs.iter_mut().zip(&self.packs).enumerate() {
+            if let Some(&later) = self.packs.get(at + PACKS_AHEAD) {
+                fields
+                    .iter()
+                    .for_each(|field| prefetch(field, later as usize));
+            }
+            for lanes in unit.parts() {
+                for field in 0..fields.len() {
+                    values[field] = lanes.load(&fields[field][pack as usize]);
+                }
+                cell.start(lanes, values);
+            }
+        }
+        for (cell, strays) in of_strays.iter_mut().zip(&self.strays) {
+            for lanes in unit.parts() {
+                for field in 0..fields.len() {
+                    values[field] = lanes.gather(fields[field], strays);
+                }
+                cell.start(lanes, values);
+            }
+        }
+    }
+
+    /// Stores the results that belong into `fields`, which start at the pack `first`.
+    fn store(&self, first: usize, fields: &mut [&mut [Pack]; 4]) {
+        let end = first + fields[0].len();
+        let position = |bound| self.packs.partition_point(|pack| (*pack as usize) < bound);
+        for index in position(first)..position(end) {
+            for (field, result) in fields.iter_mut().zip(&self.results[index]) {
+                field[self.packs[index] as usize - first] = *result;
+            }
+        }
+        let (strays, results) = (
+            self.strays.as_flattened(),
+            &self.results[self.packs.len()..],
         );
-        let at_end = volume.recip() - 1.0;
-        let in_middle = crushed.select(at_end, (volume - change * 0.5).recip() - 1.0);
-        let pressure = void.select(zero, gather(simd, pressure, elements));
-        cell.volume = volume.to_array();
-        cell.volume_change = change.to_array();
-        cell.compression[MIDDLE] = void.select(zero, in_middle).to_array();
-        cell.compression[END] = void.select(zero, at_end).to_array();
-        cell.old_stress = (pressure + gather(simd, viscosity, elements)).to_array();
-        cell.energy = gather(simd, energy, elements).to_array();
-        cell.linear = gather(simd, linear, elements).to_array();
-        cell.quadratic = gather(simd, quadratic, elements).to_array();
+        let position =
+            |bound| strays.partition_point(|element| (*element as usize) < bound * LANES);
+        for index in position(first)..position(end) {
+            let element = strays[index] as usize - first * LANES;
+            for (field, result) in fields.iter_mut().zip(&results[index / LANES]) {
+                field.as_flattened_mut()[element] = result[index % LANES];
+            }
+        }
     }
 }
 
-/// Integrates the work of compression over the step: a half step, a prediction and a correction.
+/// Integrates the work of compression from the middle of the step: a prediction and a correction.
 #[region(name = "CalcEnergyForElems")]
 fn integrate_energy(isa: Isa, cells: &mut [Cell]) {
-    vectorized!(isa, |simd| {
-        for cell in &mut *cells {
-            let work = load(simd, cell.volume_change) * 0.5 * load(simd, cell.old_stress);
-            cell.energy = (load(simd, cell.energy) - work)
-                .max(LEAST_ENERGY)
-                .to_array();
-        }
-    });
     update_pressure(isa, cells, MIDDLE);
-    vectorized!(isa, |simd| {
+    vectorized!(isa, |unit| {
         for cell in &mut *cells {
-            let volume = (load(simd, cell.compression[MIDDLE]) + 1.0).recip();
-            let viscosity = cell.shock_viscosity(volume, MIDDLE);
-            let middle = load(simd, cell.pressure[MIDDLE]) + viscosity;
-            cell.viscosity = viscosity.to_array();
-            cell.add_work((load(simd, cell.old_stress) * 3.0 - middle * 4.0) * 0.5);
+            for lanes in unit.parts() {
+                let start = lanes.load(&cell.stress);
+                let middle = lanes.load(&cell.pressure) + cell.shock_viscosity(lanes, MIDDLE);
+                cell.add_work(lanes, (start * 3.0 - middle * 4.0) * 0.5);
+                lanes.store(&mut cell.stress, start * 7.0 - middle * 8.0);
+            }
         }
     });
     update_pressure(isa, cells, END);
-    vectorized!(isa, |simd| {
+    vectorized!(isa, |unit| {
         for cell in &mut *cells {
-            let middle = load(simd, cell.pressure[MIDDLE]) + load(simd, cell.viscosity);
-            let end =
-                load(simd, cell.pressure[END]) + cell.shock_viscosity(load(simd, cell.volume), END);
-            cell.add_work((load(simd, cell.old_stress) * 7.0 - middle * 8.0 + end) * (-1.0 / 6.0));
+            for lanes in unit.parts() {
+                let end = lanes.load(&cell.pressure) + cell.shock_viscosity(lanes, END);
+                cell.add_work(lanes, (lanes.load(&cell.stress) + end) * (-1.0 / 6.0));
+            }
         }
     });
     update_pressure(isa, cells, END);
-    vectorized!(isa, |simd| {
+    vectorized!(isa, |unit| {
         for cell in &mut *cells {
-            cell.viscosity =
-                flush(cell.shock_viscosity(load(simd, cell.volume), END), CUTOFF).to_array();
+            for lanes in unit.parts() {
+                let viscosity = lanes.flush(cell.shock_viscosity(lanes, END), CUTOFF);
+                lanes.store(&mut cell.viscosity, viscosity);
+            }
         }
     });
 }
 
 #[region(name = "CalcPressureForElems")]
 fn update_pressure(isa: Isa, cells: &mut [Cell], when: usize) {
-    vectorized!(isa, |simd| {
+    vectorized!(isa, |unit| {
         for cell in &mut *cells {
-            let pressure = flush(
-                cell.pressure_per_energy(simd, when) * load(simd, cell.energy),
-                CUTOFF,
-            );
-            let void = load(simd, cell.volume).simd_ge(GREATEST_VOLUME);
-            cell.pressure[when] = void.select(splat(simd, 0.0), pressure.max(0.0)).to_array();
+            for lanes in unit.parts() {
+                let volume = lanes.load(&cell.volume[when]);
+                let pressure = lanes.load(&cell.energy) * GAMMA_MINUS_ONE / volume;
+                let is_none = pressure.simd_lt(CUTOFF) | volume.simd_ge(GREATEST_VOLUME);
+                lanes.store(
+                    &mut cell.pressure,
+                    is_none.select(lanes.splat(0.0), pressure),
+                );
+            }
         }
     });
 }
 
 impl Cell {
+    /// Takes the gas at the start of the step, and does the work of its first half.
     #[inline(always)]
-    fn pressure_per_energy<S: Simd>(&self, simd: S, when: usize) -> f64x4<S> {
-        (load(simd, self.compression[when]) + 1.0) * GAMMA_MINUS_ONE
+    fn start<L: Lanes>(&mut self, lanes: L, fields: [L::Vector; 7]) {
+        let [
+            volume,
+            change,
+            energy,
+            pressure,
+            viscosity,
+            linear,
+            quadratic,
+        ] = fields;
+        let volume = volume.max(LEAST_VOLUME).min(GREATEST_VOLUME);
+        let (crushed, void) = (
+            volume.simd_le(LEAST_VOLUME),
+            volume.simd_ge(GREATEST_VOLUME),
+        );
+        let stress = void.select(lanes.splat(0.0), pressure) + viscosity;
+        lanes.store(
+            &mut self.energy,
+            (energy - change * 0.5 * stress).max(LEAST_ENERGY),
+        );
+        lanes.store(
+            &mut self.volume[MIDDLE],
+            (crushed | void).select(volume, volume - change * 0.5),
+        );
+        lanes.store(&mut self.volume[END], volume);
+        lanes.store(&mut self.volume_change, change);
+        lanes.store(&mut self.stress, stress);
+        lanes.store(&mut self.linear, linear);
+        lanes.store(&mut self.quadratic, quadratic);
     }
 
     #[inline(always)]
-    fn sound_speed<S: Simd>(&self, volume: f64x4<S>, when: usize) -> f64x4<S> {
-        let simd = volume.simd;
-        let squared = load(simd, self.energy) * GAMMA_MINUS_ONE
-            + volume
-                * volume
-                * self.pressure_per_energy(simd, when)
-                * load(simd, self.pressure[when]);
+    fn sound_speed<L: Lanes>(&self, lanes: L, when: usize) -> L::Vector {
+        let enthalpy =
+            lanes.load(&self.energy) + lanes.load(&self.volume[when]) * lanes.load(&self.pressure);
+        let (squared, least) = (enthalpy * GAMMA_MINUS_ONE, lanes.splat(LEAST_SOUND_SPEED));
         let cold = squared.simd_le(LEAST_SQUARED_SOUND_SPEED);
-        cold.select(splat(simd, LEAST_SOUND_SPEED), squared.sqrt())
+        // The C++ code takes no root in cold gas either.
+        if cold.all_true() {
+            least
+        } else {
+            cold.select(least, squared.sqrt())
+        }
     }
 
     /// The artificial viscosity, which only compression raises.
     #[inline(always)]
-    fn shock_viscosity<S: Simd>(&self, volume: f64x4<S>, when: usize) -> f64x4<S> {
-        let simd = volume.simd;
+    fn shock_viscosity<L: Lanes>(&self, lanes: L, when: usize) -> L::Vector {
         let viscosity =
-            self.sound_speed(volume, when) * load(simd, self.linear) + load(simd, self.quadratic);
-        let expanding = load(simd, self.volume_change).simd_gt(0.0);
-        expanding.select(splat(simd, 0.0), viscosity)
+            self.sound_speed(lanes, when) * lanes.load(&self.linear) + lanes.load(&self.quadratic);
+        let expanding = lanes.load(&self.volume_change).simd_gt(0.0);
+        expanding.select(lanes.splat(0.0), viscosity)
     }
 
     /// Adds `stress` times the change of volume to the energy.
     #[inline(always)]
-    fn add_work<S: Simd>(&mut self, stress: f64x4<S>) {
-        let energy =
-            load(stress.simd, self.energy) + stress * load(stress.simd, self.volume_change);
-        self.energy = flush(energy, CUTOFF).max(LEAST_ENERGY).to_array();
+    fn add_work<L: Lanes>(&mut self, lanes: L, stress: L::Vector) {
+        let energy = lanes.load(&self.energy) + stress * lanes.load(&self.volume_change);
+        lanes.store(
+            &mut self.energy,
+            lanes.flush(energy, CUTOFF).max(LEAST_ENERGY),
+        );
     }
 }

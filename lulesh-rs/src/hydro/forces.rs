@@ -3,6 +3,8 @@
 //!
 //! Each block of elements adds its forces into a window of its own on the nodes that it touches.
 //! The windows are then summed in order, so threads share nothing and need no per-corner array.
+//! Within a block, a tile of elements passes through three kernels, of which only the first reads
+//! the positions, and only the last adds to the window.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -14,28 +16,28 @@ use rayon::prelude::*;
 
 use super::Domain;
 use crate::error::Breakdown;
-use crate::hexahedron::{HOURGLASS_MODES, Hexahedra};
+use crate::hexahedron::{Hexahedra, MODES, SPANS, SPANS_AND_WARPS, Staging};
 use crate::mesh::Mesh;
-use crate::simd::{Indices, LANES, Pack, Packs, Vec3, inverse_cube_root, load, splat, vectorized};
+use crate::simd::{LANES, Lanes, Matrix, Pack, Row, Rows, Vec3, vectorized};
 
 const HOURGLASS_DAMPING: f64 = 0.03;
 
-/// Packs whose hourglass geometry is held at once: 144 KiB, well within a core's own cache.
-const TILE: usize = 128;
+/// Packs whose geometry is held at once: 192 KiB, well within a core's own cache.
+const TILE: usize = 64;
 const SMALLEST_BLOCK: usize = 2 * TILE;
 const NODES_PER_TASK: usize = 4096;
 
 thread_local! {
-    static GEOMETRY: RefCell<Vec<HourglassGeometry>> = RefCell::new(vec![HourglassGeometry::default(); TILE]);
+    static GEOMETRY: RefCell<Vec<Geometry>> = RefCell::new(vec![Geometry::default(); TILE]);
 }
 
-/// What makes the hourglass modes of a distorted element blind to uniform strain.
+/// What the kernels hand on about a pack of elements.
 #[derive(Clone, Default)]
 #[repr(align(64))]
-struct HourglassGeometry {
-    volume_gradients: [[Pack; 3]; 8],
-    /// The corner positions' projections on the modes, over twelve times the volume.
-    amplitudes: [[Pack; 3]; 4],
+struct Geometry {
+    positions: [[Pack; 3]; MODES],
+    pressure_forces: [[Pack; 3]; SPANS],
+    volume_gradients: [[Pack; 3]; SPANS_AND_WARPS],
 }
 
 pub struct Forces {
@@ -45,7 +47,7 @@ pub struct Forces {
 struct Block {
     packs: Range<usize>,
     first_node: usize,
-    window: Packs,
+    window: Rows,
 }
 
 impl Forces {
@@ -61,7 +63,7 @@ impl Forces {
             Block {
                 packs,
                 first_node,
-                window: Packs::zeroed(last_node + 1 - first_node),
+                window: Rows::zeroed(last_node + 1 - first_node),
             }
         };
         Self {
@@ -71,14 +73,9 @@ impl Forces {
 
     /// Sets `totals` to the force of this rank's elements on each node.
     #[region(name = "CalcVolumeForceForElems")]
-    pub fn compute(&mut self, domain: &Domain, totals: &mut [Pack]) -> Result<(), Breakdown> {
+    pub fn compute(&mut self, domain: &Domain, totals: &mut [Row]) -> Result<(), Breakdown> {
         let blocks = self.blocks.par_iter_mut().with_max_len(1).in_context();
-        let outcomes = blocks.map(|block| {
-            block.window.fill([0.0; LANES]);
-            let outcome = block.add_pressure(domain);
-            block.add_hourglass_damping(domain);
-            outcome
-        });
+        let outcomes = blocks.map(|block| block.compute(domain));
         let outcome = outcomes.reduce(|| Ok(()), Result::and);
         let tasks = totals
             .par_chunks_mut(NODES_PER_TASK)
@@ -88,8 +85,8 @@ impl Forces {
         outcome
     }
 
-    fn sum_windows(&self, first_node: usize, totals: &mut [Pack]) {
-        totals.fill([0.0; LANES]);
+    fn sum_windows(&self, first_node: usize, totals: &mut [Row]) {
+        totals.fill([0.0; 4]);
         for block in &self.blocks {
             let start = first_node.max(block.first_node);
             let totals = totals.get_mut(start - first_node..).unwrap_or_default();
@@ -109,145 +106,130 @@ impl Forces {
 }
 
 impl Block {
-    #[region(name = "IntegrateStressForElems")]
-    fn add_pressure(&mut self, domain: &Domain) -> Result<(), Breakdown> {
-        let upright = vectorized!(domain.isa, |simd| {
-            let mut window = Window {
-                first_node: self.first_node,
-                forces: &mut self.window,
-            };
-            pressure_kernel(simd, domain, self.packs.clone(), &mut window)
+    fn compute(&mut self, domain: &Domain) -> Result<(), Breakdown> {
+        self.window.fill([0.0; 4]);
+        let mut upright = true;
+        GEOMETRY.with_borrow_mut(|geometry| {
+            for first in self.packs.clone().step_by(TILE) {
+                let tile = &mut geometry[..TILE.min(self.packs.end - first)];
+                {
+                    caliper::scope!("IntegrateStressForElems");
+                    upright &= vectorized!(domain.isa, |unit| pressure_kernel(
+                        unit, domain, first, tile
+                    ));
+                }
+                caliper::scope!("CalcHourglassControlForElems");
+                vectorized!(domain.isa, |unit| gradient_kernel(unit, tile));
+                caliper::scope!("CalcFBHourglassForceForElems");
+                vectorized!(domain.isa, |unit| self
+                    .damping_kernel(unit, domain, first, tile));
+            }
         });
         upright.then_some(()).ok_or(Breakdown::Volume)
     }
 
-    #[region(name = "CalcHourglassControlForElems")]
-    fn add_hourglass_damping(&mut self, domain: &Domain) {
-        let mut window = Window {
-            first_node: self.first_node,
-            forces: &mut self.window,
-        };
-        GEOMETRY.with_borrow_mut(|geometry| {
-            for first in self.packs.clone().step_by(TILE) {
-                let tile = &mut geometry[..TILE.min(self.packs.end - first)];
-                vectorized!(domain.isa, |simd| geometry_kernel(
-                    simd, domain, first, tile
-                ));
-                caliper::scope!("CalcFBHourglassForceForElems");
-                vectorized!(domain.isa, |simd| damping_kernel(
-                    simd,
-                    domain,
-                    first,
-                    tile,
-                    &mut window
-                ));
-            }
-        });
-    }
-}
-
-struct Window<'a> {
-    first_node: usize,
-    forces: &'a mut [Pack],
-}
-
-impl Window<'_> {
+    /// A distorted element's hourglass modes also move under uniform strain, which must not be
+    /// damped. So that part is taken from their rates, and its counterpart from the forces.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, nodes: &Indices, force: Vec3<S>) {
-        let rows = force.rows();
-        for lane in 0..LANES {
-            let total = &mut self.forces[nodes[lane] as usize - self.first_node];
-            *total = (load(simd, *total) + rows[lane]).to_array();
+    fn damping_kernel<L: Lanes>(
+        &mut self,
+        unit: L,
+        domain: &Domain,
+        first: usize,
+        tile: &[Geometry],
+    ) {
+        let (velocities, sound_speed) = (&*domain.nodes.velocity, &*domain.gas.sound_speed);
+        let (initial, relative) = (&*domain.shape.initial_volume, &*domain.shape.volume);
+        let (window, mut staging) = (&mut *self.window, Staging::default());
+        for (pack, geometry) in (first..).zip(tile) {
+            let corners = &domain.mesh.corners[pack];
+            let (distortions, gradients) =
+                (&geometry.positions[SPANS..], &geometry.volume_gradients);
+            for lanes in unit.parts() {
+                let mass = lanes.load(&initial[pack]);
+                let inverse_length = lanes.inverse_cube_root(mass * lanes.load(&relative[pack]));
+                let damping =
+                    lanes.load(&sound_speed[pack]) * mass * -HOURGLASS_DAMPING * inverse_length;
+                let scale = inverse_length * inverse_length * (inverse_length * (1.0 / 192.0));
+
+                let motion = staging.gather::<L, MODES>(lanes, velocities, corners);
+                let mut strain = Matrix::outer(Vec3::load(lanes, &gradients[0]), motion[0]);
+                for mode in 1..SPANS_AND_WARPS {
+                    strain.add_outer(Vec3::load(lanes, &gradients[mode]), motion[mode]);
+                }
+                let mut forces = [motion[0]; MODES];
+                let mut scaled = [motion[0]; MODES - SPANS];
+                for mode in 0..MODES - SPANS {
+                    scaled[mode] = Vec3::load(lanes, &distortions[mode]) * scale;
+                    forces[SPANS + mode] =
+                        (motion[SPANS + mode] - strain.apply(scaled[mode])) * damping;
+                }
+                let mut stress = Matrix::outer(scaled[0], forces[SPANS]);
+                for mode in 1..MODES - SPANS {
+                    stress.add_outer(scaled[mode], forces[SPANS + mode]);
+                }
+                staging.put(lanes, SPANS_AND_WARPS, forces[SPANS_AND_WARPS]);
+                for mode in 0..SPANS_AND_WARPS {
+                    let force = match geometry.pressure_forces.get(mode) {
+                        Some(force) => Vec3::load(lanes, force),
+                        None => forces[mode],
+                    };
+                    staging.put(
+                        lanes,
+                        mode,
+                        force - stress.apply(Vec3::load(lanes, &gradients[mode])),
+                    );
+                }
+                staging.scatter(lanes, window, self.first_node, corners);
+            }
         }
     }
 }
 
 /// Returns whether every element's Jacobian is positive.
 #[inline(always)]
-fn pressure_kernel<S: Simd>(
-    simd: S,
+fn pressure_kernel<L: Lanes>(
+    unit: L,
     domain: &Domain,
-    packs: Range<usize>,
-    window: &mut Window,
+    first: usize,
+    tile: &mut [Geometry],
 ) -> bool {
     let positions = &*domain.nodes.position;
     let (pressure, viscosity) = (&*domain.gas.pressure, &*domain.gas.viscosity);
-    let mut upright = true;
-    for pack in packs {
-        let corners = &domain.mesh.corners[pack];
-        let elements = Hexahedra::gather(simd, positions, corners);
-        let [xi, eta, zeta] = elements.spans();
-        upright &= xi.dot(eta.cross(zeta)).simd_gt(0.0).all_true();
-        let forces =
-            elements.pressure_forces(load(simd, pressure[pack]) + load(simd, viscosity[pack]));
-        for (nodes, force) in corners.iter().zip(&forces) {
-            window.add(simd, nodes, *force);
+    let (mut upright, mut staging) = (true, Staging::default());
+    for (pack, geometry) in (first..).zip(tile) {
+        for lanes in unit.parts() {
+            let modes = staging.gather::<L, MODES>(lanes, positions, &domain.mesh.corners[pack]);
+            for (mode, stored) in modes.iter().zip(&mut geometry.positions) {
+                mode.store(lanes, stored);
+            }
+            let [spans_and_warps @ .., _] = modes;
+            upright &= modes[0]
+                .dot(modes[1].cross(modes[2]))
+                .simd_gt(0.0)
+                .all_true();
+            let pressure = lanes.load(&pressure[pack]) + lanes.load(&viscosity[pack]);
+            let forces = Hexahedra(spans_and_warps).pressure_forces(pressure);
+            for (force, stored) in forces.iter().zip(&mut geometry.pressure_forces) {
+                force.store(lanes, stored);
+            }
         }
     }
     upright
 }
 
 #[inline(always)]
-fn geometry_kernel<S: Simd>(
-    simd: S,
-    domain: &Domain,
-    first: usize,
-    tile: &mut [HourglassGeometry],
-) {
-    let positions = &*domain.nodes.position;
-    let (initial, relative) = (&*domain.shape.initial_volume, &*domain.shape.volume);
-    for (pack, geometry) in (first..).zip(tile) {
-        let elements = Hexahedra::gather(simd, positions, &domain.mesh.corners[pack]);
-        let scale =
-            splat(simd, 1.0 / 12.0) / (load(simd, initial[pack]) * load(simd, relative[pack]));
-        for (stored, amplitude) in geometry
-            .amplitudes
-            .iter_mut()
-            .zip(&elements.hourglass_amplitudes())
-        {
-            *stored = (*amplitude * scale).to_packs();
-        }
-        for (stored, gradient) in geometry
-            .volume_gradients
-            .iter_mut()
-            .zip(&elements.volume_gradients())
-        {
-            *stored = gradient.to_packs();
-        }
-    }
-}
-
-#[inline(always)]
-fn damping_kernel<S: Simd>(
-    simd: S,
-    domain: &Domain,
-    first: usize,
-    tile: &[HourglassGeometry],
-    window: &mut Window,
-) {
-    let (velocities, sound_speed) = (&*domain.nodes.velocity, &*domain.gas.sound_speed);
-    let (initial, relative) = (&*domain.shape.initial_volume, &*domain.shape.volume);
-    for (pack, geometry) in (first..).zip(tile) {
-        let corners = &domain.mesh.corners[pack];
-        let mass = load(simd, initial[pack]);
-        let inverse_length = inverse_cube_root(mass * load(simd, relative[pack]));
-        let damping = load(simd, sound_speed[pack]) * mass * -HOURGLASS_DAMPING * inverse_length;
-
-        let mut weights = [[splat(simd, 0.0); 4]; 8];
-        let mut rates = [Vec3::zero(simd); 4];
-        for corner in 0..8 {
-            let gradient = Vec3::load(simd, &geometry.volume_gradients[corner]);
-            let velocity = Vec3::gather(simd, velocities, corners[corner]);
-            for mode in 0..4 {
-                let strain = gradient.dot(Vec3::load(simd, &geometry.amplitudes[mode]));
-                let weight = splat(simd, HOURGLASS_MODES[mode][corner]) - strain;
-                weights[corner][mode] = weight;
-                rates[mode] = rates[mode] + velocity * weight;
+fn gradient_kernel<L: Lanes>(unit: L, tile: &mut [Geometry]) {
+    for geometry in tile {
+        for lanes in unit.parts() {
+            let mut modes = [Vec3::new([lanes.splat(0.0); 3]); SPANS_AND_WARPS];
+            for (mode, stored) in modes.iter_mut().zip(&geometry.positions) {
+                *mode = Vec3::load(lanes, stored);
             }
-        }
-        for (nodes, [a, b, c, d]) in corners.iter().zip(&weights) {
-            let force = (rates[0] * *a + rates[1] * *b) + (rates[2] * *c + rates[3] * *d);
-            window.add(simd, nodes, force * damping);
+            let gradients = Hexahedra(modes).volume_gradients(lanes);
+            for (gradient, stored) in gradients.iter().zip(&mut geometry.volume_gradients) {
+                gradient.store(lanes, stored);
+            }
         }
     }
 }

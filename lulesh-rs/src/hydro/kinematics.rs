@@ -2,13 +2,13 @@
 
 use caliper::rayon::InContext;
 use caliper::region;
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::{BLOCK, Domain};
 use crate::error::Breakdown;
-use crate::hexahedron::{Hexahedra, cofactors};
-use crate::simd::{load, splat, vectorized};
+use crate::hexahedron::{Hexahedra, SPANS, Staging, cofactors};
+use crate::simd::{Lanes, Vec3, vectorized};
 
 /// A relative volume this close to 1 is taken as 1, so that rounding raises no waves.
 const VOLUME_CUTOFF: f64 = 1e-10;
@@ -34,17 +34,25 @@ pub fn deform(domain: &mut Domain, step: f64) -> Result<(), Breakdown> {
     let outcomes = blocks.map(|(block, (new, change, thickness, rate))| {
         caliper::scope!("CalcKinematicsForElems");
         let mut positive = true;
-        vectorized!(*isa, |simd| {
+        let mut staging = Staging::default();
+        vectorized!(*isa, |unit| {
             for (index, pack) in (0..new.len()).zip(block * BLOCK..) {
-                let elements = Hexahedra::gather(simd, positions, &mesh.corners[pack]);
-                let volume = elements.volume();
-                positive &= volume.simd_gt(0.0).all_true();
-                let relative = volume / load(simd, initial[pack]);
-                new[index] = relative.to_array();
-                change[index] = (relative - load(simd, old[pack])).to_array();
-                thickness[index] = (volume / elements.largest_face_area(simd)).to_array();
-                let motion = Hexahedra::gather(simd, velocities, &mesh.corners[pack]);
-                rate[index] = divergence(&elements, &motion, splat(simd, 0.5 * step)).to_array();
+                for lanes in unit.parts() {
+                    let corners = &mesh.corners[pack];
+                    let elements = Hexahedra(staging.gather(lanes, positions, corners));
+                    let volume = elements.volume();
+                    positive &= volume.simd_gt(0.0).all_true();
+                    let relative = volume / lanes.load(&initial[pack]);
+                    lanes.store(&mut new[index], relative);
+                    lanes.store(&mut change[index], relative - lanes.load(&old[pack]));
+                    lanes.store(&mut thickness[index], volume / elements.largest_face_area());
+                    let rates = staging.gather(lanes, velocities, corners);
+                    let earlier = lanes.splat(0.5 * step);
+                    lanes.store(
+                        &mut rate[index],
+                        divergence(elements.spans(), rates, earlier),
+                    );
+                }
             }
         });
         positive.then_some(()).ok_or(Breakdown::Volume)
@@ -52,14 +60,13 @@ pub fn deform(domain: &mut Domain, step: f64) -> Result<(), Breakdown> {
     outcomes.reduce(|| Ok(()), Result::and)
 }
 
-/// The divergence of `motion`, on the elements as they were `earlier` ago.
+/// The divergence of the motion that changes the spans at `rates`, as they were `earlier` ago.
 #[inline(always)]
-fn divergence<S: Simd>(
-    elements: &Hexahedra<S>,
-    motion: &Hexahedra<S>,
-    earlier: f64x4<S>,
-) -> f64x4<S> {
-    let (now, rates) = (elements.spans(), motion.spans());
+fn divergence<L: Lanes>(
+    now: [Vec3<L>; SPANS],
+    rates: [Vec3<L>; SPANS],
+    earlier: L::Vector,
+) -> L::Vector {
     let spans = [
         now[0] - rates[0] * earlier,
         now[1] - rates[1] * earlier,

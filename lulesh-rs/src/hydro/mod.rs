@@ -19,7 +19,7 @@ use crate::grid::Grid;
 use crate::mesh::Mesh;
 use crate::options::Options;
 use crate::regions::Regions;
-use crate::simd::{Isa, Packs};
+use crate::simd::{Isa, Rows};
 pub use clock::Clock;
 use eos::Materials;
 use forces::Forces;
@@ -27,7 +27,7 @@ use state::{Gas, Nodes, Shape};
 use viscosity::Viscosity;
 
 /// Packs in one task of a parallel loop: tens of microseconds of work.
-const BLOCK: usize = 512;
+const BLOCK: usize = 256;
 
 /// What the kernels read and write.
 pub struct Domain {
@@ -46,7 +46,7 @@ pub struct Simulation<'a> {
     world: &'a World,
     halo: Halo<'a>,
     forces: Forces,
-    nodal_force: Packs,
+    nodal_force: Rows,
     viscosity: Viscosity,
     materials: Materials,
     /// The longest stable step on this rank, or why there is none.
@@ -70,17 +70,13 @@ impl<'a> Simulation<'a> {
             halo,
             clock: Clock::new(first_step, options.time_step),
             forces: Forces::new(&mesh, grid.size),
-            nodal_force: Packs::zeroed(grid.nodes()),
+            nodal_force: Rows::zeroed(grid.nodes()),
             viscosity: Viscosity::new(grid, mesh.packs(), options.viscosity_limit),
             materials: Materials::new(regions, &region_of_element),
             region_of_element,
             stable_step: Ok(first_step),
             domain: Domain {
-                isa: if options.portable {
-                    Isa::Portable
-                } else {
-                    Isa::detect()
-                },
+                isa: options.isa(),
                 gas: Gas::before_blast(grid, mesh.packs()),
                 mesh,
                 nodes,

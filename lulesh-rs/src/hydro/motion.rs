@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::Domain;
 use crate::comm::Halo;
-use crate::simd::{Pack, flush, load, vectorized};
+use crate::simd::{Lanes, Row, vectorized};
 
 const VELOCITY_CUTOFF: f64 = 1e-7;
 const NODES_PER_TASK: usize = 4096;
 
-pub fn advance(domain: &mut Domain, forces: &[Pack], step: f64, halo: &mut Halo) {
+pub fn advance(domain: &mut Domain, forces: &[Row], step: f64, halo: &mut Halo) {
     let (isa, nodes) = (domain.isa, &mut domain.nodes);
     halo.share_motion(
         &mut nodes.position,
@@ -25,14 +25,15 @@ pub fn advance(domain: &mut Domain, forces: &[Pack], step: f64, halo: &mut Halo)
             );
             blocks.into_par_iter().in_context().for_each(
                 |(positions, velocities, forces, inertia)| {
-                    vectorized!(isa, |simd| {
+                    vectorized!(isa, |unit| {
                         for node in 0..positions.len() {
-                            let acceleration = load(simd, forces[node]) / load(simd, inertia[node]);
-                            let velocity = load(simd, velocities[node]) + acceleration * step;
-                            let velocity = flush(velocity, VELOCITY_CUTOFF);
+                            let acceleration =
+                                unit.load_row(&forces[node]) / unit.load_row(&inertia[node]);
+                            let velocity = unit.load_row(&velocities[node]) + acceleration * step;
+                            let velocity = unit.flush(velocity, VELOCITY_CUTOFF);
                             velocities[node] = velocity.to_array();
                             positions[node] =
-                                (load(simd, positions[node]) + velocity * step).to_array();
+                                (unit.load_row(&positions[node]) + velocity * step).to_array();
                         }
                     });
                 },

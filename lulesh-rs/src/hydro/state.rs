@@ -1,23 +1,23 @@
 //! The fields on nodes and elements, and their values at time zero.
 
-use fearless_simd::{Fallback, prelude::*};
+use fearless_simd::Fallback;
 
 use crate::comm::Halo;
 use crate::grid::{self, Grid};
-use crate::hexahedron::Hexahedra;
+use crate::hexahedron::{Hexahedra, Staging};
 use crate::mesh::{self, Mesh};
-use crate::simd::Packs;
+use crate::simd::{Lanes, Narrow, Packs, Rows};
 
 /// The blast's energy on a mesh of 45^3 elements. It is scaled to be the same total on any other.
 const BLAST_ENERGY: f64 = 3.948746e7;
 const BLAST_EDGE: f64 = 45.0;
 
-/// One pack a node, so that an element fetches all three components with one load.
+/// One row a node, so that an element fetches all three components with one load.
 pub struct Nodes {
-    pub position: Packs,
-    pub velocity: Packs,
+    pub position: Rows,
+    pub velocity: Rows,
     /// The mass that resists motion along each axis: infinite across a plane of symmetry.
-    pub inertia: Packs,
+    pub inertia: Rows,
 }
 
 /// The gas in each element.
@@ -46,8 +46,8 @@ impl Nodes {
     pub fn at_rest(grid: Grid) -> Self {
         Self {
             position: mesh::initial_positions(grid),
-            velocity: Packs::zeroed(grid.nodes()),
-            inertia: Packs::zeroed(grid.nodes()),
+            velocity: Rows::zeroed(grid.nodes()),
+            inertia: Rows::zeroed(grid.nodes()),
         }
     }
 
@@ -89,9 +89,12 @@ impl Shape {
     pub fn undeformed(mesh: &Mesh, nodes: &Nodes) -> Self {
         let packs = mesh.packs();
         let mut initial_volume = Packs::zeroed(packs);
+        let mut staging = Staging::default();
         for (volume, corners) in initial_volume.iter_mut().zip(&mesh.corners) {
-            let elements = Hexahedra::gather(Fallback::new(), &nodes.position, corners);
-            *volume = elements.volume().to_array();
+            for lanes in Narrow::new(Fallback::new()).parts() {
+                let elements = Hexahedra(staging.gather(lanes, &nodes.position, corners));
+                lanes.store(volume, elements.volume());
+            }
         }
         Self {
             initial_volume,

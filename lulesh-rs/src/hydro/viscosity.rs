@@ -3,16 +3,16 @@
 
 use caliper::rayon::InContext;
 use caliper::region;
-use fearless_simd::{f64x4, prelude::*};
+use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
 use super::{BLOCK, Domain};
 use crate::comm::Halo;
 use crate::error::Breakdown;
 use crate::grid::Grid;
-use crate::hexahedron::{Hexahedra, cofactors};
+use crate::hexahedron::{SPANS, Staging, cofactors};
 use crate::mesh::GradientSlots;
-use crate::simd::{Pack, Packs, gather, load, splat, vectorized};
+use crate::simd::{LANES, Lanes, Pack, Packs, prefetch, vectorized};
 
 const LINEAR_COEFFICIENT: f64 = 0.5;
 const QUADRATIC_COEFFICIENT: f64 = 2.0 / 3.0;
@@ -20,6 +20,7 @@ const LIMITER_GAIN: f64 = 2.0;
 const LARGEST_SLOPE: f64 = 1.0;
 /// Keeps denominators from zero.
 const TINY: f64 = 1e-36;
+const PACKS_AHEAD: usize = 8;
 
 pub struct Viscosity {
     /// The term that the equation of state multiplies by the speed of sound.
@@ -56,8 +57,8 @@ impl Viscosity {
                     caliper::scope!("CalcMonotonicQGradientsForElems");
                     let (gradients, widths) =
                         (gradients.as_chunks_mut().0, widths.as_chunks_mut().0);
-                    vectorized!(domain.isa, |simd| gradient_kernel(
-                        simd,
+                    vectorized!(domain.isa, |unit| gradient_kernel(
+                        unit,
                         domain,
                         block * BLOCK,
                         gradients,
@@ -76,9 +77,9 @@ impl Viscosity {
             .in_context()
             .map(|(block, (linear, quadratic))| {
                 caliper::scope!("CalcMonotonicQRegionForElems");
-                vectorized!(domain.isa, |simd| {
+                vectorized!(domain.isa, |unit| {
                     limiter_kernel(
-                        simd,
+                        unit,
                         domain,
                         block * BLOCK,
                         gradients,
@@ -99,8 +100,8 @@ impl Viscosity {
 }
 
 #[inline(always)]
-fn gradient_kernel<S: Simd>(
-    simd: S,
+fn gradient_kernel<L: Lanes>(
+    unit: L,
     domain: &Domain,
     first: usize,
     gradients: &mut [[Pack; 3]],
@@ -108,25 +109,31 @@ fn gradient_kernel<S: Simd>(
 ) {
     let (positions, velocities) = (&*domain.nodes.position, &*domain.nodes.velocity);
     let (initial, relative) = (&*domain.shape.initial_volume, &*domain.shape.new_volume);
+    let mut staging = Staging::default();
     for (pack, (gradients, widths)) in (first..).zip(gradients.iter_mut().zip(widths)) {
         let corners = &domain.mesh.corners[pack];
-        // Spans are four times the edges, so these are sixteen times the cross-sections.
-        let sections = cofactors(Hexahedra::gather(simd, positions, corners).spans());
-        let rates = Hexahedra::gather(simd, velocities, corners).spans();
-        let volume = load(simd, initial[pack]) * load(simd, relative[pack]);
-        let scale = splat(simd, 1.0 / 64.0) / (volume + TINY);
-        for axis in 0..3 {
-            let area = (sections[axis].dot(sections[axis]) * (1.0 / 256.0) + TINY).sqrt();
-            widths[axis] = (volume / area).to_array();
-            gradients[axis] = (sections[axis].dot(rates[axis]) * scale).to_array();
+        for lanes in unit.parts() {
+            // Spans are four times the edges, so these are sixteen times the cross-sections.
+            let sections = cofactors(staging.gather(lanes, positions, corners));
+            let rates = staging.gather::<L, SPANS>(lanes, velocities, corners);
+            let volume = lanes.load(&initial[pack]) * lanes.load(&relative[pack]);
+            let scale = lanes.splat(1.0 / 64.0) / (volume + TINY);
+            for axis in 0..3 {
+                let area = (sections[axis].dot(sections[axis]) * (1.0 / 256.0) + TINY).sqrt();
+                lanes.store(&mut widths[axis], volume / area);
+                lanes.store(
+                    &mut gradients[axis],
+                    sections[axis].dot(rates[axis]) * scale,
+                );
+            }
         }
     }
 }
 
 /// Returns the largest viscosity that the block's elements have now.
 #[inline(always)]
-fn limiter_kernel<S: Simd>(
-    simd: S,
+fn limiter_kernel<L: Lanes>(
+    unit: L,
     domain: &Domain,
     first: usize,
     gradients: &[Pack],
@@ -136,31 +143,40 @@ fn limiter_kernel<S: Simd>(
 ) -> f64 {
     let (volume, expansion) = (&*domain.shape.new_volume, &*domain.shape.expansion_rate);
     let viscosity = &*domain.gas.viscosity;
-    let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+    let (zero, one) = (unit.splat(0.0), unit.splat(1.0));
     let mut largest = zero;
     for (pack, (linear, quadratic)) in (first..).zip(linear.iter_mut().zip(quadratic)) {
-        let (mut jumps, mut squared_jumps) = (zero, zero);
-        for (axis, [before, after]) in domain.mesh.adjacent[pack].iter().enumerate() {
-            let own = load(simd, gradients[3 * pack + axis]);
-            let before = gather(simd, gradients.as_flattened(), *before);
-            let after = gather(simd, gradients.as_flattened(), *after);
-            let smoothness = smoothness(before, own, after);
-            let jump = (own * load(simd, widths[pack][axis])).min(0.0);
-            jumps += jump * (one - smoothness);
-            squared_jumps += jump * jump * (one - smoothness * smoothness);
+        let [.., [_, furthest]] = &domain.mesh.adjacent[pack];
+        for axis in 0..3 {
+            prefetch(
+                gradients,
+                furthest[0] as usize / LANES + 3 * PACKS_AHEAD + axis,
+            );
         }
-        let expanding = load(simd, expansion[pack]).simd_gt(0.0);
-        let density = expanding.select(zero, one / load(simd, volume[pack]));
-        *linear = (density * -LINEAR_COEFFICIENT * jumps).to_array();
-        *quadratic = (density * QUADRATIC_COEFFICIENT * squared_jumps).to_array();
-        largest = largest.max(load(simd, viscosity[pack]));
+        for lanes in unit.parts() {
+            let (mut jumps, mut squared_jumps) = (zero, zero);
+            for (axis, [before, after]) in domain.mesh.adjacent[pack].iter().enumerate() {
+                let own = lanes.load(&gradients[3 * pack + axis]);
+                let before = lanes.gather(gradients, before);
+                let after = lanes.gather(gradients, after);
+                let smoothness = smoothness::<L>(before, own, after);
+                let jump = (own * lanes.load(&widths[pack][axis])).min(0.0);
+                jumps += jump * (one - smoothness);
+                squared_jumps += jump * jump * (one - smoothness * smoothness);
+            }
+            let expanding = lanes.load(&expansion[pack]).simd_gt(0.0);
+            let density = expanding.select(zero, one / lanes.load(&volume[pack]));
+            lanes.store(linear, density * -LINEAR_COEFFICIENT * jumps);
+            lanes.store(quadratic, density * QUADRATIC_COEFFICIENT * squared_jumps);
+            largest = largest.max(lanes.load(&viscosity[pack]));
+        }
     }
     largest.reduce_max()
 }
 
 /// 1 where the gradient is like its neighbours', falling to 0 at a jump.
 #[inline(always)]
-fn smoothness<S: Simd>(before: f64x4<S>, own: f64x4<S>, after: f64x4<S>) -> f64x4<S> {
+fn smoothness<L: Lanes>(before: L::Vector, own: L::Vector, after: L::Vector) -> L::Vector {
     let scale = (own + TINY).recip();
     let (before, after) = (before * scale, after * scale);
     let slope = ((before + after) * 0.5).min(before.min(after) * LIMITER_GAIN);
