@@ -17,6 +17,7 @@ Function = Callable[[Array], Array]
 
 CRATE = Path(__file__).resolve().parent.parent
 FAR_FROM = 8.0
+DISTANT_FROM = 16.0
 
 
 def fit(function: Function, end: float, terms: int) -> Array:
@@ -25,9 +26,18 @@ def fit(function: Function, end: float, terms: int) -> Array:
     return np.asarray(series.convert(kind=Polynomial).coef, dtype=np.float64)
 
 
-def far(function: Function) -> Array:
-    """A fit in powers of 1 / x^2, for x >= FAR_FROM."""
-    return fit(lambda v: function(1 / np.sqrt(v)), FAR_FROM**-2, 9)
+def far(start: float, terms: int) -> list[Array]:
+    """The far form's four fits in powers of 1 / x^2, for x >= start."""
+
+    def part(function: Function) -> Array:
+        return fit(lambda v: function(1 / np.sqrt(v)), start**-2, terms)
+
+    return [
+        part(lambda x: envelope(0, x).real),
+        part(lambda x: envelope(0, x).imag * x),
+        part(lambda x: envelope(1, x).real),
+        part(lambda x: envelope(1, x).imag * x),
+    ]
 
 
 def near(function: Function) -> Array:
@@ -51,12 +61,6 @@ def tables() -> list[tuple[str, str, list[Array]]]:
     """Each table's name, its description, and its polynomials."""
     widest_angle = np.pi / 2
     widest_ratio = (np.sqrt(2) - 1) / (np.sqrt(2) + 1)
-    far_form = [
-        far(lambda x: envelope(0, x).real),
-        far(lambda x: envelope(0, x).imag * x),
-        far(lambda x: envelope(1, x).real),
-        far(lambda x: envelope(1, x).imag * x),
-    ]
     near_form = [
         near(special.j0),
         near(lambda x: without_logarithm(0, x)),
@@ -69,7 +73,8 @@ def tables() -> list[tuple[str, str, list[Array]]]:
     ]
     logarithm = [fit(lambda v: 2 * np.arctanh(np.sqrt(v)) / np.sqrt(v), widest_ratio**2, 7)]
     return [
-        ("FAR", "P0, x Q0, P1 and x Q1, in 1 / x^2.", far_form),
+        ("FAR", "P0, x Q0, P1 and x Q1, in 1 / x^2.", far(FAR_FROM, 9)),
+        ("DISTANT", "The same from `DISTANT_FROM` on.", far(DISTANT_FROM, 5)),
         ("NEAR", "J0, Y0's rest, J1 / x and Y1's rest / x, in 2 (x / FAR_FROM)^2 - 1.", near_form),
         ("WAVE", "sin(a) / a and cos(a), in a^2.", wave),
         ("ARTANH", "2 artanh(r) / r, in r^2.", logarithm),
@@ -82,6 +87,9 @@ def rust_source() -> str:
         "",
         "/// The argument at which the far form takes over from the near one.",
         f"pub const FAR_FROM: f64 = {FAR_FROM};",
+        "",
+        "/// The argument from which the far form needs fewer terms.",
+        f"pub const DISTANT_FROM: f64 = {DISTANT_FROM};",
     ]
     for name, description, polynomials in tables():
         rows = np.column_stack(polynomials)[::-1].tolist()

@@ -4,22 +4,29 @@ use num_complex::Complex64;
 
 use crate::geometry::Grid;
 
-/// The scattered wave's amplitude at each point of a row, or `None` inside the obstacle.
-pub type Row = Vec<Option<Complex64>>;
+/// The scattered wave at each point, row by row in order of rising y.
+pub struct Scattered {
+    /// Zero inside the obstacle.
+    pub amplitudes: Vec<Complex64>,
+    pub inside: Vec<bool>,
+}
 
 pub struct Field {
     pub grid: Grid,
     pub wavenumber: f64,
-    /// In order of rising y.
-    pub scattered: Vec<Row>,
+    pub scattered: Scattered,
 }
 
 impl Field {
     /// The sum of the scattered wave's squared amplitudes.
     #[caliper::region]
     pub fn checksum(&self) -> f64 {
-        let row_sum = |row: &Row| row.iter().flatten().map(Complex64::norm_sqr).sum::<f64>();
-        self.scattered.iter().map(row_sum).sum()
+        let row_sum = |row: &[Complex64]| row.iter().map(Complex64::norm_sqr).sum::<f64>();
+        self.scattered
+            .amplitudes
+            .chunks(self.grid.x.len())
+            .map(row_sum)
+            .sum()
     }
 
     /// The incident plus the scattered wave, at `phase` radians into the period, as a function
@@ -28,6 +35,10 @@ impl Field {
         let turn = Complex64::cis(-phase);
         let incident = |&x| Complex64::cis(self.wavenumber * x);
         let incident: Vec<_> = self.grid.x.iter().map(incident).collect();
-        move |i, j| self.scattered[j][i].map(|wave| (turn * (wave + incident[i])).re)
+        let Scattered { amplitudes, inside } = &self.scattered;
+        move |i, j| {
+            let point = j * incident.len() + i;
+            (!inside[point]).then(|| (turn * (amplitudes[point] + incident[i])).re)
+        }
     }
 }

@@ -15,7 +15,6 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use fearless_simd::Level;
 
 use field::Field;
 use geometry::{Contour, Grid};
@@ -58,7 +57,7 @@ fn prepare(options: &Options) -> Result<Contour> {
 fn run(options: &Options, contour: &Contour) -> Result<()> {
     describe(options);
     let wavenumber = TAU / options.wavelength;
-    let obstacle = Obstacle::new(contour, wavenumber, Level::new());
+    let obstacle = Obstacle::new(contour, wavenumber, options.simd().0);
     let grid = Grid::around(contour, options.wavelength, options.nx, options.ny);
     let scattered = solve::solve(&obstacle, &grid, options.parallel);
     let field = Field {
@@ -88,6 +87,7 @@ fn run(options: &Options, contour: &Contour) -> Result<()> {
 fn describe(options: &Options) {
     caliper::metadata("threads", rayon::current_num_threads());
     caliper::metadata("parallel", format!("{:?}", options.parallel).to_lowercase());
+    caliper::metadata("simd", options.simd().1);
     caliper::metadata("lambda", options.wavelength);
     caliper::metadata("nx", options.nx);
     caliper::metadata("ny", options.ny);

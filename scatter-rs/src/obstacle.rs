@@ -9,7 +9,7 @@
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use num_complex::Complex64;
-use scatter::hankel::{LANES, hankel};
+use scatter::hankel::{FAR_FROM, LANES, Wave, envelopes, hankel};
 
 use crate::geometry::{Contour, Point};
 
@@ -26,12 +26,14 @@ pub struct Block {
     end: [Lanes; 2],
     /// k m: in these units a distance is the Hankel functions' argument.
     middle: [Lanes; 2],
-    /// N.x
+    /// (k/4) N.x
     monopole: Lanes,
-    /// s N
+    /// (k/4) s N
     dipole: [Lanes; 2],
-    /// (k/4) exp(i k m.x)
+    /// exp(i k m.x)
     drive: [Lanes; 2],
+    /// Its angle, from -π to π.
+    phase: Lanes,
 }
 
 /// The contour, prepared for one wavenumber.
@@ -69,7 +71,7 @@ impl Obstacle {
 }
 
 impl Block {
-    /// Spare lanes repeat the first segment with no drive, which changes neither result.
+    /// Spare lanes repeat the first segment with no strength, which changes neither result.
     fn new(segments: &[(Point, Point)], k: f64) -> Self {
         let mut block = Self::default();
         for lane in 0..LANES {
@@ -79,15 +81,16 @@ impl Block {
                 None => (segments[0], 0.0),
             };
             let middle = (0.5 * (start.x + end.x), 0.5 * (start.y + end.y));
-            let normal = (start.y - end.y, end.x - start.x);
+            let normal = (strength * (start.y - end.y), strength * (end.x - start.x));
             let side = if normal.0 > 0.0 { 1.0 } else { -1.0 };
-            let drive = Complex64::from_polar(strength, k * middle.0);
+            let drive = Complex64::cis(k * middle.0);
             set(&mut block.start, start.x, start.y);
             set(&mut block.end, end.x, end.y);
             set(&mut block.middle, k * middle.0, k * middle.1);
             set(&mut block.dipole, side * normal.0, side * normal.1);
             set(&mut block.drive, drive.re, drive.im);
             block.monopole[lane] = normal.0;
+            block.phase[lane] = drive.arg();
         }
         block
     }
@@ -118,8 +121,10 @@ fn encloses<S: Simd>(simd: S, blocks: &[Block], Point { x, y }: Point) -> bool {
 struct Rays<S: Simd> {
     distance: f64x8<S>,
     inverse: f64x8<S>,
-    /// s N·r
-    projection: f64x8<S>,
+    /// (k/4) s N·r/|r|
+    dipole: f64x8<S>,
+    /// What the far form of both functions oscillates with, times the drive.
+    wave: Wave<S>,
 }
 
 #[inline(always)]
@@ -128,10 +133,13 @@ fn rays<S: Simd>(simd: S, block: &Block, x: f64, y: f64) -> Rays<S> {
     let (dipole_x, dipole_y) = load(simd, &block.dipole);
     let (rx, ry) = (x - middle_x, y - middle_y);
     let distance = rx.mul_add(rx, ry * ry).sqrt();
+    let inverse = distance.recip();
+    let phase = f64x8::load_array_ref(simd, &block.phase);
     Rays {
         distance,
-        inverse: distance.recip(),
-        projection: dipole_x.mul_add(rx, dipole_y * ry),
+        inverse,
+        dipole: dipole_x.mul_add(rx, dipole_y * ry) * inverse,
+        wave: Wave::new(distance + phase, inverse.sqrt()),
     }
 }
 
@@ -144,22 +152,31 @@ fn scattered<S: Simd>(simd: S, blocks: &[Block], x: f64, y: f64) -> Complex64 {
         let Rays {
             distance,
             inverse,
-            projection,
+            dipole,
+            wave,
         } = ahead;
-        // The next block's square root and division are slow, so they start a turn early.
-        ahead = rays(simd, blocks.get(index + 1).unwrap_or(block), x, y);
-        let h = hankel(distance, inverse);
-
+        // The next block's roots and division are slow, so they start a turn early.
+        if let Some(next) = blocks.get(index + 1) {
+            ahead = rays(simd, next, x, y);
+        }
         let monopole = f64x8::load_array_ref(simd, &block.monopole);
-        let dipole = projection * inverse;
-        // A segment's term is infinite at its own midpoint, and is left out there.
-        let apart = distance.simd_gt(0.0);
-        let re = apart.select(monopole.mul_add(h.j0, dipole * h.y1), zero);
-        let im = apart.select(monopole.mul_sub(h.y0, dipole * h.j1), zero);
-
-        let (drive_re, drive_im) = load(simd, &block.drive);
-        sum_re += drive_re.mul_sub(re, drive_im * im);
-        sum_im += drive_re.mul_add(im, drive_im * re);
+        let ((re, im), (turn_re, turn_im)) = if distance.simd_lt(FAR_FROM).any_true() {
+            let h = hankel(distance, inverse);
+            // A segment's term is infinite at its own midpoint, and is left out there.
+            let apart = distance.simd_gt(0.0);
+            let re = apart.select(monopole.mul_add(h.j0, dipole * h.y1), zero);
+            let im = apart.select(monopole.mul_sub(h.y0, dipole * h.j1), zero);
+            ((re, im), load(simd, &block.drive))
+        } else {
+            // Here both functions and the drive share one complex product.
+            let (sin, cos) = wave.sin_cos();
+            let [p0, q0, p1, q1] = envelopes(distance, inverse);
+            let re = monopole.mul_sub(p0, dipole * p1);
+            let im = monopole.mul_sub(q0, dipole * q1) * inverse;
+            ((re, im), (cos, sin))
+        };
+        sum_re = turn_re.mul_add(re, (-turn_im).mul_add(im, sum_re));
+        sum_im = turn_re.mul_add(im, turn_im.mul_add(re, sum_im));
     }
     Complex64::new(sum_re.reduce_sum(), sum_im.reduce_sum())
 }
@@ -201,7 +218,7 @@ mod tests {
                 let obstacle = Obstacle::new(&contour, K, level);
                 let (a, b) = contour.segments().next().unwrap();
                 let midpoint = ((a.x + b.x) / 2.0, (a.y + b.y) / 2.0);
-                for (x, y) in [(2.1, 0.0), (-3.0, 1.5), (40.0, -9.0), midpoint] {
+                for (x, y) in [(2.1, 0.0), (-3.0, 1.5), (5.5, 1.0), (40.0, -9.0), midpoint] {
                     let point = Point { x, y };
                     let wave = obstacle.scattered(obstacle.blocks(), point);
                     let error = (wave - textbook(&contour, point)).norm();

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Arg, CommandFactory, Parser};
+use fearless_simd::Level;
 
 use crate::expression::Expression;
 use crate::solve::Parallel;
@@ -71,9 +72,29 @@ pub struct Options {
     /// The loop that the threads share
     #[arg(long, value_name = "LOOP", value_enum, default_value_t = Parallel::Rows)]
     pub parallel: Parallel,
+
+    /// Use AVX2 even if the processor has AVX-512
+    #[arg(long)]
+    pub no_avx512: bool,
 }
 
 impl Options {
+    /// The widest instructions that the processor has and the flags allow, and their name.
+    pub fn simd(&self) -> (Level, &'static str) {
+        let level = Level::new();
+        #[cfg(target_arch = "x86_64")]
+        match level.as_avx2() {
+            Some(_) if level.as_avx512().is_some() && !self.no_avx512 => return (level, "avx512"),
+            Some(avx2) => return (Level::Avx2(avx2), "avx2"),
+            None => {}
+        }
+        #[cfg(target_arch = "aarch64")]
+        if level.as_neon().is_some() {
+            return (level, "neon");
+        }
+        (level, "portable")
+    }
+
     /// The process's options, or its exit code once help or an error has been printed.
     pub fn from_command_line() -> Result<Self, ExitCode> {
         Self::try_parse_from(with_two_dashes(std::env::args_os())).map_err(|error| {

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use num_complex::Complex64;
 use rayon::prelude::*;
 
-use crate::field::Row;
+use crate::field::Scattered;
 use crate::geometry::{Grid, Point};
 use crate::obstacle::Obstacle;
 use crate::progress::Progress;
@@ -21,48 +21,62 @@ pub enum Parallel {
 }
 
 #[region]
-pub fn solve(obstacle: &Obstacle, grid: &Grid, parallel: Parallel) -> Vec<Row> {
-    let progress = Progress::new(grid.y.len());
-    let solve_row = |&y: &f64| {
+pub fn solve(obstacle: &Obstacle, grid: &Grid, parallel: Parallel) -> Scattered {
+    let (width, height) = (grid.x.len(), grid.y.len());
+    let mut amplitudes = vec![Complex64::ZERO; width * height];
+    let mut inside = vec![false; width * height];
+    let progress = Progress::new(height);
+    let solve_row = |(&y, (amplitudes, inside)): (&f64, (&mut [Complex64], &mut [bool]))| {
         let points = grid.x.iter().map(|&x| Point { x, y });
-        let row = match parallel {
-            Parallel::Rows => whole_row(obstacle, points),
-            Parallel::Segments => points.map(|point| shared_point(obstacle, point)).collect(),
-        };
-        let inside = row.iter().filter(|wave| wave.is_none()).count();
-        caliper::count("points_inside", inside as u64);
+        match parallel {
+            Parallel::Rows => whole_row(obstacle, points, amplitudes, inside),
+            Parallel::Segments => {
+                for (at, point) in points.enumerate() {
+                    let wave = shared_point(obstacle, point);
+                    (amplitudes[at], inside[at]) = (wave.unwrap_or_default(), wave.is_none());
+                }
+            }
+        }
+        let count = inside.iter().filter(|&&is_inside| is_inside).count();
+        caliper::count("points_inside", count as u64);
         progress.advance();
-        row
     };
     match parallel {
         // Rows are stolen one by one, so no thread is left to finish a long run of them alone.
-        Parallel::Rows => grid
-            .y
-            .par_iter()
-            .with_max_len(1)
-            .in_context()
-            .map(solve_row)
-            .collect(),
+        Parallel::Rows => {
+            let rows = amplitudes
+                .par_chunks_mut(width)
+                .zip(inside.par_chunks_mut(width));
+            let rows = grid.y.par_iter().zip(rows).with_max_len(1);
+            rows.in_context().for_each(solve_row);
+        }
         // The loop runs on a worker, which takes a share as OpenMP's primary thread does. A caller
         // outside the pool would be put to sleep and woken at every reduction.
-        Parallel::Segments => caliper::rayon::scope(|_| grid.y.iter().map(solve_row).collect()),
+        Parallel::Segments => caliper::rayon::scope(|_| {
+            let rows = amplitudes.chunks_mut(width).zip(inside.chunks_mut(width));
+            grid.y.iter().zip(rows).for_each(solve_row);
+        }),
     }
+    Scattered { amplitudes, inside }
 }
 
-fn whole_row(obstacle: &Obstacle, points: impl Iterator<Item = Point> + Clone) -> Row {
+fn whole_row(
+    obstacle: &Obstacle,
+    points: impl Iterator<Item = Point> + Clone,
+    amplitudes: &mut [Complex64],
+    inside: &mut [bool],
+) {
     let blocks = obstacle.blocks();
-    let inside: Vec<bool> = {
+    {
         scope!("inside_test");
-        points
-            .clone()
-            .map(|point| obstacle.encloses(blocks, point))
-            .collect()
-    };
+        for (point, inside) in points.clone().zip(&mut *inside) {
+            *inside = obstacle.encloses(blocks, point);
+        }
+    }
     scope!("sum_segments");
-    points
-        .zip(inside)
-        .map(|(point, inside)| (!inside).then(|| obstacle.scattered(blocks, point)))
-        .collect()
+    for (at, point) in points.enumerate().filter(|(at, _)| !inside[*at]) {
+        amplitudes[at] = obstacle.scattered(blocks, point);
+    }
 }
 
 /// Gives each thread an equal share of the contour, like OpenMP's static schedule.

@@ -80,8 +80,8 @@ fn both_modes_match_every_reference_row() {
 }
 
 #[test]
-fn rows_give_the_same_bits_on_any_number_of_threads() {
-    let sums = [1, 2, 8].map(|threads| {
+fn rows_give_the_same_bits_on_any_number_of_threads_with_or_without_avx512() {
+    let sums = ["1", "2", "8 --no-avx512"].map(|threads| {
         let flags = format!("-nx 40 -ny=30 -nc 36 -checksum --threads {threads}");
         checksum(&Scratch::default().run(&mut scatter(&flags)))
     });

@@ -10,9 +10,10 @@ use std::hint::black_box;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use coefficients::{ARTANH, FAR, FAR_FROM, NEAR, WAVE};
+pub use coefficients::FAR_FROM;
+use coefficients::{ARTANH, DISTANT, DISTANT_FROM, FAR, NEAR, WAVE};
 
-/// Two AVX2 registers' worth: their independent chains hide the latency of Horner's rule.
+/// One register of AVX-512, two of AVX2 or four of NEON. All add in the same order.
 pub const LANES: usize = 8;
 
 /// The size at which the last bit of an `f64` is worth 1.
@@ -63,8 +64,8 @@ pub fn tabulate(level: Level, arguments: &[[f64; LANES]], values: &mut [Hankel<[
 /// H = (P + iQ) exp(i (x - π/4)) / √x, times -i for order 1: one sine and cosine serve both.
 #[inline(always)]
 fn far_form<S: Simd>(x: f64x8<S>, inverse: f64x8<S>) -> Hankel<f64x8<S>> {
-    let (sin, cos) = scaled_wave(x, inverse.sqrt());
-    let [p0, q0, p1, q1] = polynomials(inverse * inverse, FAR);
+    let (sin, cos) = Wave::new(x, inverse.sqrt()).sin_cos();
+    let [p0, q0, p1, q1] = envelopes(x, inverse);
     let (q0, q1) = (q0 * inverse, q1 * inverse);
     Hankel {
         j0: p0.mul_sub(cos, q0 * sin),
@@ -74,12 +75,21 @@ fn far_form<S: Simd>(x: f64x8<S>, inverse: f64x8<S>) -> Hankel<f64x8<S>> {
     }
 }
 
+/// The far form's P0, x Q0, P1 and x Q1.
+#[inline(always)]
+pub fn envelopes<S: Simd>(x: f64x8<S>, inverse: f64x8<S>) -> [f64x8<S>; 4] {
+    match x.simd_lt(DISTANT_FROM).any_true() {
+        true => long_polynomials(inverse * inverse, FAR),
+        false => polynomials(inverse * inverse, DISTANT),
+    }
+}
+
 /// Y = (2/π) ln(x) J + a smooth rest, with a pole besides for order 1.
 #[inline(always)]
 fn near_form<S: Simd>(x: f64x8<S>, inverse: f64x8<S>) -> Hankel<f64x8<S>> {
     let v = (x * x).mul_add(2.0 / (FAR_FROM * FAR_FROM), -1.0);
     let logarithm = ln(x) * FRAC_2_PI;
-    let [j0, rest0, j1, rest1] = polynomials(v, NEAR);
+    let [j0, rest0, j1, rest1] = long_polynomials(v, NEAR);
     let (j1, rest1) = (j1 * x, rest1.mul_sub(x, inverse * FRAC_2_PI));
     Hankel {
         j0,
@@ -89,22 +99,38 @@ fn near_form<S: Simd>(x: f64x8<S>, inverse: f64x8<S>) -> Hankel<f64x8<S>> {
     }
 }
 
-/// `amplitude` times the sine and the cosine of `x` - π/4.
-#[inline(always)]
-fn scaled_wave<S: Simd>(x: f64x8<S>, amplitude: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-    // π in two parts. The first is short, so its multiples are exact even without fused
-    // multiply-add. The second includes what `PI` itself lacks, which is sin(`PI`).
-    const PI_HEAD: f64 = PI as f32 as f64;
-    const PI_TAIL: f64 = (PI - PI_HEAD) + 1.224_646_799_147_353_2e-16;
-    // Adding this rounds to an integer, and leaves its parity in the last bit.
-    const ROUNDER: f64 = 1.5 * TWO_TO_52;
+/// A real amplitude, and an angle of at most π/2 either way.
+#[derive(Clone, Copy)]
+pub struct Wave<S: Simd> {
+    amplitude: f64x8<S>,
+    angle: f64x8<S>,
+}
 
-    let rounded = x.mul_add(FRAC_1_PI, -0.25) + ROUNDER;
-    let half_turns = (rounded - ROUNDER) + 0.25;
-    let angle = half_turns.mul_add(-PI_TAIL, half_turns.mul_add(-PI_HEAD, x));
-    let signed = f64x8::from_bits(amplitude.to_bits() ^ (rounded.to_bits() << 63));
-    let [sinc, cos] = polynomials(angle * angle, WAVE);
-    (sinc * (angle * signed), cos * signed)
+impl<S: Simd> Wave<S> {
+    /// `amplitude` times exp(i (`x` - π/4)).
+    #[inline(always)]
+    pub fn new(x: f64x8<S>, amplitude: f64x8<S>) -> Self {
+        // π in two parts. The first is short, so its multiples are exact even without fused
+        // multiply-add. The second includes what `PI` itself lacks, which is sin(`PI`).
+        const PI_HEAD: f64 = PI as f32 as f64;
+        const PI_TAIL: f64 = (PI - PI_HEAD) + 1.224_646_799_147_353_2e-16;
+        // Adding this rounds to an integer, and leaves its parity in the last bit.
+        const ROUNDER: f64 = 1.5 * TWO_TO_52;
+
+        let rounded = x.mul_add(FRAC_1_PI, -0.25) + ROUNDER;
+        let half_turns = (rounded - ROUNDER) + 0.25;
+        Self {
+            amplitude: f64x8::from_bits(amplitude.to_bits() ^ (rounded.to_bits() << 63)),
+            angle: half_turns.mul_add(-PI_TAIL, half_turns.mul_add(-PI_HEAD, x)),
+        }
+    }
+
+    /// The imaginary and the real part.
+    #[inline(always)]
+    pub fn sin_cos(self) -> (f64x8<S>, f64x8<S>) {
+        let [sinc, cos] = polynomials(self.angle * self.angle, WAVE);
+        (sinc * (self.angle * self.amplitude), cos * self.amplitude)
+    }
 }
 
 /// With x = 2^e m and m within a factor √2 of 1, ln x = e ln 2 + 2 artanh((m - 1) / (m + 1)).
@@ -128,12 +154,17 @@ fn polynomials<S: Simd, const N: usize>(v: f64x8<S>, table: &[[f64; N]]) -> [f64
     for (sum, &coefficient) in sums.iter_mut().zip(&table[0]) {
         *sum = f64x8::splat(v.simd, coefficient);
     }
-    // Hiding the length keeps this a loop. Unrolled, the compiler finishes one polynomial before
-    // it starts the next, and each step then waits for the one before.
-    for row in black_box(&table[1..]) {
+    for row in &table[1..] {
         for (sum, &coefficient) in sums.iter_mut().zip(row) {
             *sum = sum.mul_add(v, coefficient);
         }
     }
     sums
+}
+
+/// Hiding the length keeps this a loop. Unrolled, the compiler finishes one polynomial before it
+/// starts the next, and the processor does not look that far ahead.
+#[inline(always)]
+fn long_polynomials<S: Simd, const N: usize>(v: f64x8<S>, table: &[[f64; N]]) -> [f64x8<S>; N] {
+    polynomials(v, black_box(table))
 }
