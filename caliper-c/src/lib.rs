@@ -8,7 +8,7 @@ mod masks;
 mod mpi;
 mod next;
 mod openmp;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod process;
 mod start;
 #[cfg(target_arch = "x86_64")]

@@ -53,13 +53,24 @@ macro_rules! hooks {
             #[unsafe(no_mangle)]
             #[unsafe(naked)]
             unsafe extern "C" fn $name() {
+                #[cfg(target_arch = "aarch64")]
+                naked_asm!(
+                    "stp x29, x30, [sp, -80]!", "mov x29, sp",
+                    "stp x0, x1, [sp, 16]", "stp x2, x3, [sp, 32]", "stp x4, x5, [sp, 48]", "stp x6, x7, [sp, 64]",
+                    "bl {}", "mov x16, x0",
+                    "ldp x0, x1, [sp, 16]", "ldp x2, x3, [sp, 32]", "ldp x4, x5, [sp, 48]", "ldp x6, x7, [sp, 64]",
+                    "ldp x29, x30, [sp], 80",
+                    "br x16",
+                    sym $name::prepare,
+                );
+                #[cfg(target_arch = "x86_64")]
                 naked_asm!(
                     "push rax", "push rdi", "push rsi", "push rdx", "push rcx", "push r8", "push r9",
                     "call {}", "mov r11, rax",
                     "pop r9", "pop r8", "pop rcx", "pop rdx", "pop rsi", "pop rdi", "pop rax",
                     "jmp r11",
                     sym $name::prepare,
-                )
+                );
             }
         )*)*
 

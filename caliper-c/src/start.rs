@@ -37,7 +37,7 @@ extern "C" fn start() {
     #[cfg(target_arch = "x86_64")]
     crate::tls::find_distance();
     crate::masks::find_all();
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     crate::process::find_all();
     crate::kokkos::yield_to_users_tool();
     match Program::at(&std::env::current_exe().unwrap_or_default()) {

@@ -26,7 +26,7 @@
 //! | `rayon` (default) | Regions in rayon jobs nest under their caller; the module `rayon`; `task::scope` |
 //! | `mpi` | One profile for all ranks, and MPI calls in it, with no change to the program |
 //! | `tracing` | The module `tracing`, whose layer and subscriber turn spans into regions |
-//! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 Linux |
+//! | `sampling` | The recipes `hatchet-sample-profile` and `sample-report`, on x86-64 and aarch64 Linux |
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
 // Each of these uses only those above it. A test checks that.

@@ -1,5 +1,8 @@
 //! The program and its libraries as they lie in memory.
-#![cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#![cfg_attr(
+    not(any(target_arch = "x86_64", target_arch = "aarch64")),
+    allow(dead_code)
+)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ops::Range;
@@ -112,12 +115,16 @@ impl Binary {
     }
 }
 
-// From the ELF specification and its supplement for x86-64.
+// From the ELF specification and its supplements for the processors.
 const DT_PLTRELSZ: u32 = 2;
 const DT_STRTAB: u32 = 5;
 const DT_SYMTAB: u32 = 6;
 const DT_RELA: u32 = 7;
 const DT_RELASZ: u32 = 8;
 const DT_JMPREL: u32 = 23;
-const R_GLOB_DAT: u32 = 6;
-const R_JUMP_SLOT: u32 = 7;
+const R_GLOB_DAT: u32 = if cfg!(target_arch = "aarch64") {
+    1025
+} else {
+    6
+};
+const R_JUMP_SLOT: u32 = R_GLOB_DAT + 1;

@@ -1,4 +1,4 @@
-//! What a binary's x86-64 instructions tell where its symbols do not.
+//! What a binary's instructions tell where its symbols do not. Of aarch64, only calls and stubs are read.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationTarget, SectionKind};
 
+use super::a64::{self, Instruction};
 use super::functions::Functions;
 
 const ENDBR64: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
@@ -21,14 +22,18 @@ pub struct MachineCode<'a> {
     /// The symbols whose addresses the loader writes into these words.
     imports: HashMap<u64, &'a str>,
     entry: u64,
+    is_aarch64: bool,
     /// For each of clang's OpenMP bodies, an instruction that refers to it.
     users: OnceCell<HashMap<u64, u64>>,
 }
 
 impl<'a> MachineCode<'a> {
     pub fn read(file: &object::File<'a>) -> Self {
-        let mut code = Self::default();
-        if file.architecture() != Architecture::X86_64 {
+        let mut code = Self {
+            is_aarch64: file.architecture() == Architecture::Aarch64,
+            ..Self::default()
+        };
+        if !code.is_aarch64 && file.architecture() != Architecture::X86_64 {
             return code;
         }
         code.entry = file.entry();
@@ -72,6 +77,14 @@ impl<'a> MachineCode<'a> {
 
     pub fn import_of_stub(&self, address: u64) -> Option<&'a str> {
         let (range, size) = self.stubs.iter().find(|it| it.0.contains(&address))?;
+        if self.is_aarch64 {
+            // Its stubs differ in size, so this takes the last that starts before the address.
+            let mut starts = (0..a64::STUB_BYTES as u64)
+                .step_by(4)
+                .map(|back| (address & !3).wrapping_sub(back));
+            let slot = starts.find_map(|start| a64::slot_of_stub(start, self.from(start)?))?;
+            return self.imports.get(&slot).copied();
+        }
         let start = address - (address - range.start) % size;
         let stub = self.from(start)?.get(..*size as usize)?;
         // jmp [rip + distance]
@@ -80,6 +93,13 @@ impl<'a> MachineCode<'a> {
     }
 
     pub fn import_called_before(&self, resume: u64) -> Option<&'a str> {
+        if self.is_aarch64 {
+            let call = resume.checked_sub(4)?;
+            return match a64::decode(call, self.from(call)?).next()? {
+                Instruction::Call(target) => self.import_of_stub(target),
+                _ => None,
+            };
+        }
         let start = resume.checked_sub(6)?;
         let bytes = self.from(start)?;
         match bytes {
@@ -93,7 +113,7 @@ impl<'a> MachineCode<'a> {
 
     /// The first argument that `_start` gives the C library.
     pub fn main(&self) -> Option<u64> {
-        let bytes = self.from(self.entry)?;
+        let bytes = self.from(self.entry).filter(|_| !self.is_aarch64)?;
         let bytes = &bytes[..bytes.len().min(ENTRY_BYTES)];
         (0..bytes.len()).find_map(|at| match &bytes[at..] {
             // lea rdi, [rip + distance]
@@ -111,7 +131,7 @@ impl<'a> MachineCode<'a> {
             let bodies = functions.starts_and_names();
             let bodies = bodies.filter(|(_, name)| name.starts_with(".omp"));
             let mut users: HashMap<_, _> = bodies.map(|(start, _)| (start, 0)).collect();
-            for &(start, bytes) in &self.sections {
+            for &(start, bytes) in self.sections.iter().filter(|_| !self.is_aarch64) {
                 for (at, window) in bytes.windows(6).enumerate() {
                     let referred = match *window {
                         // lea register, [rip + distance]

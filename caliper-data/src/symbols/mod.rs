@@ -1,5 +1,6 @@
 //! From addresses in a binary to functions, files and lines, and whose code they are.
 
+pub mod a64;
 mod cpp_names;
 mod dwarf;
 pub mod files;

@@ -12,10 +12,7 @@ pub mod mpi;
 pub mod openmp;
 #[cfg(target_os = "linux")]
 pub mod resources;
-#[cfg_attr(
-    not(all(feature = "sampling", target_os = "linux", target_arch = "x86_64")),
-    path = "sampling/absent.rs"
-)]
+#[cfg_attr(not(samples), path = "sampling/absent.rs")]
 pub mod sampling;
 pub mod sites;
 #[cfg(feature = "tracing")]

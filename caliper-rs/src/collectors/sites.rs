@@ -15,6 +15,7 @@ use super::sampling::PythonCallers;
 use crate::os::callers;
 use crate::os::per_thread::PerThread;
 use crate::os::reentry::{Inside, MOVING, thread_state};
+use crate::os::return_address::unsigned;
 use crate::recorder::intern::{Name, Path};
 
 /// Further stacks of a thread are unwound at every call.
@@ -109,8 +110,10 @@ struct Lookalikes<T> {
 #[derive(Clone, Copy)]
 struct Frame {
     address: usize,
-    /// Where x86-64 keeps `address`.
+    /// Where the stack has `address`.
     slot: usize,
+    /// The stack pointer of the function that resumes there.
+    bottom: usize,
 }
 
 impl<T: Copy> Sites<T> {
@@ -169,7 +172,7 @@ impl<T: Copy> Sites<T> {
     fn unwind(&mut self, depth: usize, make: impl FnOnce(&[u64]) -> T) -> (T, Vec<Frame>, bool) {
         let frames = frames_above(depth, self.max_frames);
         let (callers, bottoms): (Vec<_>, Vec<_>) = (frames.iter())
-            .map(|it| (it.address as u64, (it.slot + size_of::<usize>()) as u64))
+            .map(|it| (it.address as u64, it.bottom as u64))
             .unzip();
         let is_whole = frames.len() < self.max_frames;
         let with_python = self.python.add_to(&callers, &bottoms, is_whole);
@@ -212,18 +215,21 @@ fn are_on_the_stack(frames: &[Frame]) -> bool {
         // SAFETY: the frames were unwound from this depth of this thread's stack. Each return
         // address that matches shows that the same function's frame lies above it, so the next
         // slot is on the live stack too; `all` stops at the first that does not.
-        unsafe { (frame.slot as *const usize).read_volatile() == frame.address }
+        unsigned(unsafe { (frame.slot as *const usize).read_volatile() }) == frame.address
     };
-    cfg!(target_arch = "x86_64") && frames.iter().all(is_in_place)
+    cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) && frames.iter().all(is_in_place)
 }
 
 fn frames_above(depth: usize, max_frames: usize) -> Vec<Frame> {
     let mut frames = Vec::new();
     callers::walk(&mut |caller| {
-        let slot = caller.bottom.saturating_sub(size_of::<usize>());
-        if slot > depth {
-            let address = caller.return_address;
-            frames.push(Frame { address, slot });
+        let (address, slot, bottom) = (caller.return_address, caller.slot, caller.bottom);
+        if bottom > depth + size_of::<usize>() {
+            frames.push(Frame {
+                address,
+                slot,
+                bottom,
+            });
         }
         frames.len() < max_frames
     });
@@ -240,7 +246,7 @@ mod tests {
     }
 
     #[test]
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     fn two_lines_that_call_through_one_library_frame_stay_apart() {
         let (mut sites, mut unwound) = (Sites::new(32), 0);
         for _ in 0..std::hint::black_box(3) {

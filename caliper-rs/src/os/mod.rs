@@ -11,12 +11,10 @@ pub mod modules;
 pub mod mpi;
 pub mod per_thread;
 pub mod process;
-#[cfg(any(
-    reads_stacks,
-    all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
-))]
+#[cfg(any(reads_stacks, all(samples, target_arch = "x86_64")))]
 pub mod prologue;
 pub mod reentry;
+pub mod return_address;
 pub mod scheduler;
 pub mod signals;
 pub mod stderr;

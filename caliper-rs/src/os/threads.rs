@@ -54,10 +54,7 @@ pub fn cpu_seconds() -> Option<f64> {
 }
 
 /// Copies our own memory up to the first page that cannot be read, and never faults.
-#[cfg(any(
-    reads_stacks,
-    all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
-))]
+#[cfg(any(reads_stacks, samples))]
 pub fn read_memory(address: u64, buffer: &mut [u8]) -> std::io::Result<usize> {
     let part = |start, iov_len| libc::iovec {
         iov_base: start,

@@ -2,15 +2,16 @@
 
 /// No function that we stand in for has more arguments.
 pub type Arguments = [usize; 11];
+const IN_REGISTERS: usize = if cfg!(target_arch = "aarch64") { 8 } else { 6 };
 
 /// The stack of a stand-in, from the registers that it saved up to its caller's further arguments.
 /// Words beyond the function's own are whatever the caller has there.
 #[repr(C)]
 pub struct Call {
-    registers: [usize; 6],
+    registers: [usize; IN_REGISTERS],
     _frame_pointer: usize,
     pub return_address: usize,
-    stack: [usize; 5],
+    stack: [usize; 11 - IN_REGISTERS],
 }
 
 /// Returned in two registers.
@@ -33,7 +34,13 @@ impl Call {
                 (&raw const (*call).stack).read_volatile(),
             )
         };
-        std::array::from_fn(|at| if at < 6 { registers[at] } else { stack[at - 6] })
+        std::array::from_fn(|at| {
+            if at < IN_REGISTERS {
+                registers[at]
+            } else {
+                stack[at - IN_REGISTERS]
+            }
+        })
     }
 }
 
@@ -45,7 +52,7 @@ pub unsafe fn invoke(function: usize, [a, b, c, d, e, f, g, h, i, j, k]: Argumen
     type Function = unsafe extern "C-unwind" fn(
         usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
     ) -> usize;
-    // SAFETY: by the contract above; on x86-64 the caller removes the arguments.
+    // SAFETY: by the contract above; on both processors the caller removes the arguments.
     unsafe { std::mem::transmute::<usize, Function>(function)(a, b, c, d, e, f, g, h, i, j, k) }
 }
 

@@ -41,7 +41,10 @@ macro_rules! entries {
             #[unsafe(no_mangle)]
             unsafe extern "C" fn $name() {
                 naked_asm!(
-                    ".cfi_startproc", "mov eax, {}", "jmp {}", ".cfi_endproc",
+                    ".cfi_startproc",
+                    #[cfg(target_arch = "aarch64")] "mov w9, {}; b {}",
+                    #[cfg(target_arch = "x86_64")] "mov eax, {}; jmp {}",
+                    ".cfi_endproc",
                     const Entry::$name as u32, sym stand_in,
                 )
             }
@@ -104,6 +107,7 @@ const fn c_string(name: &'static str) -> &'static CStr {
 
 /// Makes a [`Call`] of the arguments, for the entry whose number is in `eax`. If the call is passed
 /// on, the runtime finds the stack as the program left it, and OMPT reports the program's address.
+#[cfg(target_arch = "x86_64")]
 #[unsafe(naked)]
 unsafe extern "C" fn stand_in() {
     naked_asm!(
@@ -126,6 +130,34 @@ unsafe extern "C" fn stand_in() {
         "jz 2f",
         "jmp r11",
         "2:",
+        "ret",
+        ".cfi_endproc",
+        sym handle,
+    )
+}
+
+/// The same, with the entry's number in `w9`.
+#[cfg(target_arch = "aarch64")]
+#[unsafe(naked)]
+unsafe extern "C" fn stand_in() {
+    naked_asm!(
+        ".cfi_startproc",
+        "stp x0, x1, [sp, -80]!", ".cfi_def_cfa_offset 80",
+        "stp x2, x3, [sp, 16]", "stp x4, x5, [sp, 32]", "stp x6, x7, [sp, 48]",
+        "stp x29, x30, [sp, 64]", ".cfi_offset x29, -16", ".cfi_offset x30, -8",
+        "add x29, sp, 64",
+        "mov w0, w9",
+        "mov x1, sp",
+        "bl {}",
+        "mov x16, x1",
+        "cbz x16, 2f",
+        "ldp x0, x1, [sp]", "ldp x2, x3, [sp, 16]", "ldp x4, x5, [sp, 32]", "ldp x6, x7, [sp, 48]",
+        "2:",
+        "ldp x29, x30, [sp, 64]", ".cfi_restore x29", ".cfi_restore x30",
+        "add sp, sp, 80", ".cfi_def_cfa_offset 0",
+        "cbz x16, 3f",
+        "br x16",
+        "3:",
         "ret",
         ".cfi_endproc",
         sym handle,

@@ -30,7 +30,10 @@ pub fn preload(command: &mut Command, words: &[OsString], config: &str) -> Resul
     }
     // Another C library would refuse to start with ours.
     let is_foreign = matches!(program, Some((_, Program::Closed(launch::Closed::Foreign))));
-    if is_foreign || library::RECORDER.bytes().is_empty() || !cfg!(target_arch = "x86_64") {
+    if is_foreign
+        || library::RECORDER.bytes().is_empty()
+        || !cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
+    {
         return Ok(());
     }
     let library = library::RECORDER.unpack()?;

@@ -41,7 +41,7 @@ impl PythonCallers {
 impl Sampler {
     pub fn start(_: &Plan) -> Result<Arc<Self>, Error> {
         Err(error(if cfg!(feature = "sampling") {
-            "sampling works on x86-64 Linux only; use runtime-report or hatchet-region-profile here"
+            "sampling works on x86-64 and aarch64 Linux only; use runtime-report or hatchet-region-profile here"
         } else {
             "this program was built without sampling; add features = [\"sampling\"] to caliper-rs \
              in its Cargo.toml"

@@ -4,6 +4,9 @@
 //! copy of their stack with a timer on their own processor time. Such a timer fires on the way
 //! back to user code, so no system call is ever interrupted.
 
+#[cfg_attr(target_arch = "aarch64", path = "machine/aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "machine/x86_64.rs")]
+mod machine;
 mod python;
 mod raw_file;
 mod signal;

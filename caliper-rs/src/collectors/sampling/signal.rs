@@ -12,6 +12,7 @@ use std::{io, mem, ptr};
 use caliper_data::samples::log::STACK_BYTES;
 use caliper_data::samples::regions::{ROOT, RegionId};
 
+use super::machine::RED_ZONE;
 use super::python::snapshot::Snapshot;
 use super::system::{self, Blocked, ThreadId};
 use super::unwind::rule::Registers;
@@ -22,8 +23,6 @@ use crate::recorder::Record;
 /// Above a slot's number, it tells our timers from the program's.
 const MARK: usize = 0xca11 << 32;
 pub const MAX_THREADS: usize = 4096;
-/// A function that calls none may keep saved registers below the stack pointer.
-const RED_ZONE: u64 = 128;
 
 // The states of a slot. From `ASKED` on, the rest of the number is the thread that may fill it.
 const FREE: u64 = 0;

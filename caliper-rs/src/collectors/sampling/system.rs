@@ -100,7 +100,8 @@ pub fn blocked(thread: ThreadId) -> io::Result<Option<Blocked>> {
     // would act on a pending `pthread_cancel`, in the middle of whatever a signal interrupted.
     let length = unsafe {
         let file = libc::syscall(
-            libc::SYS_open,
+            libc::SYS_openat,
+            libc::AT_FDCWD,
             path.as_ptr(),
             libc::O_RDONLY | libc::O_CLOEXEC,
         );

@@ -224,11 +224,9 @@ fn unwind_running(
 
 /// An interrupt lands after the slow instruction of a loop, or on it.
 fn state_at(pc: u64) -> State {
-    let mut code = [0; 4];
-    let _ = read_memory(pc.wrapping_sub(2), &mut code);
-    match code {
-        [0xf3, 0x90, _, _] | [_, _, 0xf3, 0x90] => State::Spinning,
-        _ => State::Running,
+    match super::machine::pauses_at(pc) {
+        true => State::Spinning,
+        false => State::Running,
     }
 }
 

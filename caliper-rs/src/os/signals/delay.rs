@@ -23,7 +23,10 @@ pub fn was_used() -> bool {
 ///
 /// # Safety
 /// The arguments are those that the kernel gave a handler.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub unsafe fn goes_unnoticed(info: &libc::siginfo_t, context: *mut c_void) -> bool {
     let is_from_outside = match info.si_code {
         libc::SI_TIMER => true,
@@ -33,11 +36,18 @@ pub unsafe fn goes_unnoticed(info: &libc::siginfo_t, context: *mut c_void) -> bo
         _ => false,
     };
     // SAFETY: as required.
-    let registers = unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
-    is_from_outside && registers[libc::REG_RAX as usize] != -i64::from(libc::EINTR)
+    let registers = unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext };
+    let result = cfg_select! {
+        target_arch = "x86_64" => { registers.gregs[libc::REG_RAX as usize] }
+        _ => { registers.regs[0] as i64 }
+    };
+    is_from_outside && result != -i64::from(libc::EINTR)
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub fn send_again(signal: c_int) -> bool {
     const MOMENT_NANOSECONDS: i64 = 200_000;
     let nanoseconds = |tv_nsec| libc::timespec { tv_sec: 0, tv_nsec };
@@ -62,12 +72,18 @@ pub fn send_again(signal: c_int) -> bool {
 
 /// # Safety
 /// It has no requirements here.
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
 pub unsafe fn goes_unnoticed(_: &libc::siginfo_t, _: *mut c_void) -> bool {
     false
 }
 
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
 pub fn send_again(_: c_int) -> bool {
     false
 }

@@ -1,10 +1,7 @@
 //! The sampler's signal, which the program may use too. The kernel keeps our handler, with the
 //! program's mask and flags, and ours calls the program's for each signal that is not a sample's.
 #![allow(unsafe_code)]
-#![cfg_attr(
-    not(all(feature = "sampling", target_arch = "x86_64", interposes)),
-    allow(dead_code)
-)]
+#![cfg_attr(not(all(samples, interposes)), allow(dead_code))]
 
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::SeqCst;

@@ -12,11 +12,7 @@ pub use name::{Name, clip};
 pub use path::{Origin, Path};
 pub use tallies::{Tallies, Tally};
 
-#[cfg(any(
-    test,
-    reads_stacks,
-    all(feature = "sampling", target_os = "linux", target_arch = "x86_64")
-))]
+#[cfg(any(test, reads_stacks))]
 pub use path::MAX_DEPTH;
 
 /// The caps on names and paths hold for each session.

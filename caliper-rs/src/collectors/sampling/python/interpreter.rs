@@ -14,7 +14,11 @@ use super::memory::Memory;
 use crate::os::threads::system_thread_id;
 
 /// Where glibc and musl keep the kernel's number of a thread, from its `pthread_t`.
-const IDS_IN_HANDLE: [u64; 2] = [720, 48];
+const IDS_IN_HANDLE: [u64; 2] = if cfg!(target_arch = "aarch64") {
+    [208, 32]
+} else {
+    [720, 48]
+};
 /// Layouts may change until a version's first release candidate.
 const RELEASE_CANDIDATE: u32 = 0xC;
 

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::rule::Rule;
 use super::table::{self, HEADER_BYTES, Table};
+use crate::collectors::sampling::machine;
 use crate::collectors::sampling::python::interpreter::Interpreter;
 use crate::os::modules;
 
@@ -94,7 +95,7 @@ impl Loaded {
         let rule = self
             .rules
             .entry(kept)
-            .or_insert_with(|| table?.rule(address));
+            .or_insert_with(|| machine::rule_of_signal(address).or_else(|| table?.rule(address)));
         Some((kept, rule.as_ref()))
     }
 

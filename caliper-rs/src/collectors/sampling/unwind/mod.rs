@@ -2,15 +2,17 @@
 
 mod loaded;
 pub mod rule;
+#[cfg_attr(target_arch = "aarch64", path = "search/aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "search/x86_64.rs")]
+mod search;
 mod table;
 
 use caliper_data::samples::log::Stack;
 use caliper_data::trace::Module;
-use gimli::X86_64;
 
+use super::machine::{FP, RETURN};
 use super::python::snapshot::Snapshot;
 use super::python::splice::splice;
-use crate::os::prologue::reserved_by;
 use loaded::Loaded;
 use rule::{Registers, Rule, Stop, Word};
 
@@ -21,9 +23,6 @@ const MAX_FRAMES: usize = 1024;
 const EXACT_FRAMES: usize = 512;
 /// More than a stack's copy can hold, so only a walk that goes in circles gets this far.
 const MAX_STEPS: usize = 1 << 16;
-/// How far above the size in its prologue a frame may end: alignment, probed pages, `alloca`.
-const MAX_SEARCH: u64 = 64 << 10;
-const PROLOGUE_BYTES: usize = 48;
 
 pub struct Unwinder {
     loaded: Loaded,
@@ -104,9 +103,17 @@ impl Unwinder {
             let (step, function, is_signal) = match rule {
                 Some(rule) => (rule.step(&registers, word), rule.function, rule.is_signal),
                 None => {
+                    let as_stub = Rule::guess(false).step(&registers, word);
                     let is_stub = !is_calling
-                        && word(registers.sp()).is_some_and(|top| self.has_function_at(top));
-                    (Rule::guess(!is_stub).step(&registers, word), 0, false)
+                        && as_stub
+                            .as_ref()
+                            .is_ok_and(|it| self.has_function_at(it.pc()));
+                    let step = if is_stub {
+                        as_stub
+                    } else {
+                        self.follow_frame_pointer(&registers, word)
+                    };
+                    (step, 0, false)
                 }
             };
             match step {
@@ -117,9 +124,9 @@ impl Unwinder {
                     }
                 }
                 Err(Stop::End) => return true,
-                Err(Stop::Lacks(X86_64::RBP)) if may_search => {
+                Err(Stop::Lacks(FP | RETURN)) if may_search => {
                     addresses.pop();
-                    return self.walk_without_bp(frame, function, word, addresses) || {
+                    return self.search(frame, function, word, addresses) || {
                         addresses.push(kept);
                         false
                     };
@@ -128,39 +135,6 @@ impl Unwinder {
             }
         }
         addresses.len() == MAX_FRAMES
-    }
-
-    /// The function keeps a frame pointer, which the kernel does not tell of a blocked thread. Its
-    /// prologue tells where that points at the least; lower words may be left from earlier calls,
-    /// and would pass for frames.
-    fn walk_without_bp(
-        &mut self,
-        mut frame: Frame,
-        function: u64,
-        word: Word,
-        addresses: &mut Vec<u64>,
-    ) -> bool {
-        let prologue = table::read(function, PROLOGUE_BYTES).unwrap_or_default();
-        let (known, lowest) = (
-            addresses.len(),
-            frame.registers.sp() + reserved_by(&prologue),
-        );
-        for bp in (lowest.next_multiple_of(16)..lowest + MAX_SEARCH).step_by(16) {
-            let Some(resume) = word(bp + 8) else {
-                break;
-            };
-            frame.registers.set(X86_64::RBP, Some(bp));
-            let caller = self.loaded.at(resume.wrapping_sub(1)).map(|(kept, _)| kept);
-            // A frame that was realigned has its return address twice.
-            if caller.is_some()
-                && self.walk(frame, false, word, addresses)
-                && addresses.get(known + 1) == caller.as_ref()
-            {
-                return true;
-            }
-            addresses.truncate(known);
-        }
-        false
     }
 
     fn has_function_at(&mut self, resume: u64) -> bool {

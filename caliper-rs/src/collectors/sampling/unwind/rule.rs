@@ -2,8 +2,11 @@
 
 use gimli::{
     CfaRule, EhFrame, Encoding, EndianSlice, EvaluationResult, Location, NativeEndian, Register,
-    RegisterRule, UnwindExpression, Value, X86_64,
+    RegisterRule, UnwindExpression, Value,
 };
+
+use crate::collectors::sampling::machine::{self, FP, PC, SP};
+use crate::os::return_address::unsigned;
 
 /// Expressions in unwind tables have about ten operations, but they may loop.
 const MAX_OPERATIONS: u32 = 256;
@@ -17,8 +20,8 @@ const ENCODING: Encoding = Encoding {
 pub type Word<'a> = &'a mut dyn FnMut(u64) -> Option<u64>;
 
 /// By their numbers in DWARF, which end with that of the instruction pointer.
-#[derive(Clone, Copy, Default)]
-pub struct Registers(pub [Option<u64>; 17]);
+#[derive(Clone, Copy)]
+pub struct Registers(pub [Option<u64>; PC.0 as usize + 1]);
 
 /// Why there is no caller.
 pub enum Stop {
@@ -35,36 +38,38 @@ pub struct Rule {
     pub is_signal: bool,
     /// The caller's stack pointer.
     pub frame: CfaRule<usize>,
+    /// The register that has the return address, once it is restored.
+    pub returns_by: Register,
     pub saved: Vec<(Register, RegisterRule<usize>)>,
     /// The table's entry, if there are expressions in it.
     pub entry: Vec<u8>,
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self([None; _])
+    }
 }
 
 impl Registers {
     /// All that the kernel tells of a blocked thread.
     pub fn at(pc: u64, sp: u64) -> Self {
         let mut registers = Self::default();
-        registers.set(X86_64::RA, Some(pc));
-        registers.set(X86_64::RSP, Some(sp));
+        registers.set(PC, Some(pc));
+        registers.set(SP, Some(sp));
         registers
     }
 
     pub fn of(context: &libc::mcontext_t) -> Self {
-        use libc::*;
-        #[rustfmt::skip]
-        let order = [
-            REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9,
-            REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-        ];
-        Self(order.map(|register| Some(context.gregs[register as usize] as u64)))
+        Self(machine::registers(context).map(Some))
     }
 
     pub fn pc(&self) -> u64 {
-        self.get(X86_64::RA).unwrap_or(0)
+        self.get(PC).unwrap_or(0)
     }
 
     pub fn sp(&self) -> u64 {
-        self.get(X86_64::RSP).unwrap_or(0)
+        self.get(SP).unwrap_or(0)
     }
 
     pub fn set(&mut self, register: Register, value: Option<u64>) {
@@ -73,37 +78,50 @@ impl Registers {
         }
     }
 
-    fn get(&self, register: Register) -> Result<u64, Stop> {
+    pub fn get(&self, register: Register) -> Result<u64, Stop> {
         let value = self.0.get(usize::from(register.0)).copied().flatten();
         value.ok_or(Stop::Lacks(register))
     }
 }
 
 impl Rule {
-    /// For code without a table: a stub that has no frame, or else one that keeps a frame pointer.
-    pub fn guess(has_frame: bool) -> Self {
-        let (register, offset) = if has_frame {
-            (X86_64::RBP, 16)
-        } else {
-            (X86_64::RSP, 8)
-        };
-        let mut saved = vec![(X86_64::RA, RegisterRule::Offset(-8))];
-        saved.extend(has_frame.then_some((X86_64::RBP, RegisterRule::Offset(-16))));
+    /// For a frame that ends `size` bytes above where `base` points, with registers at these
+    /// distances from that end.
+    pub fn plain(
+        base: Register,
+        size: i64,
+        saved: impl IntoIterator<Item = (Register, i64)>,
+    ) -> Self {
+        let rule = |(register, offset)| (register, RegisterRule::Offset(offset));
         Self {
             function: 0,
             is_signal: false,
-            frame: CfaRule::RegisterAndOffset { register, offset },
-            saved,
+            frame: CfaRule::RegisterAndOffset {
+                register: base,
+                offset: size,
+            },
+            returns_by: machine::RETURN,
+            saved: saved.into_iter().map(rule).collect(),
             entry: Vec::new(),
+        }
+    }
+
+    /// For code without a table: a stub that has no frame, or else one that keeps a frame pointer.
+    pub fn guess(has_frame: bool) -> Self {
+        match has_frame {
+            true => Self::plain(FP, 16, [(machine::RETURN, -8), (FP, -16)]),
+            false => machine::rule_of_stub(),
         }
     }
 
     /// The caller's registers.
     pub fn step(&self, inner: &Registers, word: Word) -> Result<Registers, Stop> {
-        let returns =
-            |(register, rule): &(_, _)| *register == X86_64::RA && *rule != RegisterRule::Undefined;
-        if !self.saved.iter().any(returns) {
-            return Err(Stop::End);
+        match self.saved.iter().find(|it| it.0 == self.returns_by) {
+            Some((_, RegisterRule::Undefined)) => return Err(Stop::End),
+            None if self.returns_by == PC => return Err(Stop::End),
+            // The return address is still in the link register.
+            None => _ = inner.get(self.returns_by)?,
+            Some(_) => {}
         }
         let frame = match self.frame {
             CfaRule::RegisterAndOffset { register, offset } => {
@@ -112,7 +130,7 @@ impl Rule {
             CfaRule::Expression(it) => self.evaluate(it, None, inner, word)?,
         };
         let mut outer = *inner;
-        outer.set(X86_64::RSP, Some(frame));
+        outer.set(SP, Some(frame));
         for (register, rule) in &self.saved {
             let mut evaluate = |it| self.evaluate(it, Some(frame), inner, word).ok();
             let value = match *rule {
@@ -126,9 +144,11 @@ impl Rule {
             };
             outer.set(*register, value);
         }
+        let resume = outer.get(self.returns_by).ok();
+        outer.set(PC, resume.map(|it| unsigned(it as usize) as u64));
         // A handler may have a stack of its own, and `vfork` takes its return address off this one.
         let is_stuck = (outer.sp(), outer.pc()) == (inner.sp(), inner.pc());
-        match outer.get(X86_64::RA) {
+        match outer.get(PC) {
             _ if is_stuck || outer.sp() < inner.sp() && !self.is_signal => Err(Stop::Broken),
             Ok(0) if self.function != 0 => Err(Stop::End),
             Ok(_) => Ok(outer),

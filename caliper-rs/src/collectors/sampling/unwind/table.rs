@@ -9,6 +9,7 @@ use object::elf::{FileHeader64, PT_GNU_EH_FRAME};
 use object::read::elf::{FileHeader, ProgramHeader};
 
 use super::rule::Rule;
+use crate::collectors::sampling::machine;
 use crate::os::threads::read_memory;
 
 /// A binary's headers and its build id lie within these.
@@ -56,7 +57,8 @@ impl Table {
         own[4..8].copy_from_slice(&(offset as u32 + 4).to_ne_bytes());
         bytes.extend(own);
 
-        let section = EhFrame::new(&bytes, NativeEndian);
+        let mut section = EhFrame::new(&bytes, NativeEndian);
+        section.set_vendor(machine::VENDOR);
         let bases = BaseAddresses::default().set_eh_frame(at.wrapping_sub(offset as u64));
         let found =
             section.fde_from_offset(&bases, EhFrameOffset(offset), EhFrame::cie_from_offset);
@@ -76,6 +78,7 @@ impl Table {
             function: found.initial_address(),
             is_signal: found.is_signal_trampoline(),
             frame: row.cfa().clone(),
+            returns_by: found.cie().return_address_register(),
             saved: row.registers().cloned().collect(),
             entry: if has_expression {
                 bytes.clone()
