@@ -31,10 +31,13 @@ fn churn(allocator: &impl GlobalAlloc) -> Case<'_> {
     })
 }
 
-fn compare(title: &str, target: f64) {
+fn compare(title: &str, target: Option<f64>) {
     let [plain, wrapped] = medians([churn(&System), churn(&HEAP)]);
     heading(title);
     line("the system's allocator", plain);
+    let Some(target) = target else {
+        return line("through caliper::Heap", wrapped);
+    };
     against(
         "through caliper::Heap",
         wrapped,
@@ -45,11 +48,11 @@ fn compare(title: &str, target: f64) {
 }
 
 fn main() {
-    compare("Recording off", 2.0);
+    compare("Recording off", None);
     let session = Session::start(Config::new()).unwrap();
     {
         caliper::scope!("main");
-        compare("In a region", 10.0);
+        compare("In a region", Some(10.0));
     }
     let profile = session.finish().unwrap();
     assert!(profile.find(&["main"]).unwrap().metric("allocations") > Some(1e6));

@@ -1,19 +1,28 @@
 //! What `count` takes.
+#![cfg_attr(not(feature = "record"), allow(dead_code))]
 
 /// Any primitive integer or float. Users cannot name this trait, so they cannot implement it.
-pub trait Number {
-    #[cfg_attr(not(feature = "record"), allow(dead_code))]
+pub trait Number: Copy {
     fn to_f64(self) -> f64;
+
+    /// `None` for a float, and for an integer that does not fit.
+    fn to_whole(self) -> Option<u64>;
 }
 
 macro_rules! numbers {
-    ($($number:ty)*) => {$(
+    ($to_whole:expr; $($number:ty)*) => {$(
         impl Number for $number {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
             }
+
+            #[inline(always)]
+            fn to_whole(self) -> Option<u64> {
+                $to_whole(self)
+            }
         }
     )*};
 }
-numbers!(i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
+numbers!(|it| u64::try_from(it).ok(); i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
+numbers!(|_| None; f32 f64);

@@ -20,11 +20,8 @@ use crate::recorder::{count_known, is_recording, with_recorder_at};
 /// ```
 #[inline(always)]
 pub fn count(name: &str, amount: impl Number) {
-    if is_recording() {
-        let amount = amount.to_f64();
-        if count_known(name, amount).is_err() {
-            add_at(stack_depth(), None, name, amount);
-        }
+    if is_recording() && count_known(name, amount).is_err() {
+        add_at(stack_depth(), None, name, amount.to_f64());
     }
 }
 

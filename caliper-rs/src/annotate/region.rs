@@ -11,7 +11,7 @@ use caliper_data::profile::Function;
 use crate::os::threads::stack_depth;
 use crate::recorder::intern::{Name, Origin};
 use crate::recorder::{
-    FrameId, Miss, NO_NAME, Recorder, enter_known, enter_traced, is_recording, leave_region,
+    FrameId, Miss, NO_NAME, Recorder, enter_known, enter_second_try, is_recording, leave_region,
     with_recorder_at,
 };
 
@@ -136,7 +136,7 @@ impl Site {
     #[cold]
     #[inline(never)]
     fn enter_after_miss(&'static self, depth: u64) -> Option<FrameId> {
-        enter_traced(self.number.load(Relaxed), depth)
+        enter_second_try(self.number.load(Relaxed), depth)
             .unwrap_or_else(|Miss| self.enter_in_full(depth))
     }
 

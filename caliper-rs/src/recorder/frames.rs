@@ -71,10 +71,6 @@ impl Recorder {
 
     #[inline(always)]
     pub fn enter(&mut self, name: &'static Name, origin: Option<&Origin>) -> Option<FrameId> {
-        #[cfg(reads_stacks)]
-        if let Some(frame_id) = self.enter_in_same_job(name, origin) {
-            return Some(frame_id);
-        }
         let (parent, call_distance) = self.place(name.number);
         let node = self.nodes.child(parent, name, origin);
         if let Some(distance) = call_distance {
@@ -127,8 +123,7 @@ impl Recorder {
     ) -> Option<&'static LiveNode> {
         let node = self.nodes.child(parent, name, origin);
         (node.mode() != Mode::Excluded).then(|| {
-            node.visits.add(1);
-            node.unfinished.add(1);
+            node.start_visit();
             node
         })
     }
@@ -141,10 +136,7 @@ impl Recorder {
     /// Ends a visit that took `ticks` from the start of its first slice.
     #[inline(always)]
     pub fn finish_visit(&mut self, visit: &'static LiveNode, ticks: u64) {
-        let node = self.nodes.like(visit);
-        node.note_duration(ticks);
-        node.between_slices.add(ticks);
-        node.unfinished.add(1_u64.wrapping_neg());
+        self.nodes.like(visit).finish_visit(ticks);
     }
 
     /// Adds to the `wait` of `path`, for time in which it had no thread.

@@ -74,6 +74,8 @@ pub struct LiveNode {
 pub struct Metric {
     pub name: &'static Name,
     bits: Counter,
+    /// A part of the sum. Adding to an integer in memory takes a third of the time.
+    whole: Counter,
     /// As for a node. It starts as no distance at all, and stays so for the library's own metrics.
     pub call_distance: Counter,
 }
@@ -81,12 +83,22 @@ pub struct Metric {
 impl Metric {
     #[inline(always)]
     pub fn update(&self, change: impl FnOnce(f64) -> f64) {
-        self.bits.set(change(self.value()).to_bits());
+        self.bits
+            .set(change(f64::from_bits(self.bits.get())).to_bits());
+    }
+
+    /// `None` if the sum would be too large.
+    #[inline(always)]
+    pub fn add_whole(&self, amount: u64) -> Option<()> {
+        self.whole
+            .get()
+            .checked_add(amount)
+            .map(|sum| self.whole.set(sum))
     }
 
     #[inline(always)]
     pub fn value(&self) -> f64 {
-        f64::from_bits(self.bits.get())
+        f64::from_bits(self.bits.get()) + self.whole.get() as f64
     }
 }
 
@@ -182,6 +194,27 @@ impl LiveNode {
         }
     }
 
+    /// The ticks of a slice that lay in no other visit of this node.
+    #[inline(always)]
+    pub fn cover_slice(&self, ticks: u64) {
+        self.wall.add(ticks);
+        self.between_slices.add(ticks.wrapping_neg());
+    }
+
+    /// One that will run in slices.
+    #[inline(always)]
+    pub fn start_visit(&self) {
+        self.visits.add(1);
+        self.unfinished.add(1);
+    }
+
+    #[inline(always)]
+    pub fn finish_visit(&self, ticks: u64) {
+        self.note_duration(ticks);
+        self.between_slices.add(ticks);
+        self.unfinished.add(1_u64.wrapping_neg());
+    }
+
     /// It starts at 0.
     #[inline]
     pub fn metric(&self, name: &'static Name) -> &'static Metric {
@@ -191,6 +224,7 @@ impl LiveNode {
             self.metrics.push(Metric {
                 name,
                 bits: Counter::new(0),
+                whole: Counter::new(0),
                 call_distance: Counter::new(u64::MAX),
             })
         })
@@ -216,6 +250,7 @@ impl LiveNode {
         self.shortest.set(u64::MAX);
         for metric in self.metrics.iter() {
             metric.bits.set(0);
+            metric.whole.set(0);
             metric.call_distance.set(u64::MAX);
         }
         self.lengths.get().inspect(|lengths| lengths.clear());

@@ -12,7 +12,7 @@ use super::name_cache::NameCache;
 use super::notes::{self, Kind};
 use super::thread::Here;
 use super::{
-    FrameId, Miss, enter_traced, is_recording, leave_region, registry, with_recorder,
+    FrameId, Miss, enter_second_try, is_recording, leave_region, registry, with_recorder,
     with_recorder_at,
 };
 use crate::os::reentry::{Inside, MOVING, thread_state};
@@ -242,7 +242,7 @@ fn enter(name: &'static Name, origin: Option<&Origin>, depth: u64) -> Option<Fra
     if !is_recording() {
         return None;
     }
-    enter_traced(name.number.into(), depth)
+    enter_second_try(name.number.into(), depth)
         .unwrap_or_else(|Miss| with_recorder_at(depth, |recorder| recorder.enter(name, origin)))
 }
 

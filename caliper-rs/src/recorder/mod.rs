@@ -23,6 +23,8 @@ mod ring_bytes;
 mod samples;
 mod settings;
 mod shortcut;
+#[cfg(feature = "tracing")]
+mod slices;
 mod stack;
 pub mod team;
 pub mod teamwork;
@@ -45,9 +47,11 @@ pub use ring::{Ring, STRETCH_BYTES};
 pub use settings::Settings;
 pub use shortcut::{FrameId, Miss};
 pub use stack::Exit;
+#[cfg(feature = "tracing")]
+pub use thread::on_shortcut;
 pub use thread::{
-    count_known, enter_known, enter_traced, is_recording, leave_region, own_record, with_attached,
-    with_recorder, with_recorder_at,
+    count_known, enter_known, enter_second_try, is_recording, leave_region, own_record,
+    with_attached, with_recorder, with_recorder_at,
 };
 pub use totals::{Running, Totals};
 

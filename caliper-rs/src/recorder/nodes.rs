@@ -30,7 +30,7 @@ pub struct Nodes {
 
 /// Unique above the 32 bits of a name's number, and scattered over the hints below.
 #[inline(always)]
-fn child_key(path: &Path) -> u64 {
+pub(super) fn child_key(path: &Path) -> u64 {
     let scatter = u64::from(path.number.wrapping_mul(0x9e37_79b1)) % HINTS as u64;
     (u64::from(path.number) << 33) | scatter
 }

@@ -3,6 +3,7 @@
 use super::cell::Link;
 use super::live::token;
 use super::{LiveNode, Mode, Record};
+use crate::number::Number;
 use crate::os::clock;
 
 /// Enough for 1,000 siblings visited in turn to keep a hint each.
@@ -78,13 +79,20 @@ impl Shortcut {
 
     /// Adds to a metric that the innermost frame has.
     #[inline(always)]
-    pub fn count(&self, name: &str, amount: f64, depth: u64) -> Result<(), Miss> {
+    pub fn count(&self, name: &str, amount: impl Number, depth: u64) -> Result<(), Miss> {
         let node = self.record.position.get();
         let distance = node.depth.get().wrapping_sub(depth) & self.record.distance_mask;
         let mut metrics = node.metrics.iter();
         let metric = metrics.find(|it| it.name.text == name && it.call_distance.get() == distance);
-        metric.ok_or(Miss)?.update(|sum| sum + amount);
-        Ok(())
+        let metric = metric.ok_or(Miss)?;
+        let added = match amount.to_whole() {
+            Some(whole) => metric.add_whole(whole),
+            None => amount
+                .to_f64()
+                .is_finite()
+                .then(|| metric.update(|sum| sum + amount.to_f64())),
+        };
+        added.ok_or(Miss)
     }
 
     /// `node` must be closed.

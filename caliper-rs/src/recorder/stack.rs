@@ -411,9 +411,9 @@ impl Frame {
         }
         if let Some(start) = self.covers_from {
             let covered = now.saturating_sub(start);
-            node.wall.add(covered);
-            if token & SLICE != 0 {
-                node.between_slices.add(covered.wrapping_neg());
+            match token & SLICE {
+                0 => node.wall.add(covered),
+                _ => node.cover_slice(covered),
             }
         }
         ticks

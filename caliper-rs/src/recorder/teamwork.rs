@@ -173,6 +173,7 @@ impl Recorder {
                 let path = owner.map_or_else(|| self.unknown_caller(), |owner| owner.path);
                 if open_at.is_none() {
                     self.work_for(path, owner.and_then(|owner| owner.record));
+                    self.leave_trail(path);
                 }
                 return (path, None);
             }
@@ -193,21 +194,23 @@ impl Recorder {
         (caller.unwrap_or_else(|| self.unknown_caller()), None)
     }
 
-    /// Serves a job that enters one region after another. The reading of the clock that opens the
-    /// visit also shows that the job's owner still holds.
     #[cfg(reads_stacks)]
     #[inline(always)]
-    pub(super) fn enter_in_same_job(
-        &mut self,
-        name: &'static Name,
-        origin: Option<&super::intern::Origin>,
-    ) -> Option<FrameId> {
-        let (base, jobs) = self.team.base.zip(self.team.jobs.as_mut())?;
-        let is_idle = self.nodes.shortcut.is_innermost(base);
-        let holds_until = is_idle.then(|| jobs.same_job_until(name.number, base.node.path))??;
-        let node = self.nodes.child(base.node.path, name, origin);
-        let now = (node.mode() == super::Mode::Timed).then(clock::now)?;
-        (now < holds_until).then(|| self.stack.visit_at(node, || now))?
+    #[allow(unsafe_code)]
+    fn leave_trail(&self, path: &'static Path) {
+        let (outer, depth) = (self.record.position.get(), self.stack.depth);
+        if let Some((until, places)) = self.team.jobs.as_ref().and_then(|jobs| jobs.trail(depth)) {
+            // SAFETY: they come from a walk of this thread's stack.
+            unsafe {
+                super::jobs::trail::leave(
+                    outer,
+                    super::nodes::child_key(path),
+                    depth,
+                    until,
+                    places,
+                )
+            };
+        }
     }
 
     fn unknown_caller(&mut self) -> &'static Path {

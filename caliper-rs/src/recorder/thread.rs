@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, FrameId, Miss, Record, Recorder, registry};
+use crate::number::Number;
 use crate::os::reentry::{
     DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, StateAddress, thread_state,
 };
@@ -45,8 +46,8 @@ pub fn enter_known(name: impl FnOnce() -> u64) -> Result<Option<FrameId>, Miss> 
 
 /// Adds to a metric, if this thread has done so here before.
 #[inline(always)]
-pub fn count_known(name: &str, amount: f64) -> Result<(), Miss> {
-    if thread_state() != registry::session() || !amount.is_finite() {
+pub fn count_known(name: &str, amount: impl Number) -> Result<(), Miss> {
+    if thread_state() != registry::session() {
         return Err(Miss);
     }
     SHORTCUT
@@ -63,10 +64,27 @@ pub fn own_record() -> Option<&'static Record> {
         .filter(|record| record.session.get() == u64::from(registry::session()))
 }
 
-/// As [`enter_known`] for a traced thread, once that has missed.
+/// Runs `work` on the hot path of a thread that records, and has no observer.
 #[inline(always)]
-pub fn enter_traced(name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
+#[cfg_attr(not(any(reads_stacks, feature = "tracing")), allow(dead_code))]
+pub fn on_shortcut<R>(work: impl FnOnce(&'static Shortcut) -> Result<R, Miss>) -> Result<R, Miss> {
+    let session = registry::session();
+    if session == 0 || thread_state() != session {
+        return Err(Miss);
+    }
+    // SAFETY: that is the thread's state, and a session's number is below `NO_SHORTCUT`.
+    let (shortcut, _moving) = unsafe { take_shortcut(session) };
+    work(shortcut)
+}
+
+/// As [`enter_known`], once that has missed: for a worker's job, or a traced thread.
+#[inline(always)]
+pub fn enter_second_try(name: u64, depth: u64) -> Result<Option<FrameId>, Miss> {
     let state = thread_state();
+    #[cfg(reads_stacks)]
+    if state < NO_SHORTCUT {
+        return on_shortcut(|shortcut| super::jobs::trail::enter(shortcut, name, depth));
+    }
     if state != registry::session() | NO_SHORTCUT {
         return Err(Miss);
     }

@@ -25,14 +25,29 @@ static CALL_SITES: LazyLock<HashMap<u64, String>> =
     LazyLock::new(|| read_call_sites().unwrap_or_default());
 
 /// Takes the recorder as proof that the allocator cannot bring us back here.
-#[inline(always)]
 pub fn of(metadata: &'static Metadata<'static>, _: &Recorder) -> &'static Name {
+    let (address, slot) = place(metadata);
+    find(metadata, address, slot)
+}
+
+/// It neither locks nor allocates.
+#[inline(always)]
+pub fn known(metadata: &'static Metadata<'static>) -> Option<&'static Name> {
+    let (address, slot) = place(metadata);
+    KNOWN[slot]
+        .get()
+        .filter(|it| it.0 == address)
+        .map(|it| it.1)
+}
+
+/// Its address, and its first slot.
+#[inline(always)]
+fn place(metadata: &'static Metadata<'static>) -> (usize, usize) {
     let address = std::ptr::from_ref(metadata).addr();
-    let slot = (address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS);
-    match KNOWN[slot as usize].get() {
-        Some(&(known, name)) if known == address => name,
-        _ => find(metadata, address, slot as usize),
-    }
+    (
+        address,
+        ((address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize,
+    )
 }
 
 #[inline(never)]

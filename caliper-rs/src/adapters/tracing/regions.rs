@@ -1,6 +1,6 @@
 //! What the layer and the subscriber do alike at each step of a span's life.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
@@ -13,7 +13,8 @@ use crate::collectors::spans::Presence;
 use crate::recorder::intern::{Origin, Path};
 use crate::recorder::teamwork::depth_of_program;
 use crate::recorder::{
-    Exit, FrameId, Recorder, is_recording, with_attached, with_recorder, with_recorder_at,
+    Exit, FrameId, Miss, Recorder, is_recording, on_shortcut, with_attached, with_recorder,
+    with_recorder_at,
 };
 
 thread_local! {
@@ -53,14 +54,33 @@ impl Regions {
         attributes: &Attributes<'_>,
         inherited: impl FnOnce() -> Option<&'static Path>,
     ) -> Option<Start> {
-        if !is_recording() {
-            return None;
-        }
-        self.presence.saw_span();
-        let start = match self.grouped.is_empty() {
-            true => start_visit(attributes, None, inherited),
-            false => self.start_grouped(attributes, inherited),
-        }?;
+        let is_plain =
+            attributes.is_contextual() && self.grouped.is_empty() && self.summed.is_empty();
+        let name = names::known(attributes.metadata()).filter(|_| is_plain);
+        let known = on_shortcut(|shortcut| shortcut.start_visit(name.ok_or(Miss)?.number));
+        let start = known.ok().map(|node| Start {
+            node,
+            is_region: true,
+        });
+        start
+            .or_else(|| self.start_in_full(attributes, inherited))
+            .inspect(|_| self.presence.saw_span())
+    }
+
+    #[inline(never)]
+    fn start_in_full(
+        &self,
+        attributes: &Attributes<'_>,
+        inherited: impl FnOnce() -> Option<&'static Path>,
+    ) -> Option<Start> {
+        let mut group = (is_recording() && !self.grouped.is_empty())
+            .then(|| GroupName::new(attributes.metadata().name(), &self.grouped));
+        group.iter_mut().for_each(|name| attributes.record(name));
+        let start = start_visit(
+            attributes,
+            group.as_mut().and_then(GroupName::finish),
+            inherited,
+        )?;
         if !self.summed.is_empty() {
             attributes.record(&mut Sums {
                 names: &self.summed,
@@ -68,17 +88,6 @@ impl Regions {
             });
         }
         Some(start)
-    }
-
-    #[inline(never)]
-    fn start_grouped(
-        &self,
-        attributes: &Attributes<'_>,
-        inherited: impl FnOnce() -> Option<&'static Path>,
-    ) -> Option<Start> {
-        let mut name = GroupName::new(attributes.metadata().name(), &self.grouped);
-        attributes.record(&mut name);
-        start_visit(attributes, name.finish(), inherited)
     }
 
     pub fn record(&self, values: &Record<'_>, path: impl FnOnce() -> Option<&'static Path>) {
@@ -100,41 +109,43 @@ impl Regions {
 
     #[inline(always)]
     pub fn enter(&self, id: &Id, span: &Span, depth: u64) {
-        with_recorder_at(depth, |recorder| {
-            let frame_id = match span.is_region() {
-                true => recorder.enter_slice(span.node()),
-                false => recorder.switch_to(span.path()),
-            }?;
-            let entry = Entered {
-                owner: self.identity(),
-                id: id.into_u64(),
-                frame_id,
+        let (owner, id) = (self.identity(), id.into_u64());
+        let known = on_shortcut(|shortcut| {
+            let enter = |entered: &RefCell<Vec<Entered>>| {
+                let has_room = |it: &RefMut<Vec<_>>| it.len() < it.capacity() && span.is_region();
+                let mut entered = entered.try_borrow_mut().ok().filter(has_room).ok_or(Miss)?;
+                entered.push(Entered {
+                    owner,
+                    id,
+                    frame_id: shortcut.enter_slice(span.node(), depth)?,
+                });
+                Ok(())
             };
-            // This fails only while the thread is ending, which closes the frame anyway.
-            ENTERED
-                .try_with(|entered| entered.borrow_mut().push(entry))
-                .ok()
+            ENTERED.try_with(enter).unwrap_or(Err(Miss))
         });
+        if known.is_err() {
+            enter_in_full(owner, id, span, depth);
+        }
     }
 
     #[inline(always)]
     pub fn exit(&self, id: &Id) -> Option<Slice> {
-        let is_its = |it: &Entered| (it.owner, it.id) == (self.identity(), id.into_u64());
-        let take = |entered: &RefCell<Vec<Entered>>| {
-            let mut entered = entered.borrow_mut();
-            let innermost = entered.pop_if(|it| is_its(it));
-            innermost.or_else(|| {
-                entered
-                    .iter()
-                    .rposition(is_its)
-                    .map(|at| entered.remove(at))
-            })
-        };
-        with_attached(|recorder| {
-            let frame_id = ENTERED.try_with(take).ok()??.frame_id;
-            let exit = frame_id.start() + recorder.leave(frame_id, Exit::Overlapping);
-            Some(Slice { frame_id, exit })
-        })?
+        let key = (self.identity(), id.into_u64());
+        let known = on_shortcut(|shortcut| {
+            let leave = |entered: &RefCell<Vec<Entered>>| {
+                let mut entered = entered.try_borrow_mut().map_err(|_| Miss)?;
+                let frame_id = entered
+                    .last()
+                    .filter(|it| (it.owner, it.id) == key)
+                    .ok_or(Miss)?
+                    .frame_id;
+                let exit = shortcut.leave_slice(frame_id)?;
+                entered.pop();
+                Ok(Slice { frame_id, exit })
+            };
+            ENTERED.try_with(leave).unwrap_or(Err(Miss))
+        });
+        known.ok().or_else(|| exit_in_full(key))
     }
 
     /// The innermost span that this thread is in.
@@ -162,7 +173,40 @@ impl Regions {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
+fn enter_in_full(owner: usize, id: u64, span: &Span, depth: u64) {
+    with_recorder_at(depth, |recorder| {
+        let frame_id = match span.is_region() {
+            true => recorder.enter_slice(span.node()),
+            false => recorder.switch_to(span.path()),
+        }?;
+        // This fails only while the thread is ending, which closes the frame anyway.
+        ENTERED
+            .try_with(|entered| {
+                entered.borrow_mut().push(Entered {
+                    owner,
+                    id,
+                    frame_id,
+                })
+            })
+            .ok()
+    });
+}
+
+#[inline(never)]
+fn exit_in_full(key: (usize, u64)) -> Option<Slice> {
+    let take = |entered: &RefCell<Vec<Entered>>| {
+        let mut entered = entered.borrow_mut();
+        let position = entered.iter().rposition(|it| (it.owner, it.id) == key)?;
+        Some(entered.remove(position).frame_id)
+    };
+    with_attached(|recorder| {
+        let frame_id = ENTERED.try_with(take).ok()??;
+        let exit = frame_id.start() + recorder.leave(frame_id, Exit::Overlapping);
+        Some(Slice { frame_id, exit })
+    })?
+}
+
 fn start_visit(
     attributes: &Attributes<'_>,
     group: Option<&str>,

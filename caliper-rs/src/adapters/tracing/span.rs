@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::recorder::intern::Path;
-use crate::recorder::{FrameId, Link, LiveNode, Recorder, with_recorder};
+use crate::recorder::{FrameId, Link, LiveNode, Recorder, on_shortcut, with_recorder};
 
 /// What an unused span points to.
 static NOWHERE: LazyLock<&'static LiveNode> = LazyLock::new(|| Recorder::new(false).record.root);
@@ -85,10 +85,17 @@ impl Span {
         if self.is_region() {
             let exit = (self.makers_exit.load(Relaxed)).max(self.others_exit.load(Relaxed));
             let ticks = exit.saturating_sub(self.first_entry.load(Relaxed));
-            with_recorder(|recorder| {
-                recorder.finish_visit(self.node(), ticks);
-                Some(())
-            });
+            if on_shortcut(|shortcut| shortcut.finish_visit(self.node(), ticks)).is_err() {
+                finish_in_full(self.node(), ticks);
+            }
         }
     }
+}
+
+#[inline(never)]
+fn finish_in_full(node: &'static LiveNode, ticks: u64) {
+    with_recorder(|recorder| {
+        recorder.finish_visit(node, ticks);
+        Some(())
+    });
 }

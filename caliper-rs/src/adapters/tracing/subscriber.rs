@@ -87,6 +87,7 @@ impl tracing::Subscriber for Subscriber {
         (!is_recording()).then_some(LevelFilter::OFF)
     }
 
+    #[inline]
     fn new_span(&self, attributes: &Attributes<'_>) -> Id {
         let inherited = || Some(self.slots.get(attributes.parent()?)?.span.path());
         let start = self.regions.start(attributes, inherited);

@@ -8,6 +8,7 @@
 mod machine_code;
 mod open_frames;
 mod scopes;
+pub mod trail;
 mod walk;
 
 use super::known_threads::{self, KnownThread};
@@ -91,14 +92,14 @@ impl Jobs {
         }
     }
 
-    /// If the thread is in the job whose owner was last found to be at `path`, the tick until which
-    /// that holds.
-    #[inline(always)]
-    pub fn same_job_until(&mut self, site: u32, path: &'static Path) -> Option<u64> {
-        let (addresses, then, owner) = self.latest?;
-        let found = self.walker.own_job(site, self.thread.stack());
-        (self.innermost(found)?.addresses == addresses && owner?.path == path)
-            .then_some(then + FRESH_TICKS)
+    /// After [`Self::work`] has found a job: the tick until which its owner holds, and the places on
+    /// the stack above `depth` that show the thread to be in that job still.
+    #[inline]
+    pub fn trail(&self, depth: u64) -> Option<(u64, impl Iterator<Item = u64>)> {
+        Some((
+            self.latest?.1 + FRESH_TICKS,
+            self.walker.places_above(depth)?,
+        ))
     }
 
     #[inline(never)]

@@ -125,6 +125,25 @@ impl Walker {
         calls.filter(|call| depths.contains(&call.0)).count()
     }
 
+    /// Those that the latest [`own_job`](Self::own_job) has read. `None` unless they suffice.
+    #[inline]
+    pub fn places_above(&self, depth: u64) -> Option<impl Iterator<Item = u64>> {
+        let walk = &self.walks[self.latest];
+        let Found::Job { job, popped: None } = walk.found else {
+            return None;
+        };
+        let of_job = job.addresses.into_iter().filter(|&at| at != 0);
+        let calls = walk
+            .return_addresses
+            .iter()
+            .map(|call| call.0)
+            .filter(move |&at| at >= depth);
+        of_job
+            .clone()
+            .all(|at| at >= depth)
+            .then(|| of_job.chain(calls))
+    }
+
     /// The job that was running where a job, or a scope, was made.
     ///
     /// The frame that holds it lies between two return addresses. Earlier calls have left others in
