@@ -1,4 +1,4 @@
-// Records the task examples on two workers, and saves the pictures of docs/tasks.md.
+// Records the task examples on two workers, and saves the pictures of docs/reference/tasks.md.
 // Usage: node scripts/task-pictures.js CALI EXAMPLES_FOLDER. Needs Chromium and .tools/checks.
 
 import { execFileSync } from "node:child_process";

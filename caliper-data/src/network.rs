@@ -1,5 +1,5 @@
 //! The network file, which `cali-mpibench` writes and `cali` reads.
-//! The field names are public interface, described in docs/formats.md.
+//! The field names are public interface, described in docs/reference/formats.md.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! Tiled Cholesky factorisation, `A = L Lᵀ`, as a task graph. See `docs/tasks.md`.
+//! Tiled Cholesky factorisation, `A = L Lᵀ`, as a task graph. See `docs/reference/tasks.md`.
 
 mod common;
 #[path = "common/factorisation.rs"]

@@ -1,4 +1,4 @@
-//! LU factorisation of a matrix with absent tiles, as a task graph. See `docs/tasks.md`.
+//! LU factorisation of a matrix with absent tiles, as a task graph. See `docs/reference/tasks.md`.
 //!
 //! The pattern of tiles and the two ways to order the tasks are those of SparseLU in the Barcelona
 //! OpenMP Tasks Suite and in KASTORS.

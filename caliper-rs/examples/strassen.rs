@@ -1,4 +1,4 @@
-//! Strassen's matrix product in Winograd's form, with nested tasks. See `docs/tasks.md`.
+//! Strassen's matrix product in Winograd's form, with nested tasks. See `docs/reference/tasks.md`.
 //!
 //! As in KASTORS, a split makes 8 sums of operands, 7 products and 4 sums of results. A matrix is
 //! stored as its four quadrants, one after another, down to the tiles.

@@ -55,7 +55,7 @@ export function painted(reader, variable) {
   }, variable);
 }
 
-/** With PICTURES=FOLDER, the tests in the wide window take the pictures of docs/timeline.md. */
+/** With PICTURES=FOLDER, the tests in the wide window take the pictures of docs/reference/report.md. */
 export async function picture({ page }, name) {
   if (!process.env.PICTURES || page.viewport().width < 1000) return;
   await page.mouse.click(1, 1);

@@ -1,4 +1,4 @@
-// The walk-through of docs/timeline.md. Run by tests/tests/cali_timeline.rs, on a real trace of the ring.
+// The example of docs/reference/report.md. Run by tests/tests/cali_timeline.rs, on a real trace of the ring.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -1,11 +1,11 @@
-//! The manual hangs together. Its Rust examples are this package's doctests.
+//! The manual hangs together, and its tutorial works. Its Rust examples are this package's doctests.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use caliper_tests::repository;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use caliper_tests::{Scratch, binary, cali_json, program, repository};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 fn read(file: impl AsRef<Path>) -> String {
     fs::read_to_string(repository("").join(file)).unwrap()
@@ -33,8 +33,26 @@ fn is_generated(folder: &Path) -> bool {
 fn pages() -> Vec<String> {
     let files = markdown_files(&repository("docs"));
     assert!(!files.is_empty());
-    let name = |file: &PathBuf| format!("docs/{}", file.file_name().unwrap().display());
+    let root = repository("");
+    let name = |file: &PathBuf| file.strip_prefix(&root).unwrap().display().to_string();
     files.iter().map(name).collect()
+}
+
+fn code_blocks(text: &str, language: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    let mut is_inside = false;
+    for event in Parser::new(text) {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) if *name == *language => {
+                is_inside = true;
+                blocks.push(String::new());
+            }
+            Event::Text(code) if is_inside => blocks.last_mut().unwrap().push_str(&code),
+            Event::End(TagEnd::CodeBlock) => is_inside = false,
+            _ => {}
+        }
+    }
+    blocks
 }
 
 fn relative_links(text: &str) -> Vec<String> {
@@ -90,7 +108,7 @@ fn every_relative_link_and_anchor_resolves() {
 #[test]
 fn a_missing_file_or_heading_is_a_broken_link() {
     let readme = repository("README.md");
-    let links = relative_links("[a](#limits) [b](#no-such) ![c](no.png) [d](docs/mpi.md#no-such)");
+    let links = relative_links("[a](#limits) [b](#no-such) ![c](no.png) [d](CHANGELOG.md#no)");
     let results: Vec<_> = links.iter().map(|link| resolves(link, &readme)).collect();
     assert_eq!(results, [true, false, false, false]);
 }
@@ -119,4 +137,32 @@ fn the_readme_shows_the_example_heat() {
     let example = read("caliper-rs/examples/heat.rs");
     let (_comment, code) = example.split_once("\n\n").unwrap();
     assert!(read("README.md").contains(&format!("```rust\n{code}```")));
+}
+
+/// It checks what the samples found and that `pow` is gone. Times would depend on the machine.
+#[test]
+fn the_tutorials_commands_find_the_slow_line_and_prove_the_fix() {
+    let tutorial = read("docs/tutorial.md");
+    let scratch = Scratch::default();
+    let source = code_blocks(&tutorial, "c").concat();
+    fs::write(scratch.path("stars.c"), &source).unwrap();
+    let folders = [binary("cali").with_file_name("")].into_iter();
+    let others = std::env::var_os("PATH").unwrap();
+    let path = std::env::join_paths(folders.chain(std::env::split_paths(&others))).unwrap();
+    let script = code_blocks(&tutorial, "sh").concat();
+    let run = scratch.run(program("sh").args(["-ec", &script]).env("PATH", path));
+
+    let slow = source.lines().position(|it| it.contains("pow(")).unwrap() + 1;
+    let finding = format!("stars.c:{slow} in attract");
+    assert!(tutorial.contains(&finding) && run.stdout.contains(&finding));
+    assert_eq!(cali_json(&scratch, "lines run.json")[0]["line"], slow);
+    assert!(scratch.read("report.html").contains("attract"));
+
+    let results = run.stdout.lines().filter(|it| it.parse::<f64>().is_ok());
+    assert_eq!(results.collect::<HashSet<_>>().len(), 1, "{run:?}");
+    assert!(run.stdout.contains("B = 6 runs in after"), "{run:?}");
+    let changes = cali_json(&scratch, "diff before after");
+    let mut rows = changes.as_array().unwrap().iter();
+    let pow = rows.find(|row| row["name"] == "pow").unwrap();
+    assert!(pow["a"].as_f64() > Some(0.0) && pow["b"].is_null(), "{pow}");
 }

@@ -1,4 +1,4 @@
-//! The file of one rank, which `docs/traces.md` describes: a signature, then checksummed blocks.
+//! The file of one rank: a signature, then checksummed blocks. See `docs/reference/formats.md`.
 //!
 //! [`Block`] and [`Record`] are encoded by postcard, which numbers variants by position. To add
 //! something, append a variant: older readers skip it. Any other change needs a new [`VERSION`].

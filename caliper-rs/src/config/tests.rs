@@ -128,7 +128,7 @@ fn filters_take_names_prefixes_and_expressions() {
 fn the_help_and_the_manual_list_every_option_and_each_parses() {
     let manual = std::fs::read_to_string(concat!(
         env!("CARGO_MANIFEST_DIR"),
-        "/../docs/configuration.md"
+        "/../docs/reference/configuration.md"
     ))
     .unwrap();
     for setting in table::SETTINGS {

@@ -1,4 +1,4 @@
-//! OpenMP's tasks and their graphs, whose sizes `docs/tasks.md` derives.
+//! OpenMP's tasks and their graphs, whose sizes `docs/reference/tasks.md` gives.
 
 use caliper_tests::{Scratch, cali, cali_json};
 

@@ -1,4 +1,4 @@
-//! The recipes that take samples. `docs/sampling.md` has the design.
+//! The recipes that take samples. `docs/reference/sampling.md` has the design.
 //!
 //! At each tick a background thread unwinds the blocked threads from outside, and asks all for a
 //! copy of their stack with a timer on their own processor time. Such a timer fires on the way

@@ -1,4 +1,4 @@
-//! Python's frames in a thread's stack. `docs/python.md` has the design.
+//! Python's frames in a thread's stack.
 //!
 //! They are read from the interpreter's memory. That takes no lock, and not the GIL.
 
