@@ -19,7 +19,14 @@ import tempfile
 from pathlib import Path
 
 TREE = Path(__file__).resolve().parent.parent
-LIBRARIES = ["caliper-macros", "caliper-data", "caliper-rs", "caliper-c", "caliper-hooks", "caliper-analysis"]
+LIBRARIES = [
+    "caliper-macros",
+    "caliper-data",
+    "caliper-rs",
+    "caliper-c",
+    "caliper-hooks",
+    "caliper-analysis",
+]
 PACKAGES = [*LIBRARIES, "caliper-cli", "lulesh-rs", "scatter-rs"]
 INSTALLS = [["caliper-cli", "--features=mpi"], ["lulesh-rs"], ["scatter-rs"]]
 MPIRUN = ["timeout", "--kill-after=5", "180", "mpirun", "--allow-run-as-root", "--oversubscribe"]

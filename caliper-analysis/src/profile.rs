@@ -249,6 +249,11 @@ impl Profile {
         self.roots().map(|root| means[root]).sum()
     }
 
+    /// Whether a figure comes from samples. The times of I/O and of sleep are always measured.
+    pub fn estimates(&self, path: usize, metric: &Metric) -> bool {
+        metric.unit == Unit::Seconds && !column::is_lent(&metric.name) && self.is_estimated(path)
+    }
+
     /// Whether the time of `path` was estimated by sampling.
     pub fn is_estimated(&self, path: usize) -> bool {
         let error = self.header().column(column::TIME_ERROR);

@@ -42,7 +42,9 @@ def main() -> None:
             plain = seconds(command, folder)
             recorder = [str(arguments.cali.resolve()), "record", f"--{kind}", "--"]
             added = seconds(recorder + command, folder) - plain
-            print(f"--{kind}: {plain / calls * 1e9:.1f} ns a call, and {added / calls * 1e9:.1f} more")
+            print(
+                f"--{kind}: {plain / calls * 1e9:.1f} ns a call, and {added / calls * 1e9:.1f} more"
+            )
             if kind == "heap" and arguments.heaptrack:
                 theirs = seconds([str(arguments.heaptrack.resolve()), *command], folder, 1) - plain
                 print(

@@ -13,7 +13,7 @@ mod traced;
 use anyhow::Result;
 use caliper_data::profile::activity::SCHEDULING;
 use caliper_data::profile::files::FileUse;
-use caliper_data::profile::{ThreadLoad, key};
+use caliper_data::profile::{ThreadLoad, column, key};
 use caliper_data::unit::Unit;
 use serde::Serialize;
 
@@ -139,6 +139,7 @@ impl RunSummary {
             elapsed: splits
                 .iter()
                 .map(|(_, split)| split.total())
+                .chain(async_lengths(profile))
                 .fold(0.0, f64::max),
             seconds,
             mpi_share: seconds.mpi_share(),
@@ -165,6 +166,15 @@ impl RunSummary {
         self.findings.push(findings::network(&network));
         self.network = Some(network);
     }
+}
+
+/// An async region at the root lasts longer than its polls.
+fn async_lengths(profile: &Profile) -> impl Iterator<Item = f64> {
+    let of = |path, name| profile.summary().named(profile.header(), path, name).max;
+    let awaiting = profile
+        .roots()
+        .filter(move |&root| of(root, column::AWAITING) > 0.0);
+    awaiting.map(move |root| of(root, column::VISIT_MAX))
 }
 
 fn worst_imbalance(
@@ -211,7 +221,7 @@ fn top_regions(profile: &Profile, metric: &Metric) -> Vec<TopRegion> {
         region: Region::at(profile.tree(), entry.paths[0]),
         value: entry.mean(),
         share: metric.share(entry.mean(), total),
-        estimated: metric.unit == Unit::Seconds && profile.is_estimated(entry.paths[0]),
+        estimated: profile.estimates(entry.paths[0], metric),
     };
     top::by_path(profile, metric)
         .iter()

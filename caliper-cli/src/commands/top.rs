@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::top::{self, Entry};
-use caliper_data::unit::Unit;
 
 use super::{add_participation, add_spread, region_cell, region_table};
 use crate::load;
@@ -58,7 +57,9 @@ fn table<'a>(
     let rows = limit.first(all);
     let (tree, unit, total) = (profile.tree(), metric.unit, profile.total(metric));
     let estimated = move |row: &Entry| {
-        unit == Unit::Seconds && row.paths.iter().any(|&path| profile.is_estimated(path))
+        row.paths
+            .iter()
+            .any(|&path| profile.estimates(path, metric))
     };
 
     let mut table = region_table(rows, tree, |row| row.paths[0]);

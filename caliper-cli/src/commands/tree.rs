@@ -68,7 +68,7 @@ impl Args {
 
 pub fn table<'a>(profile: &'a Profile, metric: &'a Metric, rows: &'a [Row]) -> Table<'a, Row> {
     let (tree, unit) = (profile.tree(), metric.unit);
-    let estimated = move |row: &Row| unit == Unit::Seconds && profile.is_estimated(row.path);
+    let estimated = move |row: &Row| profile.estimates(row.path, metric);
 
     let mut table = region_table(rows, tree, |row| row.path);
     add_spread(

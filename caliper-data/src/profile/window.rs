@@ -2,6 +2,9 @@
 
 use super::{Data, Part, column, key};
 
+/// A smaller share of a value is no change.
+const ROUNDING: f64 = 1e-8;
+
 impl Data {
     /// Columns that do not follow from the two readings, such as the longest visit, are left out.
     pub fn since(self, earlier: &Data) -> Data {
@@ -50,7 +53,7 @@ impl Data {
                         Some(share) => header.percentile(path, share).unwrap_or(0.0),
                         None if name == column::BYTES_AT_EXIT => *value,
                         // An estimate from samples may have shrunk.
-                        None if column::is_built_in(name) => change.max(0.0),
+                        None if column::is_built_in(name) && change < ROUNDING * *value => 0.0,
                         None => change,
                     };
                 }

@@ -160,7 +160,13 @@ pub fn leaf(calls: &[Rc<Call>], doing: Doing) -> Option<Frame> {
         Doing::Waiting => None,
         _ => entry(calls, tail).map(|call| call.symbol.function.as_str()),
     };
-    name.map(Frame::named)
+    // glibc's headers send `scanf` and its like to the version for the program's standard of C.
+    name.map(|name| {
+        Frame::named(
+            name.trim_start_matches("__isoc99_")
+                .trim_start_matches("__isoc23_"),
+        )
+    })
 }
 
 /// The call by which the program entered a library. `tail` is the end of `calls`.

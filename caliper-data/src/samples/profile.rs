@@ -302,7 +302,7 @@ fn doubts(log: &Log, code: &Code) -> Vec<String> {
         (
             log.independent_ticks() < ENOUGH_TICKS as f64,
             format!(
-                "fewer than {ENOUGH_TICKS} samples of each thread were taken at separate moments, so the shares are rough; run for longer, or raise sample.frequency up to {:.0}",
+                "fewer than {ENOUGH_TICKS} samples of each thread were taken at separate moments, so the shares are rough; run for longer, or raise sample.frequency if it is below {:.0}",
                 1e9 / log.setting.kernel_tick.max(1) as f64
             ),
         ),

@@ -111,10 +111,15 @@ impl Args {
     }
 }
 
-/// The time of a rank that joined the readings later would all count as recent.
+/// Ranks answer the first request at different times, and later ones at nearly the same. The time of
+/// one that joined the readings later would all count as recent.
 fn read_all_ranks(job: &mut Job) -> Result<Option<Profile>> {
     const TRIES: usize = 5;
-    let mut reading = read(job)?;
+    let mut reading = job
+        .ask(|| IS_INTERRUPTED.load(Relaxed))?
+        .then(|| read(job))
+        .transpose()?
+        .flatten();
     for _ in 1..TRIES {
         if reading
             .as_ref()
