@@ -68,7 +68,7 @@ def by_path(run, column):
 def report(ranks, title):
     """One column of our own text report, by path."""
     lines = Path(f"report-{ranks}.txt").read_text().splitlines()
-    start = next(at for at, line in enumerate(lines) if line.startswith("Path"))
+    start = next(at for at, line in enumerate(lines) if line.startswith("Path") and title in line)
     column = re.split(r"  +", lines[start]).index(title)
     values, path = {}, ()
     for line in lines[start + 1 :]:

@@ -22,6 +22,10 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
     let mut losses = Vec::new();
     losses.extend(ranks::loss(summary, profile, trace));
     let mut of_threads = resources::losses(profile);
+    let on_locks = of_threads
+        .iter()
+        .find(|it| it.limit == Limit::Locks)
+        .map_or(0.0, |it| it.share);
     of_threads.extend(idle_threads(summary));
     let explained = of_threads.iter().map(|loss| loss.share).fold(0.0, f64::max);
     losses.extend(of_threads);
@@ -34,6 +38,7 @@ pub fn of(summary: &RunSummary, profile: &Profile, trace: Option<&TraceFacts>) -
         // What measured waits explain needs no vaguer name.
         let is_news = |loss: &Loss| match loss.limit {
             _ if split.is_guess() => false,
+            Limit::IdleTime if on_locks > (1.0 - ACCEPTABLE).max(loss.share / 3.0) => false,
             Limit::IdleTime => explained <= (1.0 - ACCEPTABLE).max(loss.share / 2.0),
             Limit::SerialPart => summary.thread_use.is_none(),
             _ => true,

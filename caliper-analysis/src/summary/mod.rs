@@ -108,6 +108,8 @@ pub struct TopRegion {
 impl RunSummary {
     /// With the facts of the same run's trace, it can tell why ranks wait.
     pub fn new(profile: &Profile, metric: &Metric, trace: Option<&TraceFacts>) -> Result<Self> {
+        let asleep = wait_if_all_sleep(profile, metric);
+        let metric = asleep.as_ref().unwrap_or(metric);
         let splits = efficiency::splits(profile)?;
         let seconds = Split::mean(&splits);
         let mut efficiency = Efficiency::new(&splits);
@@ -166,6 +168,17 @@ impl RunSummary {
         self.findings.push(findings::network(&network));
         self.network = Some(network);
     }
+}
+
+/// If all threads of a sampled run wait for each other, `time` has next to nothing to rank.
+fn wait_if_all_sleep(profile: &Profile, metric: &Metric) -> Option<Metric> {
+    let elapsed = profile.header().number(key::ELAPSED)?;
+    let is_empty = profile.is_sampled()
+        && metric.name == column::TIME
+        && profile.total(metric) < elapsed / 10.0;
+    profile
+        .column(column::WAIT)
+        .filter(|wait| is_empty && profile.total(wait) > elapsed / 2.0)
 }
 
 /// An async region at the root lasts longer than its polls.

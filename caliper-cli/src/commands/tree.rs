@@ -6,7 +6,6 @@ use caliper_analysis::profile::{Metric, Profile};
 use caliper_analysis::range::Amount;
 use caliper_analysis::tree::{Filter, Row};
 use caliper_data::profile::column;
-use caliper_data::unit::Unit;
 
 use super::{add_participation, add_spread, indentation, region_table};
 use crate::load;

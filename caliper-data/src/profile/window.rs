@@ -1,6 +1,6 @@
 //! The profile of the time between two readings of one run.
 
-use super::{Data, Part, column, key};
+use super::{Activity, Data, Part, column, key};
 
 /// A smaller share of a value is no change.
 const ROUNDING: f64 = 1e-8;
@@ -36,7 +36,14 @@ impl Data {
         header.note(&format!(
             "this is the stretch from {start:.1} s to {end:.1} s of a longer run"
         ));
-        (header.activity, header.loops, header.cores) = Default::default();
+        (header.loops, header.cores) = Default::default();
+        if let Some((activity, before)) = header
+            .activity
+            .as_mut()
+            .zip(earlier.header.activity.as_ref())
+        {
+            activity.subtract(before, end - start);
+        }
 
         let (before, mut lanes) = (earlier.clone().lanes_for(&header), self.lanes_for(&header));
         lanes.retain(|lane| lane.part == Part::Whole);
@@ -71,6 +78,32 @@ impl Data {
             lane.sent.retain(|sent| sent.messages > 0);
         }
         Data { header, lanes }
+    }
+}
+
+impl Activity {
+    /// The slices of a long run are longer than a window, so the rest becomes one slice of `seconds`.
+    fn subtract(&mut self, earlier: &Activity, seconds: f64) {
+        let (mut taken, ranks) = (earlier.clone(), self.ranks);
+        let (ticks, independent) = (
+            self.ticks.saturating_sub(taken.ticks),
+            self.independent_ticks - taken.independent_ticks,
+        );
+        for (part, sign) in [(&mut *self, 1.0), (&mut taken, -1.0)] {
+            part.slice_seconds = seconds
+                .max(part.kernel_tick)
+                .max(f64::EPSILON)
+                .log2()
+                .ceil()
+                .exp2();
+            part.cells
+                .iter_mut()
+                .for_each(|cell| (cell.slice, cell.seconds) = (0, sign * cell.seconds));
+        }
+        self.merge(&taken);
+        self.cells
+            .retain(|cell| f64::from(cell.seconds) > 1e-4 * seconds);
+        (self.ranks, self.ticks, self.independent_ticks) = (ranks, ticks, independent.max(0.0));
     }
 }
 

@@ -49,13 +49,13 @@ impl Background {
         let is_stopped = stop.clone();
         let repeat = move || {
             let _inside = Inside::new();
-            crate::collectors::sampling::exclude_this_thread();
             thread::park_timeout(first_pause);
             while !is_stopped.load(Relaxed) {
                 thread::park_timeout(job());
             }
         };
-        match with_signals_blocked(|| Builder::new().name(name.to_owned()).spawn(repeat)) {
+        let spawn = || with_signals_blocked(|| Builder::new().name(name.to_owned()).spawn(repeat));
+        match crate::collectors::sampling::excluding(spawn) {
             Ok(thread) => {
                 let stop = Stop(stop, thread.thread().clone());
                 Some(Self { stop, thread })

@@ -30,9 +30,7 @@ impl Stretch {
     /// ```
     #[inline]
     pub fn start() -> Self {
-        Self {
-            start: while_inside(so_far),
-        }
+        Self { start: so_far() }
     }
 
     /// What this process's regions have recorded since the start. It is empty if nothing records.
@@ -46,7 +44,8 @@ impl Stretch {
     /// ```
     #[inline]
     pub fn profile(&self) -> Profile {
-        while_inside(|| Profile::new(so_far().since(&self.start)))
+        let now = so_far();
+        while_inside(|| Profile::new(now.since(&self.start)))
     }
 }
 
@@ -57,5 +56,7 @@ fn so_far() -> Data {
     }
     let runs = exits::runs_to_save();
     let recording = runs.iter().rfind(|run| run.owns_recorder());
-    recording.map(|run| run.data()).unwrap_or_default()
+    recording
+        .map(|run| while_inside(|| run.data()))
+        .unwrap_or_default()
 }

@@ -70,6 +70,13 @@ fn the_rank_that_a_hung_job_waits_for_is_named() {
             );
         },
     );
+    let lines = scratch
+        .run(&mut cali("lines window.json --by function"))
+        .stdout;
+    assert!(
+        lines.contains("await_input") && !lines.contains("MPI_Init"),
+        "{lines}"
+    );
     let summary = scratch.run(&mut cali("summary run.json")).stdout;
     assert!(
         summary.contains("Rank 0 does ") && !summary.contains("odd one"),

@@ -48,7 +48,7 @@ pub fn record(mut args: Args, count: u32) -> Result<()> {
         );
     }
     tell(&format!(
-        "recorded {} in {1}; next: cali diff {1} OTHER_RUNS",
+        "recorded {} in {}; to compare two such folders: cali diff BEFORE AFTER",
         counted(count, "run"),
         folder.display()
     ));

@@ -110,10 +110,10 @@ pub fn add_to(totals: &mut Totals) -> Option<String> {
     (sites::are_wanted() && book::HAS_SKIPPED.load(Relaxed)).then(|| {
         // The same on all ranks, so that it is said once.
         let step = (book::MAX_WEIGHT * WEIGHT_BYTES) as f64;
-        let [step, half, example, margin] = [step, step / 2.0, 1e7, 2.0 * (1e7 * step).sqrt()].map(|it| Unit::Bytes.show(it));
+        let [half, example, margin] = [step / 2.0, 1e7, 2.0 * (1e7 * step).sqrt()].map(|it| Unit::Bytes.show(it));
         format!(
-            "small blocks of the heap were sampled, one in at most {step}, so a path's {example} of them \
-             are within {margin} in 95 of 100 runs. Blocks from {half} on are counted exactly"
+            "small blocks of the heap were sampled: those under {half}. Their sums are estimates; for \
+             example, a sum of {example} is within {margin} in 95 of 100 runs"
         )
     })
 }

@@ -12,7 +12,9 @@ use crate::config::Plan;
 
 pub enum Sampler {}
 
-pub fn exclude_this_thread() {}
+pub fn excluding<T>(spawn: impl FnOnce() -> T) -> T {
+    spawn()
+}
 
 pub fn is_interpreters(_: u64) -> bool {
     false

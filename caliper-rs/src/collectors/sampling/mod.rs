@@ -35,7 +35,7 @@ use threads::Threads;
 
 pub use python::callers::{PythonCallers, is_interpreters};
 pub use python::table::lines_from as python_lines_from;
-pub use threads::exclude_this_thread;
+pub use threads::excluding;
 
 const DEFAULT_FREQUENCY: f64 = 50.0;
 const MAX_FREQUENCY: f64 = 10_000.0;

@@ -56,6 +56,15 @@ pub fn processor_clock(thread: ThreadId) -> libc::clockid_t {
     (!(thread as c_int) << 3) | OF_ONE_THREAD_BY_THE_SCHEDULER
 }
 
+/// The reverse of that. `None` if the thread has ended.
+pub fn id_of(thread: &std::thread::JoinHandle<()>) -> Option<ThreadId> {
+    use std::os::unix::thread::JoinHandleExt;
+    let mut clock = 0;
+    // SAFETY: the handle keeps the thread from being joined, and the call only fills `clock`.
+    let status = unsafe { libc::pthread_getcpuclockid(thread.as_pthread_t() as _, &raw mut clock) };
+    (status == 0).then_some(!(clock >> 3) as ThreadId)
+}
+
 /// Nanoseconds on the monotonic clock.
 pub fn now() -> u64 {
     nanoseconds(libc::clock_gettime, libc::CLOCK_MONOTONIC).unwrap_or(0)

@@ -1,7 +1,9 @@
 //! Finds the threads of the process, and takes one sample of each at a tick.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::Mutex;
+use std::thread::JoinHandle;
 
 use caliper_data::samples::log::{Log, Tick};
 use caliper_data::samples::regions::MAIN;
@@ -18,10 +20,11 @@ use crate::recorder::registry;
 /// The library's own threads.
 static EXCLUDED: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
 
-pub fn exclude_this_thread() {
+/// Starts a thread that is never sampled, however long it waits for its first turn.
+pub fn excluding(spawn: impl FnOnce() -> io::Result<JoinHandle<()>>) -> io::Result<JoinHandle<()>> {
     let mut excluded = lock(&EXCLUDED);
     excluded.retain(|&id| processor_time(id).is_some());
-    excluded.push(system_thread_id());
+    spawn().inspect(|thread| excluded.extend(system::id_of(thread)))
 }
 
 pub struct Threads {
