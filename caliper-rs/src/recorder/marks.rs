@@ -94,24 +94,27 @@ impl Marks {
     #[inline(always)]
     pub fn begin(&self, name: &'static Name, origin: Option<&Origin>) {
         let depth = stack_depth();
-        let begun = self.here().on_hot_path(|session, shortcut| {
-            // SAFETY: the thread is marked as moving.
-            let stack = unsafe { &mut *self.stack.get() };
-            if stack.session != session || stack.open.len() == stack.open.capacity() {
-                return Err(Miss);
-            }
-            let frame_id = match shortcut {
-                Some(shortcut) => shortcut.enter(name.number.into(), depth)?,
-                None => None,
-            };
-            let length = stack.open.len();
-            // SAFETY: there is room, and the new item is written before it counts.
-            unsafe {
-                (stack.open.as_mut_ptr().add(length)).write(Open { name, frame_id });
-                stack.open.set_len(length + 1);
-            }
-            Ok(())
-        });
+        let begun = self.here().on_hot_path(
+            #[inline(always)]
+            |session, shortcut| {
+                // SAFETY: the thread is marked as moving.
+                let stack = unsafe { &mut *self.stack.get() };
+                if stack.session != session || stack.open.len() == stack.open.capacity() {
+                    return Err(Miss);
+                }
+                let frame_id = match shortcut {
+                    Some(shortcut) => shortcut.enter(name.number.into(), depth)?,
+                    None => None,
+                };
+                let length = stack.open.len();
+                // SAFETY: there is room, and the new item is written before it counts.
+                unsafe {
+                    (stack.open.as_mut_ptr().add(length)).write(Open { name, frame_id });
+                    stack.open.set_len(length + 1);
+                }
+                Ok(())
+            },
+        );
         if begun.is_err() {
             self.begin_in_full(name, origin, depth);
         }
@@ -119,20 +122,23 @@ impl Marks {
 
     #[inline(always)]
     pub fn end(&self, name: &'static Name) {
-        let ended = self.here().on_hot_path(|session, shortcut| {
-            // SAFETY: the thread is marked as moving.
-            let stack = unsafe { &mut *self.stack.get() };
-            let innermost = *stack.open.last().ok_or(Miss)?;
-            if innermost.name != name || stack.session != session || stack.past_cap > 0 {
-                return Err(Miss);
-            }
-            if let Some((frame_id, shortcut)) = innermost.frame_id.zip(shortcut) {
-                (shortcut.leave_timed(frame_id))
-                    .or_else(|Miss| shortcut.leave_counted(frame_id))?;
-            }
-            stack.open.pop();
-            Ok(())
-        });
+        let ended = self.here().on_hot_path(
+            #[inline(always)]
+            |session, shortcut| {
+                // SAFETY: the thread is marked as moving.
+                let stack = unsafe { &mut *self.stack.get() };
+                let innermost = *stack.open.last().ok_or(Miss)?;
+                if innermost.name != name || stack.session != session || stack.past_cap > 0 {
+                    return Err(Miss);
+                }
+                if let Some((frame_id, shortcut)) = innermost.frame_id.zip(shortcut) {
+                    (shortcut.leave_timed(frame_id))
+                        .or_else(|Miss| shortcut.leave_counted(frame_id))?;
+                }
+                stack.open.pop();
+                Ok(())
+            },
+        );
         if ended.is_err() {
             self.end_in_full(name);
         }

@@ -167,15 +167,18 @@ impl Here {
         work: impl FnOnce(u32, Option<&'static Shortcut>) -> Result<(), Miss>,
     ) -> Result<(), Miss> {
         let session = registry::session();
-        let outcome = self.state.while_moving(|state| {
-            let shortcut = match session {
-                // SAFETY: the pointer cannot leave its thread, and the cell is never destroyed.
-                _ if state == session => unsafe { (*self.shortcut).get() },
-                0 => None,
-                _ => return Err(Miss),
-            };
-            work(session, shortcut)
-        });
+        let outcome = self.state.while_moving(
+            #[inline(always)]
+            |state| {
+                let shortcut = match session {
+                    // SAFETY: the pointer cannot leave its thread, and the cell is never destroyed.
+                    _ if state == session => unsafe { (*self.shortcut).get() },
+                    0 => None,
+                    _ => return Err(Miss),
+                };
+                work(session, shortcut)
+            },
+        );
         outcome.unwrap_or(Err(Miss))
     }
 }
@@ -192,17 +195,23 @@ pub fn with_recorder_at<R>(depth: u64, work: impl FnOnce(&mut Recorder) -> Optio
     if thread_state() & !NO_SHORTCUT != registry::session() && !attach() {
         return None;
     }
-    with_slot(|slot, _| {
-        let recorder = slot.as_mut()?;
-        recorder.stack.depth = depth;
-        work(recorder)
-    })
+    with_slot(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |slot, _| {
+            let recorder = slot.as_mut()?;
+            recorder.stack.depth = depth;
+            work(recorder)
+        },
+    )
 }
 
 /// Runs `work` on the recorder that this thread already has, even if its session has ended.
 #[inline(always)]
 pub fn with_attached<R>(work: impl FnOnce(&mut Recorder) -> R) -> Option<R> {
-    with_slot(|slot, _| slot.as_mut().map(work))
+    with_slot(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |slot, _| Some(work(slot.as_mut()?)),
+    )
 }
 
 /// `work` may change the state that the thread has afterwards.

@@ -68,6 +68,7 @@ fn the_rank_that_a_hung_job_waits_for_is_named() {
                 &scratch,
                 "Rank 2 is the odd one out: the others wait in MPI.",
             );
+            scratch.run(&mut cali("watch --for 1s -o window.json"));
         },
     );
     let lines = scratch
