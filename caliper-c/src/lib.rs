@@ -5,6 +5,7 @@
 mod annotations;
 mod kokkos;
 mod masks;
+mod memory;
 mod mpi;
 mod next;
 mod openmp;

@@ -9,6 +9,11 @@ pub trait Number: Copy {
     fn to_whole(self) -> Option<u64>;
 }
 
+#[inline(always)]
+fn whole(integer: impl TryInto<u64>) -> Option<u64> {
+    integer.try_into().ok()
+}
+
 macro_rules! numbers {
     ($to_whole:expr; $($number:ty)*) => {$(
         impl Number for $number {
@@ -24,5 +29,5 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(|it| u64::try_from(it).ok(); i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
+numbers!(whole; i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 numbers!(|_| None; f32 f64);

@@ -26,6 +26,8 @@ REPEATS = 5
 TARGET_SPEEDUP = 50
 # Linear growth, with room for caches and noise.
 TARGET_GROWTH = 1.3 * GROWTH
+# Of the large file's size.
+TARGET_MEMORY = 0.38
 
 # The columns of every recorded profile.
 COLUMNS = [
@@ -159,8 +161,10 @@ def main() -> int:
         f"At {GROWTH} times the size it takes {time_growth:.1f} times the time and "
         f"{memory_growth:.1f} times the memory (target: at most {TARGET_GROWTH:.0f})."
     )
+    memory = large.megabytes / sizes[1]
+    print(f"Its memory is then {memory:.2f} of the file's size (target: {TARGET_MEMORY}).")
     is_linear = max(time_growth, memory_growth) <= TARGET_GROWTH
-    return 0 if speedup >= TARGET_SPEEDUP and is_linear else 1
+    return 0 if speedup >= TARGET_SPEEDUP and is_linear and memory <= TARGET_MEMORY else 1
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -96,6 +97,11 @@ int main(int count, char **words) {
     if (!strcmp(name, "chain")) chain();
     if (!strcmp(name, "recover")) recover_on_a_small_stack();
     if (!strcmp(name, "descriptors")) count_on_descriptors();
+    if (!strcmp(name, "heap")) {
+        BUSY(0.05);
+        struct mallinfo2 heap = mallinfo2();
+        printf("nearly empty %d\n", heap.uordblks + heap.hblkhd < 32 * 1024);
+    }
     if (!strcmp(name, "allocate"))
         for (double end = thread_seconds() + 0.2; thread_seconds() < end;) {
             void *volatile block = malloc(rand() % 100000);

@@ -58,6 +58,11 @@ fn descriptors_get_the_numbers_that_they_always_get() {
 }
 
 #[test]
+fn the_heap_holds_nothing_of_the_recorders() {
+    assert_undisturbed("", "heap", "nearly empty 1");
+}
+
+#[test]
 fn other_allocators_and_the_address_sanitizer_work() {
     for flags in [
         "-l:libjemalloc.so.2",

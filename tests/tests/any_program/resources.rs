@@ -247,10 +247,13 @@ fn a_server_tells_which_kind_of_request_is_slow_and_why() {
 fn a_slower_tail_fails_the_comparison_where_the_median_passes() {
     let scratch = Scratch::default();
     for (file, slow) in [("before.json", 0), ("after.json", 2)] {
-        let mut header = Header::default();
-        header.columns = [column::TIME, "visit p50 (inc)", "visit p99 (inc)"]
+        let columns = [column::TIME, "visit p50 (inc)", "visit p99 (inc)"]
             .map(String::from)
             .into();
+        let mut header = Header {
+            columns,
+            ..Header::default()
+        };
         let path = header.tree.insert(None, "request");
         let mut ticks = Histogram::default();
         for (length, visits) in [(1, 100 - slow), (9, slow)] {
