@@ -15,7 +15,7 @@ pub enum Owner {
     Rayon,
     /// rayon's scheduler and its queues.
     Scheduler,
-    /// tokio, and the crates that poll futures for it.
+    /// tokio, and the crates that wrap the futures which it polls.
     Executor,
     /// rsmpi, and this library.
     Wrapper,
@@ -99,7 +99,8 @@ fn owner_of_crate(name: &str) -> Owner {
         "rayon_core" | "crossbeam_deque" | "crossbeam_epoch" | "crossbeam_utils" => {
             Owner::Scheduler
         }
-        "tokio" | "tokio_util" | "mio" | "futures_util" | "futures_executor" => Owner::Executor,
+        "tokio" | "tokio_util" | "mio" | "futures_util" | "futures_executor" | "tracing"
+        | "tracing_core" | "tracing_subscriber" => Owner::Executor,
         "mpi" | "mpi_sys" | "conv" | "caliper" | "caliper_rs" => Owner::Wrapper,
         _ => Owner::Program,
     }

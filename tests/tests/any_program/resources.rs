@@ -244,6 +244,20 @@ fn a_server_tells_which_kind_of_request_is_slow_and_why() {
 }
 
 #[test]
+fn the_executors_frames_are_folded_out_of_samples() {
+    let scratch = Scratch::default();
+    scratch.run(record("--sample --frequency 250 -o run.json").arg(binary("examples/server")));
+    let all = paths(&profile(&scratch, "run.json"));
+    assert!(
+        all.iter()
+            .any(|path| path.ends_with("request{kind=upload}/compress")),
+        "{all:#?}"
+    );
+    let is_wrapper = |path: &&String| path.contains("tokio::") || path.contains("Instrumented");
+    assert_eq!(all.iter().find(is_wrapper), None);
+}
+
+#[test]
 fn a_slower_tail_fails_the_comparison_where_the_median_passes() {
     let scratch = Scratch::default();
     for (file, slow) in [("before.json", 0), ("after.json", 2)] {
