@@ -51,7 +51,7 @@ impl<A> Heap<A> {
 unsafe fn claimed(bytes: usize, align: usize, allocate: impl FnOnce(Layout) -> *mut u8) -> *mut u8 {
     let layout = Layout::from_size_align(bytes + CLAIM_BYTES, align);
     let block = layout.map_or(std::ptr::null_mut(), allocate);
-    if CLAIM_BYTES > 0 && !block.is_null() {
+    if CLAIM_BYTES != 0 && !block.is_null() {
         // SAFETY: by the contract.
         unsafe { block.add(bytes).cast::<u64>().write_unaligned(claim(bytes)) };
     }
@@ -78,7 +78,7 @@ unsafe fn opened(block: *mut u8, layout: Layout) -> (Layout, impl FnOnce()) {
     let bytes = layout.size();
     // SAFETY: by the contract, that layout was valid and the claim is there.
     unsafe {
-        let claim = (CLAIM_BYTES > 0).then(|| block.add(bytes).cast::<u64>().read_unaligned());
+        let claim = (CLAIM_BYTES != 0).then(|| block.add(bytes).cast::<u64>().read_unaligned());
         let release = move || {
             claim
                 .into_iter()

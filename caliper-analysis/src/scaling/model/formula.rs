@@ -130,7 +130,7 @@ impl Formula {
         if text.is_empty() { show(0.0) } else { text }
     }
 
-    /// The [`leading`] terms without their coefficients, or `1`.
+    /// The leading terms without their coefficients, or `1`.
     pub fn leading_text(&self, names: &[String]) -> String {
         let leading = leading(self.0.iter().map(|&(term, _)| term));
         let texts: Vec<_> = leading.iter().map(|term| term.text(None, names)).collect();
