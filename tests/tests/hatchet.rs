@@ -17,7 +17,7 @@ const CALIPERS_COLUMNS: &str = "\
 
 fn run_lulesh(scratch: &Scratch, ranks: usize) {
     let mut config = format!(
-        "profile.mpi,runtime-report(output=report-{ranks}.txt,time.exclusive),\
+        "profile.mpi,runtime-report(output=report-{ranks}.txt,time.exclusive,max_column_width=60),\
          hatchet-region-profile(output=lulesh-{ranks}.json),\
          hatchet-region-profile(output=lulesh-{ranks}.cali),spot(output=spot-{ranks}.cali)"
     );

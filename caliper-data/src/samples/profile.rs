@@ -162,6 +162,13 @@ fn totals_by_thread(log: &Log, reader: &mut Reader) -> (Totals, HashMap<usize, f
             }
         }
     }
+    // All looks at a very short run may have found it outside the program's code.
+    if let Some(last) = log.ticks.last().filter(|_| totals.is_empty()) {
+        totals.insert(
+            (MAIN, reader.tree.insert(None, UNSAMPLED)),
+            [last.end, 0.0, 0.0],
+        );
+    }
     (totals, booked)
 }
 

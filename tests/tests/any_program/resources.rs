@@ -253,7 +253,11 @@ fn the_executors_frames_are_folded_out_of_samples() {
             .any(|path| path.ends_with("request{kind=upload}/compress")),
         "{all:#?}"
     );
-    let is_wrapper = |path: &&String| path.contains("tokio::") || path.contains("Instrumented");
+    // A path may end in the call by which the program entered them.
+    let is_wrapper = |path: &&String| {
+        let (callers, _) = path.rsplit_once('/').unwrap_or_default();
+        callers.contains("tokio::") || callers.contains("tracing::")
+    };
     assert_eq!(all.iter().find(is_wrapper), None);
 }
 
