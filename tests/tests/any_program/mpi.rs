@@ -339,7 +339,8 @@ fn a_probe_finds_no_working_mpi_and_an_unknown_one_is_left_alone() {
         "{:?}",
         header.notes
     );
-    assert!((0..header.tree.len()).all(|path| !header.tree.is_mpi_call(path)));
+    // A sample may fall in one of the plugin's functions, but no wrapper may count a call.
+    assert_eq!(header.column(column::COUNT), None);
 }
 
 #[test]
