@@ -1,20 +1,20 @@
 //! The merge of simulated ranks: `cargo bench -p caliper-rs --bench gather`.
 //!
-//! The ranks of a real job encode their parts at the same time, so a thousand are made beforehand
-//! and serve in turn. Copying one stands in for reading its file, whose cost depends on the file
-//! system; one case reads real files.
+//! This process also makes each rank's part, whenever the root asks for it. In a real job the ranks do
+//! that all at once, so its time is told apart. One case reads real files. With `-- all`, it also
+//! writes the rows of a million ranks, which take 18 GB in the folder for temporary files.
 
-use std::time::Instant;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use caliper::__private::gather::{Job, Merge, encode_part, targets};
 use caliper_data::profile::{Data, Header, Lane, Traffic, column};
 
 const PATHS: usize = 100;
-const DIFFERENT_PARTS: u32 = 1000;
 const NEIGHBOURS: u32 = 26;
 
 /// One path in ten differs between odd and even ranks.
-fn profile_of(rank: u32, size: u32) -> Data {
+fn header_of(rank: u32) -> Header {
     let mut header = Header {
         columns: column::ALWAYS.map(String::from).into(),
         ..Header::default()
@@ -26,6 +26,10 @@ fn profile_of(rank: u32, size: u32) -> Data {
             &format!("region {path} of kind {variant}"),
         );
     }
+    header
+}
+
+fn profile_of(rank: u32, size: u32, header: Header) -> Data {
     let mut lane = Lane::zeroed(rank, &header);
     for path in 0..PATHS {
         for (column, value) in lane.row_mut(path).iter_mut().enumerate() {
@@ -62,6 +66,10 @@ fn peak_megabytes() -> f64 {
 
 fn main() {
     println!("{PATHS} paths a rank. Target: a million ranks in 30 s and 1,000 MB.");
+    let (headers, wants_all) = (
+        [0, 1].map(header_of),
+        std::env::args().any(|it| it == "all"),
+    );
     // Peak memory only grows, so the cases go from small to large.
     for (recipe, size, from_files) in [
         ("spot", 100_000, false),
@@ -69,7 +77,11 @@ fn main() {
         ("runtime-profile", 10_000, false),
         ("runtime-profile", 10_000, true),
         ("runtime-profile", 100_000, false),
-    ] {
+        ("runtime-profile", 1_000_000, false),
+    ]
+    .into_iter()
+    .take(if wants_all { 6 } else { 5 })
+    {
         let folder = tempfile::tempdir().unwrap();
         let config = caliper::Config::new()
             .with(recipe)
@@ -78,10 +90,13 @@ fn main() {
             .unwrap();
         let (targets, parts) = (targets(&config).unwrap(), tempfile::tempdir().unwrap());
         let ranks: Vec<u32> = (0..size).collect();
-        let ready = Vec::from_iter(
-            (0..DIFFERENT_PARTS).map(|rank| encode_part(profile_of(rank, size), &targets)),
-        );
-        let part = |rank| ready[(rank % DIFFERENT_PARTS) as usize].clone();
+        let simulating = Cell::new(Duration::ZERO);
+        let part = |rank: u32| {
+            let (began, header) = (Instant::now(), headers[rank as usize % 2].clone());
+            let part = encode_part(profile_of(rank, size, header), &targets);
+            simulating.update(|sum| sum + began.elapsed());
+            part
+        };
         let path = |rank: u32| parts.path().join(rank.to_string());
         for &rank in ranks.iter().filter(|_| from_files) {
             std::fs::write(path(rank), part(rank)).unwrap();
@@ -90,10 +105,12 @@ fn main() {
             true => std::fs::read(path(rank)),
             false => Ok(part(rank)),
         };
+        simulating.take();
         let start = Instant::now();
         let merge = Merge::new(&ranks, &read);
         merge.write(&Job::new(0, size), parts.path()).unwrap();
-        let seconds = start.elapsed().as_secs_f64();
+        let others = simulating.get().as_secs_f64();
+        let seconds = start.elapsed().as_secs_f64() - others;
         let file = std::fs::read_dir(folder.path())
             .unwrap()
             .next()
@@ -101,7 +118,7 @@ fn main() {
             .unwrap();
         let written = file.metadata().unwrap().len() as f64 / 1e6;
         println!(
-            "  {recipe:<16} {size:>7} ranks {seconds:>6.2} s, peak {:>4.0} MB, file {written:>7.1} MB{}",
+            "  {recipe:<16} {size:>7} ranks {seconds:>6.2} s on the root and {others:>6.2} s for the others, peak {:>4.0} MB, file {written:>7.1} MB{}",
             peak_megabytes(),
             if from_files {
                 ", parts read from files"

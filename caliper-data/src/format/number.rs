@@ -1,6 +1,8 @@
 //! Numbers to and from text. Large profiles are little else, so the common cases have short cuts.
 
 const NANOSECONDS: u64 = 1_000_000_000;
+#[rustfmt::skip]
+const DECIMAL_PLACES: [u32; 9] = [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
 
 /// Every whole number below this is exact as an `f64`.
 const EXACT: u64 = 1 << 53;
@@ -26,11 +28,13 @@ pub fn push_seconds(text: &mut Vec<u8>, seconds: f64) {
         text.extend_from_slice(b"0.0");
     } else if seconds > 0.0 && nanoseconds < EXACT as f64 {
         let nanoseconds = nanoseconds as u64;
-        push_integer(text, nanoseconds / NANOSECONDS);
-        // The leading 1 keeps the fraction's zeros, and then gives way to the point.
-        let point = text.len();
-        push_integer(text, NANOSECONDS + nanoseconds % NANOSECONDS);
-        text[point] = b'.';
+        match nanoseconds / NANOSECONDS {
+            digit @ ..10 => text.push(b'0' + digit as u8),
+            whole => push_integer(text, whole),
+        }
+        let (fraction, point) = ((nanoseconds % NANOSECONDS) as u32, text.len());
+        text.push(b'.');
+        text.extend(DECIMAL_PLACES.map(|place| b'0' + (fraction / place % 10) as u8));
         while text.len() > point + 2 && text.last() == Some(&b'0') {
             text.pop();
         }

@@ -1,6 +1,6 @@
 //! Writes a profile one lane at a time.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use super::details::Details;
 use super::layout::{Layout, lane_columns};
@@ -69,10 +69,12 @@ impl<W: Write> Writer<W> {
             self.details.notes.push(note.to_owned());
         }
         self.details.add_header(header);
-        self.syntax
-            .finish(&mut self.text, &self.layout, header, &self.details)?;
         self.out.write_all(&self.text)?;
-        self.out.flush()?;
+        let mut rest = BufWriter::with_capacity(PIECE_BYTES, &mut self.out);
+        self.syntax
+            .finish(&mut rest, &self.layout, header, &self.details)?;
+        rest.flush()?;
+        drop(rest);
         Ok(self.out)
     }
 

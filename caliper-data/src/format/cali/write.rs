@@ -68,11 +68,13 @@ impl Syntax for Writer {
 
     fn finish(
         &mut self,
-        text: &mut Vec<u8>,
+        out: &mut dyn io::Write,
         _: &Layout,
         header: &Header,
         details: &Details,
     ) -> io::Result<()> {
-        self.stream.finish(text, &header.metadata, details)
+        let mut text = Vec::new();
+        self.stream.finish(&mut text, &header.metadata, details)?;
+        out.write_all(&text)
     }
 }

@@ -1,7 +1,8 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::ser::Formatter;
+use serde_json::{Serializer, json};
 
 use crate::format::details::{self, Details};
 use crate::format::layout::Layout;
@@ -85,25 +86,25 @@ impl Syntax for Writer {
 
     fn finish(
         &mut self,
-        text: &mut Vec<u8>,
+        out: &mut dyn Write,
         layout: &Layout,
         header: &Header,
         details: &Details,
     ) -> io::Result<()> {
-        text.extend_from_slice(b"\n]");
+        out.write_all(b"\n]")?;
         let (columns, column_metadata): (Vec<_>, Vec<_>) =
             self.columns(layout, details).into_iter().unzip();
-        push_entry(text, "columns", &columns)?;
-        push_entry(text, "column_metadata", &column_metadata)?;
-        push_entry(text, "nodes", &self.nodes(layout))?;
+        write_entry(out, "columns", &columns)?;
+        write_entry(out, "column_metadata", &column_metadata)?;
+        write_entry(out, "nodes", &self.nodes(layout))?;
         for (key, value) in &header.metadata {
             let key = names::key(key, false);
-            push_entry(text, &key, &plain(value))?;
+            write_entry(out, &key, &plain(value))?;
         }
         if let Some(notes) = details.visible_notes() {
-            push_entry(text, names::NOTES, &plain(&notes))?;
+            write_entry(out, names::NOTES, &plain(&notes))?;
         }
-        text.write_all(b"\n}\n")
+        out.write_all(b"\n}\n")
     }
 }
 
@@ -161,20 +162,25 @@ fn plain(value: &Value) -> serde_json::Value {
     }
 }
 
-fn push_entry(text: &mut Vec<u8>, key: &str, value: &impl Serialize) -> io::Result<()> {
-    text.extend_from_slice(b",\n");
-    push_ascii(text, &key)?;
-    text.extend_from_slice(b": ");
-    push_ascii(text, value)
+fn write_entry(out: &mut dyn Write, key: &str, value: &impl Serialize) -> io::Result<()> {
+    out.write_all(b",\n")?;
+    key.serialize(&mut Serializer::with_formatter(&mut *out, Ascii))?;
+    out.write_all(b": ")?;
+    Ok(value.serialize(&mut Serializer::with_formatter(out, Ascii))?)
 }
 
 /// Hatchet opens files in the locale's encoding, so all but ASCII is escaped.
-fn push_ascii(text: &mut Vec<u8>, value: &impl Serialize) -> io::Result<()> {
-    for unit in serde_json::to_string(value)?.encode_utf16() {
-        match unit {
-            ..0x80 => text.push(unit as u8),
-            _ => write!(text, "\\u{unit:04x}")?,
-        }
+struct Ascii;
+
+impl Formatter for Ascii {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        text.encode_utf16().try_for_each(|unit| match unit {
+            ..0x80 => out.write_all(&[unit as u8]),
+            _ => write!(out, "\\u{unit:04x}"),
+        })
     }
-    Ok(())
 }
