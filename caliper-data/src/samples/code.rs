@@ -10,7 +10,7 @@ use super::python_frames::{self, Frames};
 use crate::openmp::{Construct, Label};
 use crate::profile::activity::Binary;
 use crate::symbols::library::{Library, is_installed};
-use crate::symbols::owner::Owner;
+use crate::symbols::owner::{Owner, around_src};
 use crate::symbols::{Symbol, Symbols, unnamed};
 use crate::trace::Module;
 
@@ -47,6 +47,11 @@ pub enum Role {
 #[derive(Default)]
 pub struct Binaries(HashMap<(String, Vec<u8>), Opened>);
 
+// SAFETY: a `Code` is the only other holder of the `Rc`s, and it borrows the whole collection. What
+// a `Symbols` refers to, it owns, and none of that is tied to a thread.
+#[allow(unsafe_code)]
+unsafe impl Send for Binaries {}
+
 /// A binary's symbols, or why it has none.
 type Opened = Rc<Result<Symbols, String>>;
 
@@ -78,9 +83,9 @@ impl<'a> Code<'a> {
     pub fn calls(&mut self, stack: &Stack) -> Vec<Rc<Call>> {
         let hosts = self.hosts(stack);
         let mut calls = self.calls_at(self.python.fold(stack, &hosts));
-        let named = calls.iter().position(|call| call.mpi_name().is_some());
-        if let Some(mpi) = named.or_else(|| calls.iter().position(|call| call.role == Role::Mpi)) {
-            calls.truncate(mpi + 1);
+        if let Some(first) = calls.iter().position(|call| call.role == Role::Mpi) {
+            let named = calls[first..].iter().position(|it| it.mpi_name().is_some());
+            calls.truncate(first + named.unwrap_or(0) + 1);
         }
         calls
     }
@@ -322,7 +327,7 @@ impl Call {
             function, source, ..
         } = &self.symbol;
         let within = match source {
-            Some(source) => source.file.rsplit("/src/").next(),
+            Some(source) => Some(around_src(&source.file).1),
             None => function.split("::").nth(1),
         };
         let module = within.and_then(|within| within.split(['/', '.']).next());

@@ -112,13 +112,16 @@ impl<'a> Frames<'a> {
     pub fn is_interpreting(&self, stack: &Stack, hosts: &[u64]) -> bool {
         let parts = || stack.addresses.iter().map(|&it| self.part(it, hosts));
         let is_interpreter = |part| part == Part::Interpreter;
-        let Some(entry) = parts().position(is_interpreter) else {
+        let entry = self
+            .python
+            .interpreter
+            .and_then(|_| parts().position(is_interpreter));
+        let Some(entry) = entry else {
             return false;
         };
         let inside = self.innermost_line(stack).unwrap_or(entry);
         let inside: Vec<_> = parts().take(inside).collect();
-        self.python.interpreter.is_some()
-            && !inside.contains(&Part::Other)
+        !inside.contains(&Part::Other)
             && !(inside.windows(2)).any(|pair| pair == [Part::Runtime, Part::Bridge])
     }
 

@@ -89,7 +89,14 @@ impl Symbol {
 
 /// The path up to the last `src`.
 pub fn package_folder(file: &str) -> &str {
-    file.rsplit_once("/src/").map_or("", |(folder, _)| folder)
+    around_src(file).0
+}
+
+/// What stands before and after that. `rsplit` would take longer to prepare its search.
+pub fn around_src(file: &str) -> (&str, &str) {
+    const SRC: &str = "/src/";
+    let found = memchr::memmem::rfind(file.as_bytes(), SRC.as_bytes());
+    found.map_or(("", file), |at| (&file[..at], &file[at + SRC.len()..]))
 }
 
 fn owner_of_crate(name: &str) -> Owner {

@@ -54,15 +54,24 @@ impl CoreWatch {
     }
 
     /// For a background thread to call often. It catches threads that enter no region before they
-    /// end, and gives the figures of a run that may be killed.
+    /// end.
+    pub fn note_threads_if_due(&self) {
+        self.if_due(Threads::now);
+    }
+
+    /// The same, and it gives the figures of a run that may be killed.
     pub fn look_if_due(&self) -> Option<Host> {
+        self.if_due(|| self.look())
+    }
+
+    fn if_due<R>(&self, look: impl FnOnce() -> R) -> Option<R> {
         let began = Instant::now();
         if began < *lock(&self.next_look) {
             return None;
         }
-        let host = self.look();
+        let seen = look();
         *lock(&self.next_look) = began + SHORTEST_PAUSE.max(began.elapsed() * PAUSE_PER_COST);
-        Some(host)
+        Some(seen)
     }
 
     fn look(&self) -> Host {

@@ -68,16 +68,18 @@ pub fn read_memory(address: u64, buffer: &mut [u8]) -> std::io::Result<usize> {
 }
 
 /// Gives the calling thread an empty table of file descriptors, so that a program may count on the
-/// numbers of its own, use them up, or close them all. Linux before 5.9 refuses.
-pub fn leave_programs_descriptors() {
+/// numbers of its own, use them up, or close them all. Linux before 5.9 refuses, and it returns false.
+pub fn leave_programs_descriptors() -> bool {
     #[cfg(target_os = "linux")]
     // SAFETY: the call closes descriptors only in the thread's new copy of the table.
-    unsafe {
+    return unsafe {
         libc::syscall(
             libc::SYS_close_range,
             0,
             u32::MAX,
             libc::CLOSE_RANGE_UNSHARE,
-        )
+        ) == 0
     };
+    #[cfg(not(target_os = "linux"))]
+    false
 }

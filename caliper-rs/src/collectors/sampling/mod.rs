@@ -12,6 +12,7 @@ mod raw_file;
 mod signal;
 mod system;
 mod system_calls;
+mod thread_files;
 mod threads;
 mod unwind;
 mod watched;
@@ -44,7 +45,9 @@ const DEFAULT_LIMIT: f64 = 100_000.0;
 pub struct Sampler {
     raw_file: Option<RawFile>,
     state: Mutex<State>,
-    /// Symbols are slow to resolve, and the final profile is asked for more than once.
+    /// Reading debug information is most of a snapshot's cost, so it is done once.
+    binaries: Mutex<Binaries>,
+    /// The final profile is asked for more than once.
     last: OnceLock<Data>,
 }
 
@@ -83,6 +86,7 @@ impl Sampler {
                 threads: Some(threads),
                 log: Log::new(1.0 / frequency, limit as usize, setting),
             }),
+            binaries: Mutex::default(),
             last: OnceLock::new(),
         }))
     }
@@ -148,7 +152,7 @@ impl Sampler {
     /// The profile so far, without the run's metadata.
     pub fn data(&self, rank: u32, figures: impl Fn() -> Figures) -> Data {
         let has_stopped = lock(&self.state).threads.is_none();
-        let resolve = || samples::profile(self.log(figures()), &mut Binaries::default());
+        let resolve = || samples::profile(self.log(figures()), &mut lock(&self.binaries));
         let mut data = match has_stopped {
             true => self.last.get_or_init(resolve).clone(),
             false => resolve(),

@@ -12,7 +12,7 @@ use std::{io, mem, ptr};
 use caliper_data::samples::log::STACK_BYTES;
 use caliper_data::samples::regions::{ROOT, RegionId};
 
-use super::machine::RED_ZONE;
+use super::machine::{RED_ZONE, pauses_at};
 use super::python::snapshot::Snapshot;
 use super::system::{self, Blocked, ThreadId};
 use super::unwind::rule::Registers;
@@ -67,6 +67,8 @@ pub struct Capture {
     /// The thread blocks the signal, and let it in for a call such as `ppoll`.
     pub was_masked: bool,
     pub registers: Registers,
+    /// An interrupt lands after the slow instruction of a loop, or on it.
+    pub is_at_pause: bool,
     pub stack: StackCopy,
     pub python: Snapshot,
     pub region: RegionId,
@@ -138,6 +140,7 @@ impl Capture {
             time: 0,
             was_masked: false,
             registers: Registers::default(),
+            is_at_pause: false,
             stack: StackCopy::new(),
             python: Snapshot::default(),
             region: ROOT,
@@ -155,20 +158,23 @@ impl Capture {
         self.registers = Registers::of(&context.uc_mcontext);
         (self.region, self.main_region) = (thread.region(), main.region());
         self.stack.fill(self.registers.sp(), system::stack_top());
+        self.is_at_pause = pauses_at(self.registers.pc());
         self.python.take(thread.id);
         // SAFETY: the kernel has filled the part of the mask that is read.
         self.was_masked = unsafe { libc::sigismember(&context.uc_sigmask, SIGNAL) } == 1;
+        if main.id == thread.id {
+            (self.main, self.main_is_known) = (None, false);
+            return;
+        }
         let (known, main_time) = (
             self.request.main_blocked_at,
             system::processor_time(main.id),
         );
         self.main_is_known = known.is_some() && known == main_time;
         // A main thread whose clock runs is not waiting, and may be counting on its descriptors.
-        self.main = (!self.main_is_known
-            && main.id != thread.id
-            && main_time == system::processor_time(main.id))
-        .then(|| system::blocked(main.id).ok()?)
-        .flatten();
+        self.main = (!self.main_is_known && main_time == system::processor_time(main.id))
+            .then(|| system::blocked_in_handler(main.id).ok()?)
+            .flatten();
         if let Some(blocked) = self.main {
             self.main_stack
                 .fill(blocked.sp, self.request.main_stack_top);

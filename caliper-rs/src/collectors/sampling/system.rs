@@ -1,13 +1,12 @@
-//! What Linux tells about the threads of this process. All but `update_thread_ids` and `status`
-//! is safe in a signal handler.
+//! What Linux tells about the threads of this process. What does not use `thread_files` is safe in a
+//! signal handler.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_long};
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 
-const THREADS: &str = "/proc/self/task";
+use super::thread_files::{self, FOLDER};
 
 pub type ThreadId = u32;
 
@@ -33,12 +32,13 @@ pub struct Status {
 /// Keeps a sorted list of the threads. Listing them costs more than all else in a tick, so it is
 /// done only when one has started or ended.
 pub fn update_thread_ids(ids: &mut Vec<ThreadId>) {
-    // A folder has two links, and one for each folder in it.
-    let count = fs::metadata(THREADS).map_or(0, |folder| folder.nlink() as usize);
-    if count == ids.len() + 2 && ids.iter().all(|&id| processor_time(id).is_some()) {
+    if thread_files::count_threads() == Some(ids.len())
+        && ids.iter().all(|&id| processor_time(id).is_some())
+    {
         return;
     }
-    if let Ok(entries) = fs::read_dir(THREADS) {
+    thread_files::close_files();
+    if let Ok(entries) = fs::read_dir(FOLDER) {
         let id = |entry: fs::DirEntry| entry.file_name().to_str()?.parse().ok();
         *ids = entries.flatten().filter_map(id).collect();
         ids.sort_unstable();
@@ -88,7 +88,7 @@ fn nanoseconds(call: ClockCall, clock: libc::clockid_t) -> Option<u64> {
 }
 
 pub fn status(thread: ThreadId) -> Option<Status> {
-    let text = fs::read(format!("{THREADS}/{thread}/status")).ok()?;
+    let text = thread_files::read(thread, "status").ok()?;
     let text = String::from_utf8_lossy(&text);
     let number = |key, radix| {
         let value = text.lines().rev().find_map(|line| line.strip_prefix(key))?;
@@ -103,8 +103,13 @@ pub fn status(thread: ThreadId) -> Option<Status> {
 
 /// `None` if the thread runs, or waits for a processor.
 pub fn blocked(thread: ThreadId) -> io::Result<Option<Blocked>> {
+    Ok(parse(&thread_files::read(thread, "syscall")?))
+}
+
+/// The same for a signal handler.
+pub fn blocked_in_handler(thread: ThreadId) -> io::Result<Option<Blocked>> {
     let (mut path, mut text) = ([0_u8; 48], [0_u8; 256]);
-    write!(&mut path[..], "{THREADS}/{thread}/syscall")?;
+    write!(&mut path[..], "{FOLDER}/{thread}/syscall")?;
     // SAFETY: the path ends in zeros, and the read stays within `text`. The C library's wrappers
     // would act on a pending `pthread_cancel`, in the middle of whatever a signal interrupted.
     let length = unsafe {

@@ -10,11 +10,12 @@ use caliper_data::samples::regions::MAIN;
 
 use super::signal::{self, Known, Probe, Request};
 use super::system::{self, ThreadId, processor_time};
+use super::thread_files;
 use super::unwind::Unwinder;
 use super::watched::Watched;
 use crate::os::reentry::lock;
 use crate::os::signals::shared;
-use crate::os::threads::{leave_programs_descriptors, read_memory, system_thread_id};
+use crate::os::threads::{read_memory, system_thread_id};
 use crate::recorder::registry;
 
 /// The library's own threads.
@@ -45,7 +46,7 @@ impl Threads {
         let refused = |what: &'static str| {
             move |cause| format!("{what}: {cause}; a sandbox or container may have to allow it")
         };
-        system::blocked(main).map_err(refused("reading /proc/self/task/*/syscall"))?;
+        system::blocked_in_handler(main).map_err(refused("reading /proc/self/task/*/syscall"))?;
         read_memory(&raw const main as u64, &mut [0]).map_err(refused("process_vm_readv"))?;
         Probe::new(main).map_err(refused("timer_create"))?;
         signal::install();
@@ -63,7 +64,7 @@ impl Threads {
     /// Only the background thread may call this.
     pub fn look(&mut self, now: f64, log: &mut Log) {
         if log.ticks.is_empty() {
-            leave_programs_descriptors();
+            thread_files::keep_open();
         }
         let threads = self.update_list(log);
         let main = threads.iter().find(|thread| thread.id == self.main);

@@ -216,18 +216,13 @@ fn unwind_running(
     log.share(Observation {
         stack,
         region: capture.region,
-        state: state_at(capture.registers.pc()),
+        state: match capture.is_at_pause {
+            true => State::Spinning,
+            false => State::Running,
+        },
         main_region: capture.main_region,
         main: main.or_else(|| known_main.clone().filter(|_| capture.main_is_known)),
     })
-}
-
-/// An interrupt lands after the slow instruction of a loop, or on it.
-fn state_at(pc: u64) -> State {
-    match super::machine::pauses_at(pc) {
-        true => State::Spinning,
-        false => State::Running,
-    }
 }
 
 fn unwind_blocked(

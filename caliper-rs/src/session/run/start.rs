@@ -197,9 +197,10 @@ impl Run {
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.thread()))));
         }
         if let Some(sampler) = self.sampler.clone() {
-            let cores = self.cores.clone();
+            // The trace's writer needs each look for itself.
+            let cores = self.trace.get().is_none().then(|| self.cores.clone());
             let tick = move || {
-                cores.look_if_due();
+                cores.iter().for_each(|it| it.note_threads_if_due());
                 sampler.tick()
             };
             threads.extend(Background::paced("cali-sampler", Duration::ZERO, tick));

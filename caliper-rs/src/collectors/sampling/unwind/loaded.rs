@@ -1,11 +1,11 @@
 //! Which binary lies at an address now, and its rule for that instruction.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use caliper_data::samples::log::in_module;
 use caliper_data::trace::Module;
-use foldhash::HashMap;
 
 use super::rule::Rule;
 use super::table::{self, HEADER_BYTES, Table};
@@ -26,11 +26,18 @@ pub struct Loaded {
     lasting: usize,
     /// The last that lay at each address, sorted.
     places: Vec<Place>,
-    /// By address with its module. `None` where the table has no entry.
-    rules: HashMap<u64, Option<Rule>>,
+    /// By the last address, with its module, for which each holds. Few samples share an
+    /// instruction, but a loop has one rule.
+    rules: BTreeMap<u64, Known>,
     listed_in_vain: Option<Instant>,
     /// Counts the stacks.
     round: u64,
+}
+
+struct Known {
+    first: u64,
+    /// `None` where the table has no entry.
+    rule: Option<Rule>,
 }
 
 struct Place {
@@ -89,14 +96,32 @@ impl Loaded {
         } else {
             in_module(module, address)
         };
+        if (self.rules.range(kept..).next()).is_none_or(|(_, known)| known.first > kept) {
+            self.learn(address, kept, table);
+        }
+        let (_, known) = self.rules.range(kept..).next()?;
+        Some((kept, known.rule.as_ref()))
+    }
+
+    fn learn(&mut self, address: u64, kept: u64, table: Option<Table>) {
         if self.rules.len() >= MAX_RULES {
             self.rules.clear();
         }
-        let rule = self
-            .rules
-            .entry(kept)
-            .or_insert_with(|| machine::rule_of_signal(address).or_else(|| table?.rule(address)));
-        Some((kept, rule.as_ref()))
+        let of_signal = machine::rule_of_signal(address).map(|rule| (0..0, rule));
+        let (first, last, rule) = match of_signal.or_else(|| table?.rule(address)) {
+            // The code that a handler returns to may have a better rule than its table's.
+            Some((range, rule)) if range.contains(&address) && !rule.is_signal => {
+                let first = kept.saturating_sub(address - range.start);
+                (
+                    first,
+                    kept.saturating_add(range.end - 1 - address),
+                    Some(rule),
+                )
+            }
+            found => (kept, kept, found.map(|(_, rule)| rule)),
+        };
+        (self.rules.extract_if(first..=last, |_, _| true)).for_each(drop);
+        self.rules.insert(last, Known { first, rule });
     }
 
     fn place(&mut self, address: u64) -> Option<&mut Place> {
@@ -139,7 +164,7 @@ impl Loaded {
         }
         // A rule may be missing because its library was away.
         if has_new {
-            self.rules.retain(|_, rule| rule.is_some());
+            self.rules.retain(|_, known| known.rule.is_some());
         }
         has_new
     }

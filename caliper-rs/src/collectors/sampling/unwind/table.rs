@@ -3,6 +3,8 @@
 //! The kernel copies the few bytes that are needed. So this takes no lock and no memory, serves the
 //! kernel's own library and deleted files too, and survives a library that is unloaded meanwhile.
 
+use std::ops::Range;
+
 use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, RegisterRule};
 use gimli::{UnwindContext, UnwindSection};
 use object::elf::{FileHeader64, PT_GNU_EH_FRAME};
@@ -47,7 +49,8 @@ impl Table {
             .then_some(Self { index, rows })
     }
 
-    pub fn rule(&self, address: u64) -> Option<Rule> {
+    /// With the addresses around this one for which it holds too.
+    pub fn rule(&self, address: u64) -> Option<(Range<u64>, Rule)> {
         let at = self.entry_before(address)?;
         let mut own = entry(at)?;
         let back = u32::from_ne_bytes(*own.get(4..)?.first_chunk()?);
@@ -74,7 +77,7 @@ impl Table {
         };
         let has_expression =
             matches!(row.cfa(), CfaRule::Expression(_)) || row.registers().any(is_expression);
-        Some(Rule {
+        let rule = Rule {
             function: found.initial_address(),
             is_signal: found.is_signal_trampoline(),
             frame: row.cfa().clone(),
@@ -85,7 +88,8 @@ impl Table {
             } else {
                 Vec::new()
             },
-        })
+        };
+        Some((row.start_address()..row.end_address(), rule))
     }
 
     /// The entry of the last function that starts at or before `address`.
