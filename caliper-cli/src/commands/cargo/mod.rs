@@ -39,18 +39,8 @@ pub struct Args {
     /// Write the HTML report, and show it in $BROWSER or the default browser
     #[arg(long)]
     open: bool,
-    /// Record every region and MPI call with its time, not only their totals
-    #[arg(long)]
-    trace: bool,
-    /// Sample a crate with annotations too; it needs the feature `sampling`
-    #[arg(long, conflicts_with = "trace")]
-    sample: bool,
-    /// Samples a second
-    #[arg(long, value_name = "HZ", conflicts_with = "trace")]
-    frequency: Option<u32>,
-    /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    threads: Option<u32>,
+    #[command(flatten)]
+    manner: record::Manner,
     /// The profile's file, or the trace's folder
     #[arg(long, short, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -77,7 +67,7 @@ impl Args {
         };
         let output = match &self.output {
             Some(output) => output.clone(),
-            None => results::next_name(&target.join("cali"), invocation.action, self.trace),
+            None => results::next_name(&target.join("cali"), invocation.action, self.manner.trace),
         };
         let (code, files) = self.recorder(&output, &invocation)?.record()?;
         match results::show(&files, self.open) {
@@ -90,14 +80,8 @@ impl Args {
     }
 
     fn recorder(&self, output: &Path, invocation: &Invocation) -> Result<record::Args> {
-        let flags = [
-            self.trace.then(|| "--trace".to_owned()),
-            self.sample.then(|| "--sample".to_owned()),
-            self.frequency.map(|hertz| format!("--frequency={hertz}")),
-            self.threads.map(|count| format!("--threads={count}")),
-        ];
-        let flags = flags.into_iter().flatten().map(OsString::from);
-        let flags = flags.chain([output_flag(output)]);
-        arguments(flags, invocation.running())
+        let mut recorder: record::Args = arguments([output_flag(output)], invocation.running())?;
+        recorder.manner = self.manner;
+        Ok(recorder)
     }
 }

@@ -16,7 +16,10 @@ pub fn activities<'a>(diff: &'a SampledDiff, runs: &str) -> Table<'a, Compared> 
     table.title(format!("elapsed time by activity: {runs}"));
     table.field("margin", margin);
     table.display("Activity", |row| Cell::text(&row.label));
-    table.footer(format!("Total: {}.", describe(&diff.total, Unit::Seconds)));
+    table.footer(format!(
+        "Elapsed: {}.",
+        describe(&diff.total, Unit::Seconds)
+    ));
     table
 }
 

@@ -44,15 +44,8 @@ use traces::Traces;
   cali record --trace -- mpirun -np 25 --hostfile hosts ./ring
   cali record --trace -o run --config 'exclude_regions(tiny),trace.limit=5GB' -- srun ./solver")]
 pub struct Args {
-    /// Record every region and MPI call with its time, not only their totals
-    #[arg(long)]
-    trace: bool,
-    /// Sample a program with annotations too; in Rust it needs the feature `sampling`
-    #[arg(long, conflicts_with = "trace")]
-    sample: bool,
-    /// Samples a second, as the option sample.frequency
-    #[arg(long, value_name = "HZ", conflicts_with = "trace")]
-    frequency: Option<u32>,
+    #[command(flatten)]
+    pub manner: Manner,
     /// Record who allocates memory, and who holds it at the peak and at the end
     #[arg(long, conflicts_with = "trace")]
     heap: bool,
@@ -62,9 +55,6 @@ pub struct Args {
     /// Record the time that threads sleep, and the locks that they wait for
     #[arg(long, conflicts_with = "trace")]
     locks: bool,
-    /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    threads: Option<u32>,
     /// Run the command N times, into a folder that cali diff takes as one side
     #[arg(long, value_name = "N", conflicts_with = "trace", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Option<u32>,
@@ -77,6 +67,23 @@ pub struct Args {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+}
+
+// `cargo cali` has these flags too.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Manner {
+    /// Record every region and MPI call with its time, not only their totals
+    #[arg(long)]
+    pub trace: bool,
+    /// Sample a program with annotations too; in Rust it needs the feature `sampling`
+    #[arg(long, conflicts_with = "trace")]
+    sample: bool,
+    /// Samples a second, as the option sample.frequency
+    #[arg(long, value_name = "HZ", conflicts_with = "trace")]
+    frequency: Option<u32>,
+    /// Threads of each process, as RAYON_NUM_THREADS and OMP_NUM_THREADS
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    threads: Option<u32>,
 }
 
 /// How the command ended, and whether every process that recorded has.
@@ -101,7 +108,7 @@ impl Args {
     /// The command's exit code, and its profiles or traces.
     pub fn record(&self) -> Result<(i32, Vec<PathBuf>)> {
         let rank = Rank::current();
-        let (outcome, results) = match self.trace {
+        let (outcome, results) = match self.manner.trace {
             true => self.record_trace(rank.as_ref())?,
             false => self.record_profile(rank.as_ref())?,
         };
@@ -162,7 +169,7 @@ impl Args {
             .transpose();
         let roll = roll.with_context(|| cannot_write(&drafts.output))?;
         let run = || {
-            let annotated = match self.sample {
+            let annotated = match self.manner.sample {
                 true => "hatchet-sample-profile",
                 false => "profile.mpi,hatchet-region-profile",
             };
@@ -212,7 +219,7 @@ impl Args {
         command.args(&words[1..]);
         command.envs(CONFIG_VARIABLES.map(|variable| (variable, &annotated)));
         environment::preload(&mut command, words, &unchanged?)?;
-        if let Some(count) = self.threads {
+        if let Some(count) = self.manner.threads {
             environment::set_threads(&mut command, words, count);
         }
         let outputs = outputs.iter().map(std::path::absolute);
@@ -256,7 +263,11 @@ impl Args {
 
     /// The chosen one, or else that with this number.
     fn file(&self, number: u64) -> Result<PathBuf> {
-        let kind = if self.sample { "sample" } else { "profile" };
+        let kind = if self.manner.sample {
+            "sample"
+        } else {
+            "profile"
+        };
         let numbered = || format!("cali-{kind}.{number}.json").into();
         let mut path = self.output.clone().unwrap_or_else(numbered);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -282,7 +293,7 @@ impl Args {
             .filter(|text| !["", "off"].contains(text));
         // The last trace counts, and snapshots lie beside the first file.
         let mut items = Vec::from_iter(users);
-        items.insert(if self.trace { items.len() } else { 0 }, ours);
+        items.insert(if self.manner.trace { items.len() } else { 0 }, ours);
         let flags = [("heap", self.heap), ("io", self.io), ("locks", self.locks)];
         items.extend(
             flags
@@ -293,7 +304,7 @@ impl Args {
         let config = users.map_or(Ok(Config::new()), |text| Config::new().with(text));
         let config = config.and_then(|_| Config::new().with(&items.join(",")));
         let config = config.context("--config or CALI_CONFIG")?;
-        let config = match self.frequency {
+        let config = match self.manner.frequency {
             Some(hertz) => config.with_option("sample.frequency", hertz),
             None => Ok(config),
         };
@@ -301,7 +312,7 @@ impl Args {
     }
 
     fn tell_results(&self, mut results: Vec<PathBuf>, code: i32) {
-        if self.sample && self.output.is_none() {
+        if self.manner.sample && self.output.is_none() {
             for result in &mut results {
                 match names::name_by_run(result) {
                     Ok(named) => *result = named,
@@ -313,16 +324,16 @@ impl Args {
             .map(|path| path.display().to_string())
             .collect();
         let Some(output) = names.first() else { return };
-        let next = if self.trace {
+        let next = if self.manner.trace {
             format!("cali report {output}, or for MPI cali waits {output}")
-        } else if self.sample {
+        } else if self.manner.sample {
             format!("cali activity {output}, then cali lines or cali report")
         } else {
             format!("cali summary {output}")
         };
         // After a good run, reading the result would only take time.
         let is_partial = code != 0
-            && !self.trace
+            && !self.manner.trace
             && input::open(&results[0], Some(column::TIME))
                 .is_ok_and(|it| it.header().is_partial());
         let ending = match (code, is_partial) {
@@ -338,7 +349,7 @@ impl Args {
 
     fn tell_failure(&self, code: i32) {
         tell(&match code {
-            0 if self.trace => {
+            0 if self.manner.trace => {
                 "nothing was recorded. A trace holds regions, MPI calls and OpenMP, and the \
                  program had none; leave out --trace to sample it"
                     .to_owned()
