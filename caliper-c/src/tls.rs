@@ -8,6 +8,8 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use caliper::__private::segments;
+
 /// From the thread pointer to the variables, or 0 if that is not fixed.
 static DISTANCE: AtomicIsize = AtomicIsize::new(0);
 
@@ -36,18 +38,9 @@ std::arch::global_asm!(
 /// Before the library's first use of a variable, since that would give it a block in any case.
 pub fn find_distance() {
     unsafe extern "C" fn look(info: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> i32 {
-        // SAFETY: the loader gives a valid entry, with so many headers.
-        let (info, segments) = unsafe {
-            let info = &*info;
-            (
-                info,
-                std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            )
-        };
-        let own = (&raw const DISTANCE).addr() as u64;
-        let is_ours = segments.iter().any(|segment| {
-            own.wrapping_sub(info.dlpi_addr.wrapping_add(segment.p_vaddr)) < segment.p_memsz
-        });
+        // SAFETY: the loader gives a valid entry.
+        let (info, mut loaded) = unsafe { (&*info, segments(&*info, libc::PT_LOAD)) };
+        let is_ours = loaded.any(|segment| segment.contains(&(&raw const DISTANCE).addr()));
         // The fixed blocks lie right below the pointer. One that came later would be on the heap.
         // SAFETY: the call only returns a number.
         let pointer = unsafe { libc::pthread_self() } as usize;

@@ -1,22 +1,15 @@
 //! Plumbing for the macros and the benchmarks. It may change in any release.
 
 pub use crate::annotate::future::Visit;
-pub use crate::annotate::jobs::{Caller, Items, NotParallel, wait, waited};
+pub use crate::annotate::jobs::{Caller, wait, waited};
 pub use crate::annotate::region::Site;
 pub use crate::collectors::openmp;
+pub use crate::operands::items::{Items, NotParallel};
 pub use crate::os::clock::now as clock_ticks;
+#[cfg(target_os = "linux")]
+pub use crate::os::modules::segments;
 pub use crate::session::entry::start_main;
 pub use crate::session::whole_process;
-
-/// Whether `cali record` has to load the library that tells of allocations, I/O and locks.
-pub fn needs_hooks(config: &crate::config::Config) -> bool {
-    use crate::config::table::{HEAP, IO, LOCKS};
-    (config.plan.iter()).any(|plan| {
-        [HEAP, IO, LOCKS]
-            .iter()
-            .any(|flag| plan.options.is_on(flag))
-    })
-}
 
 /// For the annotations of other languages.
 pub mod marks {
@@ -55,13 +48,9 @@ pub mod mpi {
     pub use crate::collectors::mpi::wrappers::{
         collectives, communicators, files, messages, opening, windows,
     };
-    pub use crate::os::mpi::abi::abi;
-    pub use crate::os::mpi::library::{Next, recognise};
     pub use crate::session::mpi::stand_aside;
 
-    pub mod arguments {
-        pub use crate::os::mpi::arguments::*;
-    }
+    pub use caliper_data::mpi::arguments;
 
     pub mod startup {
         pub use crate::session::mpi::{large, plain};

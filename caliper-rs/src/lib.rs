@@ -30,7 +30,7 @@
 //! | `off` | The same signatures with no code behind them; only [`timing`] still measures |
 
 // Each of these uses only those above it. A test checks that.
-mod number;
+mod operands;
 
 #[cfg(not(feature = "record"))]
 mod bare;

@@ -8,6 +8,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ops::Range;
 use std::slice;
 
+use caliper::__private::segments;
 use libc::{Elf64_Rela, Elf64_Sym, dl_phdr_info};
 
 pub struct Binary {
@@ -44,23 +45,15 @@ pub fn unloaded() -> u64 {
 impl Binary {
     pub fn holding(address: usize) -> Option<Self> {
         find(|info| {
-            // SAFETY: the loader gives this many headers.
-            let segments = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-            let bias = info.dlpi_addr as usize;
-            let ranges = |kind| {
-                let of_kind = segments.iter().filter(move |it| it.p_type == kind);
-                of_kind.map(|it| {
-                    let start = bias.wrapping_add(it.p_vaddr as usize);
-                    start..start + it.p_memsz as usize
-                })
-            };
+            // SAFETY: `find` is visiting this binary.
+            let ranges = |kind| unsafe { segments(info, kind) };
             let loaded = || ranges(libc::PT_LOAD);
             let range = loaded().map(|it| it.start).min()?..loaded().map(|it| it.end).max()?;
             range.contains(&address).then(|| Self {
                 // SAFETY: the loader gives a C string.
                 file: unsafe { CStr::from_ptr(info.dlpi_name) }.to_owned(),
                 range,
-                bias,
+                bias: info.dlpi_addr as usize,
                 dynamic: ranges(libc::PT_DYNAMIC).next().map(|it| it.start),
             })
         })

@@ -2,12 +2,13 @@
 //! MPI at hand, serves every MPI that the recorder knows.
 #![allow(unsafe_code, non_snake_case, clippy::too_many_arguments)]
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_int};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
-use caliper::__private::mpi::arguments::{Comm, Datatype, Handles, In, Op, Out};
-use caliper::__private::mpi::{Next, recognise};
+use caliper_data::mpi::arguments::{Comm, Datatype, Handles, In, Op, Out};
+use caliper_data::mpi::loaded::Scope;
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40", "libmpi.40.dylib"];
 /// As it is built from source and by Intel, and as Debian names it.
@@ -35,6 +36,18 @@ pub fn load(chosen: Option<&Path>) -> Result<()> {
         "found no MPI; put its folder into LD_LIBRARY_PATH, or {ADVICE}"
     );
     Ok(())
+}
+
+fn recognise() -> bool {
+    let abi = Scope::GLOBAL.abi();
+    abi.inspect(|abi| abi.make_current()).is_some()
+}
+
+fn address_of(function: &str) -> usize {
+    let found = CString::new(function).ok();
+    let found = found.and_then(|name| Scope::GLOBAL.symbol(&name));
+    let address = found.unwrap_or_else(|| panic!("the MPI lacks {function}; {ADVICE}"));
+    address.as_ptr().expose_provenance()
 }
 
 /// Beside the launcher first, and then wherever the loader looks.
@@ -72,10 +85,10 @@ macro_rules! functions {
         /// As for MPI's function, once [`load`] has succeeded.
         #[inline]
         pub unsafe fn $name($($argument: $type),*) -> $result {
-            static NEXT: Next = Next::new(concat!("PMPI_", stringify!($name), "\0"));
+            static ADDRESS: LazyLock<usize> = LazyLock::new(|| address_of(concat!("PMPI_", stringify!($name))));
             type Function = unsafe extern "C" fn($($type),*) -> $result;
             // SAFETY: that is the function's type, and the caller vouches for the arguments.
-            unsafe { std::mem::transmute::<*const c_void, Function>(NEXT.address())($($argument),*) }
+            unsafe { std::mem::transmute::<usize, Function>(*ADDRESS)($($argument),*) }
         }
     )*};
 }

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::ptr::null_mut;
 
 use anyhow::{Result, ensure};
-use caliper::__private::mpi::abi;
-use caliper::__private::mpi::arguments::{Comm, Datatype, Handle, Slot};
 use caliper_data::launch;
+use caliper_data::mpi::abi::abi;
+use caliper_data::mpi::arguments::{Comm, Datatype, Handle, Slot};
 use serde::{Deserialize, Serialize};
 
 use crate::binding as mpi;

@@ -1,6 +1,6 @@
 //! Users' own figures.
 
-use crate::number::Number;
+use crate::operands::number::Number;
 use crate::os::threads::stack_depth;
 use crate::recorder::intern::Path;
 use crate::recorder::notes::{self, Kind};

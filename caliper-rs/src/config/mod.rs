@@ -98,6 +98,18 @@ impl Config {
     pub fn is_enabled(&self) -> bool {
         self.plan.is_some()
     }
+
+    /// Whether an option of the recorder is turned on, by this name or by one of Caliper's for it.
+    ///
+    /// ```
+    /// let config: caliper::Config = "runtime-report,alloc.stats".parse()?;
+    /// assert!(config.has_flag("heap") && !config.has_flag("io"));
+    /// # Ok::<(), caliper::Error>(())
+    /// ```
+    pub fn has_flag(&self, key: &str) -> bool {
+        let setting = table::SETTINGS.iter().find(|setting| setting.key == key);
+        (self.plan.as_ref().zip(setting)).is_some_and(|(plan, it)| plan.options.is_on(it))
+    }
 }
 
 /// The variable's text; empty if it is unset.

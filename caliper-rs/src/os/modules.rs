@@ -46,6 +46,23 @@ pub fn loaded() -> Vec<Module> {
     modules
 }
 
+/// The addresses of a loaded binary's segments of one kind.
+///
+/// # Safety
+/// `info` is the argument of a running call from `dl_iterate_phdr`.
+#[cfg(target_os = "linux")]
+pub unsafe fn segments(
+    info: &libc::dl_phdr_info,
+    kind: u32,
+) -> impl Iterator<Item = std::ops::Range<usize>> {
+    // SAFETY: the loader gives this many headers.
+    let headers = (0..info.dlpi_phnum.into()).map(|at| unsafe { &*info.dlpi_phdr.add(at) });
+    headers.filter(move |it| it.p_type == kind).map(|it| {
+        let start = (info.dlpi_addr as usize).wrapping_add(it.p_vaddr as usize);
+        start..start + it.p_memsz as usize
+    })
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::ffi::{CStr, c_int, c_void};
@@ -66,21 +83,10 @@ mod linux {
         if info.dlpi_phdr.is_null() || info.dlpi_name.is_null() {
             return 0;
         }
-        // SAFETY: the loader gives a C string and this many headers.
-        let (name, segments) = unsafe {
-            (
-                CStr::from_ptr(info.dlpi_name),
-                slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            )
-        };
-        let bias = info.dlpi_addr as usize;
-        let ranges = |kind| {
-            let of_kind = segments.iter().filter(move |at| at.p_type == kind);
-            of_kind.map(|at| {
-                let start = bias.wrapping_add(at.p_vaddr as usize);
-                start..start + at.p_memsz as usize
-            })
-        };
+        // SAFETY: the loader gives a C string.
+        let name = unsafe { CStr::from_ptr(info.dlpi_name) };
+        // SAFETY: by the contract above.
+        let ranges = |kind| unsafe { super::segments(info, kind) };
         let build_id = ranges(libc::PT_NOTE)
             .filter(|at| ranges(libc::PT_LOAD).any(|by| by.start <= at.start && at.end <= by.end))
             // SAFETY: the notes lie in a loaded segment.
@@ -91,7 +97,7 @@ mod linux {
                 build_id: build_id.unwrap_or_default().to_vec(),
                 modified: 0,
             },
-            bias: bias as u64,
+            bias: info.dlpi_addr as usize as u64,
             start: ranges(libc::PT_LOAD).map(|at| at.start).min().unwrap_or(0) as u64,
             end: ranges(libc::PT_LOAD).map(|at| at.end).max().unwrap_or(0) as u64,
         });

@@ -186,6 +186,13 @@ impl Recorder {
         node.metric(name).update(|sum| sum + amount);
     }
 
+    /// The same for the path of any thread's node.
+    #[cfg(all(feature = "mpi", not(feature = "off")))]
+    #[inline(always)]
+    pub fn add_metric_like(&mut self, node: &'static LiveNode, name: &'static Name, amount: f64) {
+        (self.nodes.like(node).metric(name)).update(|sum| sum + amount);
+    }
+
     /// The same for the current path. If that is the innermost frame's, the hot path can go on.
     pub fn add_metric_here(&mut self, name: &'static Name, amount: f64) {
         let ((path, call_distance), node) = (self.place(0), self.record.position.get());

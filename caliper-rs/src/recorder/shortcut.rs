@@ -3,7 +3,7 @@
 use super::cell::Link;
 use super::live::token;
 use super::{LiveNode, Mode, Record};
-use crate::number::Number;
+use crate::operands::number::Number;
 use crate::os::clock;
 
 /// Enough for 1,000 siblings visited in turn to keep a hint each.

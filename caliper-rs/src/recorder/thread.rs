@@ -7,7 +7,7 @@ use std::mem::ManuallyDrop;
 use super::shortcut::Shortcut;
 use super::traced::Traced;
 use super::{Exit, FrameId, Miss, Record, Recorder, registry};
-use crate::number::Number;
+use crate::operands::number::Number;
 use crate::os::reentry::{
     DETACHED, INSIDE, Inside, MOVING, NO_SHORTCUT, StateAddress, thread_state,
 };

@@ -22,7 +22,7 @@ const CRATES: [&str; 7] = [
 ];
 /// Those of `docs/architecture.md`, lowest first.
 const LAYERS: [&str; 10] = [
-    "number",
+    "operands",
     "bare",
     "os",
     "config",

@@ -13,6 +13,8 @@ use crate::library;
 use crate::output::tell;
 
 const THREADS: [&str; 2] = ["RAYON_NUM_THREADS", "OMP_NUM_THREADS"];
+/// These need the library that tells of allocations, I/O and locks.
+const HOOKED_FLAGS: [&str; 3] = ["heap", "io", "locks"];
 
 pub fn set_threads(command: &mut Command, words: &[OsString], threads: u32) {
     command.envs(THREADS.map(|name| (name, threads.to_string())));
@@ -38,7 +40,8 @@ pub fn preload(command: &mut Command, words: &[OsString], config: &str) -> Resul
     }
     let library = library::RECORDER.unpack()?;
     let mut libraries = OsString::from(&library);
-    if caliper::__private::needs_hooks(&config.parse()?) {
+    let parsed: caliper::Config = config.parse()?;
+    if HOOKED_FLAGS.iter().any(|flag| parsed.has_flag(flag)) {
         libraries = [library::HOOKS.unpack()?.into(), libraries].join(OsStr::new(":"));
     }
     put_first(command, "LD_PRELOAD", &libraries);

@@ -39,7 +39,7 @@ pub trait InContext: ParallelIterator {
 impl<I: ParallelIterator> InContext for I {}
 
 #[cfg(not(feature = "off"))]
-impl<I: ParallelIterator> crate::annotate::jobs::Items<I> {
+impl<I: ParallelIterator> crate::operands::items::Items<I> {
     #[inline(always)]
     pub fn caliper_in_context(self) -> InContextIter<I> {
         self.0.in_context()

@@ -6,9 +6,9 @@ use std::ffi::c_int;
 use std::time::Duration;
 
 use super::machine::{Machine, ThisProcess};
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Comm, Handle, Slot};
 use crate::os::mpi::{library, pmpi};
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Comm, Handle, Slot};
 
 /// It has no destructor: freeing is collective, and a rank that panics is alone in doing so.
 pub struct AllRanks {

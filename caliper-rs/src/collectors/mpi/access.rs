@@ -8,9 +8,9 @@ use super::messages::count_in_matrix;
 use super::transfer::Kind;
 use super::{ledger, raw};
 use crate::collectors::trace::mpi::{self as trace, Operation};
-use crate::os::mpi::abi::abi;
-use crate::os::mpi::arguments::{Datatype, Op, Request, Window, c_int};
 use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::abi;
+use caliper_data::mpi::arguments::{Datatype, Op, Request, Window, c_int};
 
 impl Call {
     pub fn accessed(&self, sent: u64, received: u64) {

@@ -1,7 +1,7 @@
 //! The buffer arguments of collectives.
 
 use super::raw;
-use crate::os::mpi::arguments::{Datatype, Handles, In, c_int};
+use caliper_data::mpi::arguments::{Datatype, Handles, In, c_int};
 
 /// A buffer argument as blocks, one for each rank or one in all.
 #[derive(Clone, Copy)]

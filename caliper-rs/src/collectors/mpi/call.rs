@@ -8,8 +8,10 @@ use caliper_data::trace::Intent;
 use crate::collectors::trace::mpi::{self as trace, Operation};
 use crate::collectors::{sites, traffic};
 use crate::os::reentry::Inside;
-use crate::recorder::intern::{Name, Path};
-use crate::recorder::{FrameId, Miss, enter_known, leave_region, with_attached, with_recorder};
+use crate::recorder::intern::Name;
+use crate::recorder::{
+    FrameId, LiveNode, Miss, enter_known, leave_region, with_attached, with_recorder,
+};
 
 static BYTES_SENT: Name = Name::built_in(column::BYTES_SENT);
 static BYTES_RECEIVED: Name = Name::built_in(column::BYTES_RECEIVED);
@@ -52,7 +54,7 @@ pub struct Call {
 
 /// Where the bytes of an earlier call go, from whichever thread completes its request.
 #[derive(Clone, Copy)]
-pub struct Row(Option<&'static Path>);
+pub struct Row(Option<&'static LiveNode>);
 
 impl Call {
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -88,7 +90,7 @@ impl Call {
 
     #[inline]
     pub fn row(&self) -> Row {
-        Row(self.frame_id.map(|frame_id| frame_id.node().path))
+        Row(self.frame_id.map(|frame_id| frame_id.node()))
     }
 
     #[inline]
@@ -135,8 +137,8 @@ impl Row {
 
     #[inline]
     fn add(self, column: &'static Name, bytes: f64) {
-        if let Some(path) = self.0 {
-            with_attached(|recorder| recorder.add_metric(path, column, bytes));
+        if let Some(node) = self.0 {
+            with_attached(|recorder| recorder.add_metric_like(node, column, bytes));
         }
     }
 }

@@ -8,9 +8,9 @@ use super::call::Call;
 use super::communicator::{self, Communicator, Shape};
 use super::transfer::Kind;
 use crate::collectors::trace::mpi::Operation;
-use crate::os::mpi::abi::abi;
-use crate::os::mpi::arguments::{Comm, Handle, Request, c_int};
 use crate::os::mpi::library;
+use caliper_data::mpi::abi::abi;
+use caliper_data::mpi::arguments::{Comm, Handle, Request, c_int};
 
 /// Who gives what to whom. Arguments that MPI ignores on this rank may hold anything.
 #[derive(Clone, Copy)]

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::topology::Neighbours;
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Comm, Handles, Slot};
 use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Comm, Handles, Slot};
 
 const NOT_LOOKED_UP: u32 = u32::MAX - 1;
 /// A process that was spawned or connected to.

@@ -5,8 +5,8 @@ use std::cell::Cell;
 use super::call::Call;
 use super::ledger;
 use super::requests::Cutoff;
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Handles, Request, SpareStatus, Statuses, c_int};
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Handles, Request, SpareStatus, Statuses, c_int};
 
 #[derive(Default)]
 struct Buffers {

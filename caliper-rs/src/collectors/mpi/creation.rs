@@ -5,9 +5,9 @@ use super::call::Call;
 use super::collectives::Collective;
 use super::communicator;
 use crate::collectors::trace::mpi::{self as trace, Origin};
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Comm, Handle, Request, Slot};
 use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Comm, Handle, Request, Slot};
 
 /// Open MPI takes time in the square of the ranks to list a communicator's members. Larger jobs pay
 /// for that only while they are traced.

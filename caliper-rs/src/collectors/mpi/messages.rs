@@ -7,7 +7,7 @@ use super::requests::Cutoff;
 use super::transfer::{Kind, Order, Transfer};
 use super::{communicator, ledger, raw};
 use crate::collectors::trace::mpi::{Envelope, Operation};
-use crate::os::mpi::arguments::{
+use caliper_data::mpi::arguments::{
     Comm, Datatype, Handle, Message, Request, SpareStatus, Status, c_int,
 };
 
@@ -164,23 +164,30 @@ impl Call {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn expect_completion(&self, request: Request, kind: Kind) {
-        let transfer = Transfer {
-            kind,
-            row: self.row(),
-            may_be_cancelled: false,
-        };
-        ledger::with(|ledger| {
-            let number = ledger.next_number();
-            ledger.transfers.insert(request.number(), number, transfer);
-            Some(())
-        });
+        ledger::with(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |ledger| {
+                let transfer = Transfer {
+                    kind,
+                    row: self.row(),
+                    may_be_cancelled: false,
+                };
+                let number = ledger.next_number();
+                ledger.transfers.insert(request.number(), number, transfer);
+                Some(())
+            },
+        );
     }
 
     /// This call has completed the request, as it was at `cutoff`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn completed(&self, request: Request, cutoff: Cutoff, status: Status) {
         let request = request.number();
-        let Some(transfer) = ledger::with(|ledger| ledger.transfers.take(request, cutoff)) else {
+        let transfer = ledger::with(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |ledger| ledger.transfers.take(request, cutoff),
+        );
+        let Some(transfer) = transfer else {
             return;
         };
         if transfer.may_be_cancelled && raw::was_cancelled(status) {

@@ -5,8 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use crate::os::mpi::arguments::{Request, c_int};
 use crate::os::reentry::lock;
+use caliper_data::mpi::arguments::{Request, c_int};
 
 /// `MPI_ERR_COUNT`, in every MPI.
 pub const TOO_LARGE: c_int = 2;

@@ -6,7 +6,7 @@ use super::communicator;
 use super::messages::count_in_matrix;
 use super::transfer::Kind;
 use crate::collectors::trace::mpi::Operation;
-use crate::os::mpi::arguments::{Comm, Handle, Request};
+use caliper_data::mpi::arguments::{Comm, Handle, Request};
 
 impl Call {
     /// # Safety

@@ -1,10 +1,10 @@
 //! Small questions to MPI.
 
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{
+use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{
     Datatype, Handle, In, Message, Request, SpareStatus, Status, c_int,
 };
-use crate::os::mpi::pmpi;
 
 /// The size of `count` items, without the gaps of a derived type.
 ///

@@ -37,7 +37,7 @@ impl<T> Default for Requests<T> {
 
 impl<T: Entry> Requests<T> {
     /// Numbers must rise.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn insert(&mut self, handle: u64, number: u64, entry: T) {
         if self.entries.max(self.stacks.len()) >= MAX_ENTRIES {
             self.make_room();
@@ -54,12 +54,16 @@ impl<T: Entry> Requests<T> {
         Some(&mut self.stacks.get_mut(&handle)?.last_mut()?.1)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take(&mut self, handle: u64, cutoff: Cutoff) -> Option<T> {
         let stack = self.stacks.get_mut(&handle)?;
         let position = stack.iter().rposition(|entry| entry.0 < cutoff.0)?;
         self.entries -= 1;
-        Some(stack.remove(position).1)
+        if position + 1 < stack.len() {
+            std::hint::cold_path();
+            stack[position..].rotate_left(1);
+        }
+        Some(stack.pop()?.1)
     }
 
     /// Keeps half of the limit: the needed entries first, and then the newest.

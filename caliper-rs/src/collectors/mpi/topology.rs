@@ -1,8 +1,8 @@
 //! Asks MPI for a rank's neighbours in a grid or a graph.
 
-use crate::os::mpi::abi::abi;
-use crate::os::mpi::arguments::{Comm, c_int};
 use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::abi;
+use caliper_data::mpi::arguments::{Comm, c_int};
 
 /// Ranks, in the order of the blocks of a neighbourhood collective.
 #[derive(Default)]

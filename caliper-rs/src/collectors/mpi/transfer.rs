@@ -26,7 +26,9 @@ pub struct Transfer {
     pub may_be_cancelled: bool,
 }
 
+/// With a tag of its own, it is copied field by field, which the processor does faster.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 pub enum Kind {
     Send {
         world_rank: Option<u32>,

@@ -72,8 +72,16 @@ pub fn is_on() -> bool {
 /// An MPI call, which returns when this is dropped.
 #[must_use]
 pub struct Call {
-    is_nested: bool,
+    level: Level,
     stays_on_its_thread: PhantomData<*const ()>,
+}
+
+/// It fills a word. As a byte, it stalls the processor when a wrapper moves its call.
+#[derive(PartialEq)]
+#[repr(usize)]
+enum Level {
+    Outermost,
+    Nested,
 }
 
 impl Call {
@@ -95,7 +103,11 @@ impl Call {
                 tracer.record(Some(clock::now()), &Record::Call { site });
             }
             Self {
-                is_nested,
+                level: if is_nested {
+                    Level::Nested
+                } else {
+                    Level::Outermost
+                },
                 stays_on_its_thread: PhantomData,
             }
         })
@@ -103,7 +115,9 @@ impl Call {
 
     pub fn note(&self, operation: Operation) {
         // A callback's intent would pass for that of the outer call.
-        if !(self.is_nested && matches!(operation, Operation::Intent(_) | Operation::Truncated)) {
+        if !(self.level == Level::Nested
+            && matches!(operation, Operation::Intent(_) | Operation::Truncated))
+        {
             with_tracer(|tracer| tracer.record(None, &Record::Operation(operation)));
         }
     }
@@ -111,7 +125,7 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        if self.is_nested {
+        if self.level == Level::Nested {
             return;
         }
         with_tracer(|tracer| tracer.record(Some(clock::now()), &Record::Return));

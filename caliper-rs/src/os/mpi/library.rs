@@ -4,16 +4,16 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{NonNull, null_mut};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use super::abi::{self, Abi};
+use caliper_data::mpi::loaded::{LANDMARK, Scope, found};
+
 use crate::os::modules;
 use crate::os::reentry::Inside;
 
 /// Functions that every MPI has and that we do not wrap. Stand-ins for serial builds lack the first.
-const LANDMARKS: [&CStr; 2] = [c"PMPI_Comm_rank", c"MPI_Comm_rank"];
+const LANDMARKS: [&CStr; 2] = [LANDMARK, c"MPI_Comm_rank"];
 /// Stands for a function that nobody defines. Its result is an error class in every MPI.
 static ABSENT: extern "C" fn() -> c_int = {
     extern "C" fn fail() -> c_int {
@@ -30,7 +30,7 @@ pub fn recognise() -> bool {
     static IS_KNOWN: AtomicBool = AtomicBool::new(false);
     if !IS_KNOWN.load(Acquire) {
         let _inside = Inside::new();
-        if let Some(abi) = library().and_then(abi_of) {
+        if let Some(abi) = library().and_then(Scope::abi) {
             abi.make_current();
             IS_KNOWN.store(true, Release);
         }
@@ -41,80 +41,37 @@ pub fn recognise() -> bool {
 /// The path of the loaded MPI.
 pub fn file() -> Option<String> {
     let _inside = Inside::new();
-    let file = file_of(landmark_in(library()?.as_ptr())?)?;
+    let file = file_of(LANDMARKS.into_iter().find_map(|it| library()?.symbol(it))?)?;
     Some(file.to_string_lossy().into_owned())
 }
 
-fn abi_of(library: NonNull<c_void>) -> Option<&'static Abi> {
-    let own = |name: &CStr| symbol(library.as_ptr(), name);
-    own(LANDMARKS[0])?;
-    if let Some(function) = own(c"PMPI_Abi_get_version") {
-        type GetVersion = unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int;
-        let (mut major, mut minor) = (-1, -1);
-        // SAFETY: this is its type, and the standard allows the call at any time.
-        unsafe {
-            let get_version = std::mem::transmute::<NonNull<c_void>, GetVersion>(function);
-            get_version(&raw mut major, &raw mut minor);
-        }
-        // An MPI that was built with an ABI of its own says -1.
-        if major != -1 {
-            return (major == 1).then_some(&abi::STANDARD);
-        }
-    }
-    // The target of `MPI_DUP_FN`, which all of MPICH's relatives must export.
-    if own(c"MPIR_Dup_fn").is_some() {
-        return Some(&abi::MPICH);
-    }
-    static OPEN_MPI: OnceLock<Abi> = OnceLock::new();
-    let open_mpi = abi::open_mpi(|name| {
-        // The program may hold a copy of the variable, which then is the one that counts.
-        let address = symbol(libc::RTLD_DEFAULT, name).unwrap_or(own(name)?);
-        Some(address.addr().get())
-    })?;
-    Some(OPEN_MPI.get_or_init(|| open_mpi))
-}
-
-fn library() -> Option<NonNull<c_void>> {
-    NonNull::new(LIBRARY.load(Acquire)).or_else(|| {
-        let find = |name| symbol(libc::RTLD_NEXT, name).or_else(|| private_symbol(name));
+fn library() -> Option<Scope> {
+    let handle = NonNull::new(LIBRARY.load(Acquire)).or_else(|| {
+        let find = |name| Scope::NEXT.symbol(name).or_else(|| private_symbol(name));
         let library = open_loaded(&file_of(LANDMARKS.into_iter().find_map(find)?)?)?;
         LIBRARY.store(library.as_ptr(), Release);
         Some(library)
-    })
-}
-
-fn landmark_in(scope: *mut c_void) -> Option<NonNull<c_void>> {
-    LANDMARKS.into_iter().find_map(|name| symbol(scope, name))
+    })?;
+    // SAFETY: the handle stays open.
+    Some(unsafe { Scope::of(handle) })
 }
 
 /// Asks each loaded library in turn.
 fn private_symbol(name: &CStr) -> Option<NonNull<c_void>> {
     modules::loaded().into_iter().skip(1).find_map(|module| {
         let library = open_loaded(&CString::new(module.binary.file).ok()?)?;
-        let found = symbol(library.as_ptr(), name);
-        // SAFETY: this gives back the reference taken above.
-        unsafe { libc::dlclose(library.as_ptr()) };
-        found
+        // SAFETY: the handle is used, and then the reference taken above is given back.
+        unsafe {
+            let found = Scope::of(library).symbol(name);
+            libc::dlclose(library.as_ptr());
+            found
+        }
     })
-}
-
-fn symbol(scope: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
-    // SAFETY: the scope is an open handle or one of the loader's constants.
-    found(unsafe { libc::dlsym(scope, name.as_ptr()) })
 }
 
 fn open_loaded(file: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: this loads nothing, so it runs no code.
     found(unsafe { libc::dlopen(file.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
-}
-
-/// Our failure must not be there for the program's next `dlerror`.
-fn found(answer: *mut c_void) -> Option<NonNull<c_void>> {
-    if answer.is_null() {
-        // SAFETY: it has no preconditions.
-        unsafe { libc::dlerror() };
-    }
-    NonNull::new(answer)
 }
 
 fn file_of(address: NonNull<c_void>) -> Option<CString> {
@@ -160,9 +117,7 @@ impl Next {
         let library = library();
         let found = CStr::from_bytes_with_nul(self.name.as_bytes())
             .ok()
-            .and_then(|name| {
-                symbol(libc::RTLD_NEXT, name).or_else(|| symbol(library?.as_ptr(), name))
-            });
+            .and_then(|name| Scope::NEXT.symbol(name).or_else(|| library?.symbol(name)));
         let address = found.map_or(ABSENT as *mut c_void, NonNull::as_ptr);
         // An MPI may yet be loaded.
         if library.is_some() {

@@ -4,11 +4,11 @@
 
 use std::ffi::c_void;
 
-use super::arguments::{
+use super::library::Next;
+use caliper_data::mpi::arguments::{
     Comm, Datatype, Group, Handle, Handles, In, Ints, Op, Out, Request, Status, Statuses, Window,
     c_int,
 };
-use super::library::Next;
 
 pub type Copier = unsafe extern "C" fn(Handle, c_int, Out, Out, Out, *mut c_int) -> c_int;
 pub type Deleter = unsafe extern "C" fn(Handle, c_int, Out, Out) -> c_int;
@@ -78,5 +78,5 @@ pub unsafe extern "C" fn never_copy(
 ) -> c_int {
     // SAFETY: MPI passes room for the answer.
     unsafe { is_copied.write(0) };
-    super::abi::SUCCESS
+    caliper_data::mpi::abi::SUCCESS
 }

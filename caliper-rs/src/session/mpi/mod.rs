@@ -12,14 +12,14 @@ use crate::collectors::mpi::generate::wrappers;
 use crate::collectors::mpi::{communicator, creation, entry, ledger};
 use crate::collectors::{trace, traffic};
 use crate::os::job::Job;
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Comm, In, Out, c_int};
 use crate::os::mpi::{library, pmpi};
 use crate::os::stderr;
 use crate::recorder::notes::{self, Kind};
 use crate::recorder::registry;
 use crate::session::run::Run;
 use crate::session::{Ending, exits};
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Comm, In, Out, c_int};
 
 static STANDS_ASIDE: AtomicBool = AtomicBool::new(false);
 

@@ -5,9 +5,9 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
 use crate::collectors::trace::mpi::{Network, align_clocks};
-use crate::os::mpi::abi::{SUCCESS, abi};
-use crate::os::mpi::arguments::{Comm, Datatype, Handle, Slot, SpareStatus};
 use crate::os::mpi::pmpi;
+use caliper_data::mpi::abi::{SUCCESS, abi};
+use caliper_data::mpi::arguments::{Comm, Datatype, Handle, Slot, SpareStatus};
 
 const TAG: c_int = 0;
 

@@ -5,8 +5,8 @@ use crate::collectors::mpi::collectives::Collective;
 use crate::collectors::mpi::creation;
 use crate::collectors::mpi::entry;
 use crate::collectors::mpi::generate::wrappers;
-use crate::os::mpi::abi::SUCCESS;
-use crate::os::mpi::arguments::*;
+use caliper_data::mpi::abi::SUCCESS;
+use caliper_data::mpi::arguments::*;
 
 wrappers! {
     communicators, __pmpi_communicators: if entry::is_watched(), in Call => |call, code|

@@ -3,8 +3,8 @@
 use crate::collectors::mpi::call::Call;
 use crate::collectors::mpi::generate::wrappers;
 use crate::collectors::mpi::{entry, raw};
-use crate::os::mpi::abi::SUCCESS;
-use crate::os::mpi::arguments::*;
+use caliper_data::mpi::abi::SUCCESS;
+use caliper_data::mpi::arguments::*;
 
 wrappers! {
     files, __pmpi_files: if entry::is_recorded(), in FileCall => |call, code|

@@ -6,8 +6,8 @@ use crate::collectors::mpi::entry;
 use crate::collectors::mpi::generate::wrappers;
 use crate::collectors::mpi::transfer::Order;
 use crate::collectors::mpi::{ledger, messages, raw};
-use crate::os::mpi::abi::SUCCESS;
-use crate::os::mpi::arguments::*;
+use caliper_data::mpi::abi::SUCCESS;
+use caliper_data::mpi::arguments::*;
 
 wrappers! {
     messages, __pmpi_messages: if entry::is_recorded(), in Call => |call, code|

@@ -4,8 +4,8 @@ use crate::collectors::mpi::call::Call;
 use crate::collectors::mpi::collectives::Collective;
 use crate::collectors::mpi::entry;
 use crate::collectors::mpi::generate::wrappers;
-use crate::os::mpi::abi::SUCCESS;
-use crate::os::mpi::arguments::*;
+use caliper_data::mpi::abi::SUCCESS;
+use caliper_data::mpi::arguments::*;
 
 wrappers! {
     opening, __pmpi_opening: if entry::is_watched(), in FileCall => |call, code|

@@ -4,8 +4,8 @@ use crate::collectors::mpi::access::unless_no_op;
 use crate::collectors::mpi::call::Call;
 use crate::collectors::mpi::entry;
 use crate::collectors::mpi::generate::wrappers;
-use crate::os::mpi::abi::SUCCESS;
-use crate::os::mpi::arguments::*;
+use caliper_data::mpi::abi::SUCCESS;
+use caliper_data::mpi::arguments::*;
 
 const NOTHING: (c_int, Datatype) = (0, Handle(0));
 

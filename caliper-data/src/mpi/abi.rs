@@ -1,4 +1,5 @@
 //! The sizes and constants that differ between families of MPI, from the `mpi.h` of each.
+#![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_int};
 use std::sync::atomic::AtomicPtr;

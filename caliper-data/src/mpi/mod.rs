@@ -1,5 +1,9 @@
 //! What each MPI function is, by the MPI standard. Every analysis asks this table.
 
+pub mod abi;
+pub mod arguments;
+pub mod loaded;
+
 use Action::{Complete, Other, Probe, Receive, Send, SendReceive, Start, StartAll, Startup};
 use Collective::*;
 use Form::{Blocking, Local, NonBlocking, Persistent, Polling};

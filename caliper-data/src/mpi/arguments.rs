@@ -1,4 +1,5 @@
 //! The arguments of MPI's functions, in forms that suit every MPI.
+#![allow(unsafe_code)]
 
 pub use std::ffi::c_int;
 use std::ffi::{c_char, c_void};
