@@ -47,6 +47,17 @@ pub enum Role {
 #[derive(Default)]
 pub struct Binaries(HashMap<(String, Vec<u8>), Opened>);
 
+impl Binaries {
+    /// Keeps `program` alone, if all of it lies in its own file. Nobody can write into that while it
+    /// runs, but any other mapped file may be cut short, and reading it would then be a crash.
+    pub fn keep_only(&mut self, program: Option<&Binary>) {
+        self.0.retain(|(file, build_id), symbols| {
+            program.is_some_and(|it| (&it.file, &it.build_id) == (file, build_id))
+                && (**symbols).as_ref().is_ok_and(Symbols::is_one_file)
+        });
+    }
+}
+
 // SAFETY: a `Code` is the only other holder of the `Rc`s, and it borrows the whole collection. What
 // a `Symbols` refers to, it owns, and none of that is tied to a thread.
 #[allow(unsafe_code)]
@@ -349,5 +360,42 @@ impl Call {
 
     pub fn is_named(&self, part: &str) -> bool {
         self.owner == Some(Owner::Scheduler) && self.symbol.function.contains(part)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::activity::modified;
+
+    #[test]
+    fn only_a_program_with_no_other_file_stays_mapped() {
+        let folder = tempfile::tempdir().unwrap();
+        let copy = |name| {
+            let file = folder.path().join(name);
+            std::fs::copy("/bin/sh", &file).unwrap();
+            let file = file.to_str().unwrap().to_owned();
+            Binary {
+                modified: modified(&file),
+                build_id: Vec::new(),
+                file,
+            }
+        };
+        let [program, library] = ["program", "library"].map(copy);
+        let kept = || {
+            let mut binaries = Binaries::default();
+            for binary in [&program, &library] {
+                let symbols = Symbols::open(binary, &binary.file).unwrap();
+                symbols.at(0);
+                binaries
+                    .0
+                    .insert((binary.file.clone(), Vec::new()), Rc::new(Ok(symbols)));
+            }
+            binaries.keep_only(Some(&program));
+            Vec::from_iter(binaries.0.into_keys().map(|key| key.0))
+        };
+        assert_eq!(kept(), [program.file.as_str()]);
+        copy("program.dwp");
+        assert!(kept().is_empty());
     }
 }

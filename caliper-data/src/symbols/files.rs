@@ -41,6 +41,10 @@ pub fn is_rebuilt(binary: &Binary, path: &str) -> std::io::Result<bool> {
 }
 
 impl Storage {
+    pub fn count_files(&self) -> usize {
+        self.files.len()
+    }
+
     pub fn open(&self, path: &Path) -> std::io::Result<object::File<'_>> {
         object::File::parse(self.bytes(path)?).map_err(std::io::Error::other)
     }

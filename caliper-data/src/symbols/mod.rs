@@ -137,6 +137,11 @@ impl Symbols {
         })
     }
 
+    /// Whether no separate file of debug information has been opened for it.
+    pub fn is_one_file(&self) -> bool {
+        self.opened.borrow_owner().count_files() == 1
+    }
+
     /// What gives this binary its lines.
     pub fn advice(&self) -> &'static str {
         match (self.has_rust, self.is_stripped) {

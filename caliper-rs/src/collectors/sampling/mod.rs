@@ -45,7 +45,7 @@ const DEFAULT_LIMIT: f64 = 100_000.0;
 pub struct Sampler {
     raw_file: Option<RawFile>,
     state: Mutex<State>,
-    /// Reading debug information is most of a snapshot's cost, so it is done once.
+    /// Reading the program's debug information is most of a snapshot's cost, so it is done once.
     binaries: Mutex<Binaries>,
     /// The final profile is asked for more than once.
     last: OnceLock<Data>,
@@ -152,7 +152,13 @@ impl Sampler {
     /// The profile so far, without the run's metadata.
     pub fn data(&self, rank: u32, figures: impl Fn() -> Figures) -> Data {
         let has_stopped = lock(&self.state).threads.is_none();
-        let resolve = || samples::profile(self.log(figures()), &mut lock(&self.binaries));
+        let resolve = || {
+            let (log, binaries) = (self.log(figures()), &mut lock(&self.binaries));
+            let program = log.modules.first().map(|it| it.binary.clone());
+            let data = samples::profile(log, binaries);
+            binaries.keep_only(program.as_ref());
+            data
+        };
         let mut data = match has_stopped {
             true => self.last.get_or_init(resolve).clone(),
             false => resolve(),
