@@ -1,4 +1,4 @@
-! The kinds of Fortran procedures.
+! The kinds of Fortran procedures. They read their processor time seldom; busy.h says why.
 module heat
   implicit none
 contains
@@ -12,7 +12,7 @@ contains
       now = start
       do while (now < start + 0.1)
         count = 0
-        do while (count < 100000)
+        do while (count < 20000000)
           count = count + 1
         end do
         call cpu_time(now)
@@ -28,7 +28,7 @@ subroutine dump()
   call cpu_time(start)
   now = start
   do while (now < start + 0.1)
-    write (10, *) (row / 7.0, row = 1, 1000)
+    write (10, *) (row / 7.0, row = 1, 20000)
     call cpu_time(now)
   end do
 end subroutine

@@ -31,7 +31,7 @@ fn grind() {
     unsafe extern "C" { safe fn clock() -> std::ffi::c_long; }
     let end = clock() + 200_000;
     while clock() < end {
-        for step in 0..1_000_000 { std::hint::black_box(step); } // hot
+        for step in 0..20_000_000 { std::hint::black_box(step); } // hot
     }
 }
 "#;

@@ -16,7 +16,7 @@ APART static void compute(double seconds) {
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     double end = now.tv_sec + now.tv_nsec * 1e-9 + seconds;
     while (now.tv_sec + now.tv_nsec * 1e-9 < end) {
-        for (volatile int i = 0; i < 100000; i++) {}
+        for (volatile int i = 0; i < 10000000; i++) {} /* busy.h says why it is long */
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     }
 }

@@ -1,6 +1,7 @@
 """Runs Python in all the ways that make its frames hard to read. Needs extension.cpp, built.
 
-The time of each function that has a line marked `hot` belongs to that line.
+The time of each function that has a line marked `hot` belongs to that line. They read their
+processor time seldom; busy.h says why.
 """
 
 import ctypes
@@ -20,7 +21,7 @@ def plain() -> None:
     while now() < end:
         _ = max(
             0,
-            sum(range(30_000)),  # hot
+            sum(range(1_000_000)),  # hot
         )
 
 
@@ -32,7 +33,7 @@ class Größe:
     def 数える(self) -> Iterator[int]:
         end = now() + SECONDS
         while now() < end:
-            yield sum(range(30_000))  # hot
+            yield sum(range(1_000_000))  # hot
 
     def __matmul__(self, _: int) -> None:
         """An operator so rare that the compiler moves it out of the interpreter's loop."""
@@ -54,7 +55,8 @@ def descend(depth: int) -> None:
 def uses_library() -> None:
     end = now() + SECONDS
     while now() < end:
-        Fraction(314159265358979, 10**14).limit_denominator(10**9)  # hot
+        for _ in range(1000):
+            Fraction(314159265358979, 10**14).limit_denominator(10**9)  # hot
 
 
 def sleeper() -> None:

@@ -14,7 +14,7 @@ world = MPI.COMM_WORLD
 def interpreted() -> None:
     end = time.thread_time() + SECONDS
     while time.thread_time() < end:
-        sum(range(30_000))
+        sum(range(1_000_000))
 
 
 def serial() -> None:
