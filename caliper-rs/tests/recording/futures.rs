@@ -244,6 +244,8 @@ fn a_future_that_has_not_ended_does_not_lower_the_mean_visit() {
             nap(90).await;
         });
     });
+    // Its end must not fall into another test's session.
+    record(|| drop(unfinished));
     let visit = |kind| {
         node(&profile, "nap")
             .metric(&format!("visit {kind} (inc)"))

@@ -2,6 +2,7 @@
 //! `scripts/check-verdicts.py` lists what `cali summary` must say of them.
 
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use caliper::rayon::InContext;
 use mpi::topology::SimpleCommunicator;
@@ -25,8 +26,12 @@ fn spin(seconds: f64) {
         time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
     };
     let end = used() + seconds;
-    while used() < end {
-        arithmetic(2000);
+    // On a crowded machine, a thread that keeps reading that clock is hardly ever sampled.
+    while let Ok(left) = Duration::try_from_secs_f64(end - used()) {
+        let look = Instant::now() + left.min(Duration::from_millis(5));
+        while Instant::now() < look {
+            arithmetic(2000);
+        }
     }
 }
 
