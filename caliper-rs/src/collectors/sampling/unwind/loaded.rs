@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use caliper_data::samples::log::in_module;
@@ -37,7 +38,7 @@ pub struct Loaded {
 struct Known {
     first: u64,
     /// `None` where the table has no entry.
-    rule: Option<Rule>,
+    rule: Option<Arc<Rule>>,
 }
 
 struct Place {
@@ -74,7 +75,7 @@ impl Loaded {
     }
 
     /// `address` as a stack keeps it, and its rule. `None` outside all binaries.
-    pub fn at(&mut self, address: u64) -> Option<(u64, Option<&Rule>)> {
+    pub fn at(&mut self, address: u64) -> Option<(u64, Option<Arc<Rule>>)> {
         let (round, lasting) = (self.round, self.lasting);
         let place = self.place(address)?;
         // If nothing lies there now, the stack is from before the library was unloaded.
@@ -96,14 +97,14 @@ impl Loaded {
         } else {
             in_module(module, address)
         };
-        if (self.rules.range(kept..).next()).is_none_or(|(_, known)| known.first > kept) {
-            self.learn(address, kept, table);
-        }
-        let (_, known) = self.rules.range(kept..).next()?;
-        Some((kept, known.rule.as_ref()))
+        let rule = match self.rules.range(kept..).next() {
+            Some((_, known)) if known.first <= kept => known.rule.clone(),
+            _ => self.learn(address, kept, table),
+        };
+        Some((kept, rule))
     }
 
-    fn learn(&mut self, address: u64, kept: u64, table: Option<Table>) {
+    fn learn(&mut self, address: u64, kept: u64, table: Option<Table>) -> Option<Arc<Rule>> {
         if self.rules.len() >= MAX_RULES {
             self.rules.clear();
         }
@@ -121,7 +122,9 @@ impl Loaded {
             found => (kept, kept, found.map(|(_, rule)| rule)),
         };
         (self.rules.extract_if(first..=last, |_, _| true)).for_each(drop);
-        self.rules.insert(last, Known { first, rule });
+        let rule = rule.map(Arc::new);
+        let known = self.rules.entry(last).or_insert(Known { first, rule });
+        known.rule.clone()
     }
 
     fn place(&mut self, address: u64) -> Option<&mut Place> {
