@@ -1,3 +1,4 @@
+use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ enum Target {
 }
 
 const BUFFER_BYTES: usize = 1 << 16;
+const MAX_RETRIES: usize = 20;
 
 impl WholeFile {
     /// Creates missing folders, and leaves an existing file alone until the commit.
@@ -24,12 +26,15 @@ impl WholeFile {
         // Write through a symbolic link, not over it.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let file = tempfile::Builder::new()
-            .prefix(".cali-")
-            .suffix(".tmp")
-            // The default would make the file private to its owner.
-            .make_in(folder, |path| std::fs::File::create_new(path))?;
+        // A rank that is done removes a folder that it finds empty, even one that was just made.
+        let is_race = |cause: &io::Error| matches!(cause.kind(), NotFound | AlreadyExists);
+        let mut retries = 0;
+        let file = loop {
+            match temporary_file_in(folder) {
+                Err(cause) if is_race(&cause) && retries < MAX_RETRIES => retries += 1,
+                outcome => break outcome?,
+            }
+        };
         let writer = BufWriter::with_capacity(BUFFER_BYTES, file);
         Ok(Self(Target::Renamed(writer, path)))
     }
@@ -45,6 +50,15 @@ impl WholeFile {
     }
 }
 
+fn temporary_file_in(folder: &Path) -> io::Result<NamedTempFile> {
+    std::fs::create_dir_all(folder)?;
+    tempfile::Builder::new()
+        .prefix(".cali-")
+        .suffix(".tmp")
+        // The default would make the file private to its owner.
+        .make_in(folder, |path| std::fs::File::create_new(path))
+}
+
 impl Write for WholeFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match &mut self.0 {
@@ -58,5 +72,33 @@ impl Write for WholeFile {
             Target::Renamed(writer, _) => writer.flush(),
             Target::Special(writer) => writer.flush(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn a_rank_that_removes_the_empty_folder_does_not_fail_anothers_file() {
+        let (parent, start) = (tempfile::tempdir().unwrap(), Barrier::new(2));
+        let folders = Vec::from_iter((0..100).map(|it| parent.path().join(it.to_string())));
+        let failures = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for folder in &folders {
+                    start.wait();
+                    let _ = (0..200).any(|_| std::fs::remove_dir(folder).is_ok());
+                }
+            });
+            let write = |folder: &PathBuf| {
+                start.wait();
+                let file = WholeFile::create(&folder.join("rank-0.json"));
+                file.and_then(WholeFile::commit).err()
+            };
+            Vec::from_iter(folders.iter().filter_map(write))
+        });
+        assert!(failures.is_empty(), "{failures:?}");
     }
 }

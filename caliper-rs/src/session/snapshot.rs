@@ -1,6 +1,6 @@
 //! A rank's own copy of its profile so far, which outlives a kill.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use caliper_data::format::{Columns, Format, WholeFile, Writer};
@@ -9,8 +9,6 @@ use caliper_data::profile::Data;
 use crate::os::job::Job;
 use crate::os::stderr;
 use crate::session::output::Target;
-
-const MAX_ATTEMPTS: usize = 20;
 
 /// Names the folders that a job may leave beside an output.
 #[derive(Clone)]
@@ -120,45 +118,8 @@ impl Snapshot {
 
 /// With its whole ranks only.
 pub fn write_file(path: &Path, data: &Data) -> io::Result<()> {
-    // A rank that is done removes the folder if it finds it empty, even if this one has just made it.
-    let is_race =
-        |cause: &io::Error| matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists);
-    let mut attempts = (0..MAX_ATTEMPTS).map(|_| WholeFile::create(path));
-    let created = attempts.find(|it| !it.as_ref().is_err_and(is_race));
-    let mut file = Writer::new(
-        created.unwrap_or_else(|| WholeFile::create(path))?,
-        &data.header,
-        Format::JsonSplit,
-        Columns::Ours,
-    )?;
+    let whole = WholeFile::create(path)?;
+    let mut file = Writer::new(whole, &data.header, Format::JsonSplit, Columns::Ours)?;
     data.ranks().try_for_each(|lane| file.lane(lane))?;
     file.finish(&data.header)?.commit()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Barrier;
-
-    use super::*;
-
-    #[test]
-    fn a_rank_that_removes_the_folder_does_not_fail_anothers_snapshot() {
-        let parent = tempfile::tempdir().unwrap();
-        let (start, data) = (Barrier::new(2), Data::default());
-        let folders = Vec::from_iter((0..100).map(|it| parent.path().join(it.to_string())));
-        let failures = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                for folder in &folders {
-                    start.wait();
-                    let _ = (0..200).any(|_| std::fs::remove_dir(folder).is_ok());
-                }
-            });
-            let write = |folder: &PathBuf| {
-                start.wait();
-                write_file(&folder.join("rank-0.json"), &data).err()
-            };
-            Vec::from_iter(folders.iter().filter_map(write))
-        });
-        assert!(failures.is_empty(), "{failures:?}");
-    }
 }
