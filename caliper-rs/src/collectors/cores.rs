@@ -1,6 +1,6 @@
 //! Records the cores that this rank could use, and how long its threads waited for one.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use caliper_data::profile::cores::{CoreSet, Cores, Host, RankCores};
@@ -8,7 +8,7 @@ use caliper_data::profile::{Header, key};
 use caliper_data::unit::ratio;
 
 use crate::os::host::{self, Ticks};
-use crate::os::reentry::{Inside, lock};
+use crate::os::reentry::Inside;
 use crate::os::scheduler::{self, Queue, Threads};
 
 /// Between two looks of a background thread.
@@ -16,12 +16,22 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// With many threads a look takes long, and the pause grows to this many times as long.
 const PAUSE_PER_COST: u32 = 500;
 
+/// For a background thread to call often. It catches threads that enter no region before they end.
+pub fn now_and_then<R>(look: impl Fn() -> R) -> impl FnMut() -> Option<R> {
+    let mut due = Instant::now() + SHORTEST_PAUSE;
+    move || {
+        let began = Some(Instant::now()).filter(|&now| now >= due)?;
+        let seen = look();
+        due = began + SHORTEST_PAUSE.max(began.elapsed() * PAUSE_PER_COST);
+        Some(seen)
+    }
+}
+
 pub struct CoreWatch {
     start: Instant,
     running: f64,
     queued: Queue,
     ticks: Ticks,
-    next_look: Mutex<Instant>,
     at_end: OnceLock<Host>,
 }
 
@@ -33,7 +43,6 @@ impl CoreWatch {
             ticks: Ticks::now(),
             running: scheduler::running_seconds(),
             start: Instant::now(),
-            next_look: Mutex::new(Instant::now() + SHORTEST_PAUSE),
             at_end: OnceLock::new(),
         }
     }
@@ -53,28 +62,8 @@ impl CoreWatch {
         (header.cores).set_threads(header.number(key::THREADS).unwrap_or(1.0) as u32);
     }
 
-    /// For a background thread to call often. It catches threads that enter no region before they
-    /// end.
-    pub fn note_threads_if_due(&self) {
-        self.if_due(Threads::now);
-    }
-
-    /// The same, and it gives the figures of a run that may be killed.
-    pub fn look_if_due(&self) -> Option<Host> {
-        self.if_due(|| self.look())
-    }
-
-    fn if_due<R>(&self, look: impl FnOnce() -> R) -> Option<R> {
-        let began = Instant::now();
-        if began < *lock(&self.next_look) {
-            return None;
-        }
-        let seen = look();
-        *lock(&self.next_look) = began + SHORTEST_PAUSE.max(began.elapsed() * PAUSE_PER_COST);
-        Some(seen)
-    }
-
-    fn look(&self) -> Host {
+    /// The figures so far.
+    pub fn look(&self) -> Host {
         let _inside = Inside::new();
         let elapsed = self.start.elapsed().as_secs_f64();
         let running = (scheduler::running_seconds() - self.running).max(0.0);

@@ -12,7 +12,7 @@ use super::{Progress, Role, Run, UNWRITTEN};
 use crate::annotate::iteration::{self, Detail};
 use crate::collectors::budget::{Budget, SAMPLE_INTERVAL};
 use crate::collectors::calls::Watched;
-use crate::collectors::cores::CoreWatch;
+use crate::collectors::cores::{CoreWatch, now_and_then};
 use crate::collectors::cost::Cost;
 use crate::collectors::heap::{Course, LOOK_INTERVAL};
 use crate::collectors::sampling::Sampler;
@@ -24,6 +24,7 @@ use crate::os::clock::{self, Moment};
 use crate::os::fork_gate;
 use crate::os::job::{self, Job};
 use crate::os::reentry::{Inside, lock};
+use crate::os::scheduler::Threads;
 use crate::os::stderr;
 use crate::os::threads::leave_programs_descriptors;
 use crate::recorder::{Settings, intern, is_recording, notes, registry};
@@ -190,17 +191,17 @@ impl Run {
         threads.extend(snapshots.map(|(thread, _)| thread));
         if let Some(trace) = self.trace.get() {
             let (flushed, cores) = (trace.clone(), self.cores.clone());
+            let mut look = now_and_then(move || cores.look());
             let writer = Background::start("cali-trace", FLUSH_INTERVAL, move || {
-                flushed.add_cores(cores.look_if_due());
+                flushed.add_cores(look());
                 flushed.flush();
             });
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.thread()))));
         }
         if let Some(sampler) = self.sampler.clone() {
-            // The trace's writer needs each look for itself.
-            let cores = self.trace.get().is_none().then(|| self.cores.clone());
+            let mut note_threads = now_and_then(Threads::now);
             let tick = move || {
-                cores.iter().for_each(|it| it.note_threads_if_due());
+                note_threads();
                 sampler.tick()
             };
             threads.extend(Background::paced("cali-sampler", Duration::ZERO, tick));
