@@ -17,8 +17,19 @@ const OTHERS: &[&str] = &["libmpi_abi.so.1", "libmpi_abi.so.0", "libmpi.so"];
 
 pub const ADVICE: &str = "name your MPI's library with --library";
 
-/// An MPI that is loaded already, as by `LD_PRELOAD`, comes after the chosen one and before a search.
 pub fn load(chosen: Option<&Path>) -> Result<()> {
+    find(chosen)?;
+    for function in FUNCTIONS {
+        ensure!(
+            address_of(function) != 0,
+            "the MPI lacks {function}; {ADVICE}"
+        );
+    }
+    Ok(())
+}
+
+/// An MPI that is loaded already, as by `LD_PRELOAD`, comes after the chosen one and before a search.
+fn find(chosen: Option<&Path>) -> Result<()> {
     if let Some(file) = chosen {
         if let Err(cause) = open(file) {
             bail!("--library: {cause}");
@@ -43,11 +54,11 @@ fn recognise() -> bool {
     abi.inspect(|abi| abi.make_current()).is_some()
 }
 
+/// Zero if there is no such function.
 fn address_of(function: &str) -> usize {
     let found = CString::new(function).ok();
     let found = found.and_then(|name| Scope::GLOBAL.symbol(&name));
-    let address = found.unwrap_or_else(|| panic!("the MPI lacks {function}; {ADVICE}"));
-    address.as_ptr().expose_provenance()
+    found.map_or(0, |address| address.as_ptr().expose_provenance())
 }
 
 /// Beside the launcher first, and then wherever the loader looks.
@@ -80,8 +91,9 @@ fn open(file: &Path) -> Result<(), String> {
 }
 
 macro_rules! functions {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        /// # Safety
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {
+        const FUNCTIONS: &[&str] = &[$(concat!("PMPI_", stringify!($name))),*];
+        $(/// # Safety
         /// As for MPI's function, once [`load`] has succeeded.
         #[inline]
         pub unsafe fn $name($($argument: $type),*) -> $result {
@@ -89,8 +101,8 @@ macro_rules! functions {
             type Function = unsafe extern "C" fn($($type),*) -> $result;
             // SAFETY: that is the function's type, and the caller vouches for the arguments.
             unsafe { std::mem::transmute::<usize, Function>(*ADDRESS)($($argument),*) }
-        }
-    )*};
+        })*
+    };
 }
 
 functions! {

@@ -200,13 +200,18 @@ fn it_loads_the_launchers_library_under_mpich() {
 
 #[test]
 fn a_library_that_does_not_suit_is_refused() {
+    let scratch = Scratch::default();
+    let landmarks = "void PMPI_Comm_rank(void) {} void MPIR_Dup_fn(void) {}";
+    std::fs::write(scratch.path("stub.c"), landmarks).unwrap();
+    scratch.run(program("gcc").args(["-shared", "stub.c", "-o", "stub.so"]));
     for (launcher, library, complaint) in [
         (mpich("1"), "missing.so", "cannot open shared object"),
         (mpich("1"), "libm.so.6", "is not Open MPI"),
+        (mpich("1"), "./stub.so", "the MPI lacks PMPI_Init;"),
         (mpirun(2), "libmpich.so.12", "does not suit the launcher"),
     ] {
         let arguments = format!("--library {library}");
-        let run = Scratch::default().fail(&mut benchmark(launcher, &arguments));
+        let run = scratch.fail(&mut benchmark(launcher, &arguments));
         assert!(run.stderr.contains(complaint), "{run:?}");
     }
 }
