@@ -3,23 +3,16 @@
 #include <omp.h>
 #include <stdio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "../busy.h"
 
 #define APART __attribute__((noinline))
 static int total;
 
 APART static void rest(int milliseconds) { usleep(1000 * milliseconds); }
 
-APART static void compute(double seconds) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    double end = now.tv_sec + now.tv_nsec * 1e-9 + seconds;
-    while (now.tv_sec + now.tv_nsec * 1e-9 < end) {
-        for (volatile int i = 0; i < 10000000; i++) {} /* busy.h says why it is long */
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    }
-}
+APART static void compute(double seconds) { BUSY(seconds); }
 
 APART static void uneven(int count) {
 #pragma omp parallel for num_threads(3) schedule(static)

@@ -75,7 +75,7 @@ fn constructs_and_workers_stand_under_their_callers() {
         check_constructs(&profile, |function| format!("main/{function}/"), "/orphan");
         let work = "main/shared/omp parallel shared/orphan/omp loop orphan/compute";
         assert!(value(&profile, work, "time (inc)") > 0.0);
-        assert!(paths(&profile).contains(&"main/uneven/omp parallel uneven:25".to_owned()));
+        assert!(paths(&profile).contains(&"main/uneven/omp parallel uneven:18".to_owned()));
         let roots = paths(&profile)
             .into_iter()
             .filter(|it| !it.starts_with("main"));
@@ -86,7 +86,7 @@ fn constructs_and_workers_stand_under_their_callers() {
         assert!(activity["shares"]["parallel"].as_f64() > Some(0.0));
         let rows = cali_json(&scratch, "imbalance run.json --over threads -n 100");
         let mut rows = rows.as_array().unwrap().iter();
-        let uneven = rows.find(|row| row["name"] == "omp parallel uneven:25");
+        let uneven = rows.find(|row| row["name"] == "omp parallel uneven:18");
         assert!(uneven.unwrap()["busiest_thread"].is_number());
     }
 }
