@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use caliper_analysis::input;
-use caliper_analysis::profile::Profile;
+use caliper_analysis::profile::{Metric, Profile};
+use caliper_data::unit::Unit;
 
 use crate::output;
 
@@ -19,4 +20,11 @@ pub fn for_metric(path: &Path, metric: &str) -> Result<Profile> {
 
 pub fn tell_notes(profile: &Profile) {
     output::tell_notes(&profile.label, profile.notes());
+}
+
+/// A lack of cores stretches times, not counts.
+pub fn tell_cores(profile: &Profile, metric: &Metric) {
+    if metric.unit == Unit::Seconds {
+        output::tell_cores(&profile.shared_cores());
+    }
 }

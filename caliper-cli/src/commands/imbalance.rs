@@ -108,7 +108,7 @@ impl Args {
             let ranks = has_ranks.then_some(&ranks[..]);
             return screen(&profile, &metric, ranks, &threads, &self.limit).print();
         }
-        output::tell_cores(&profile.shared_cores());
+        load::tell_cores(&profile, &metric);
         match has_ranks {
             true => table(&profile, &metric, &ranks, &self.limit).print(self.print.format),
             false => thread_table(&profile, &threads, &self.limit).print(self.print.format),

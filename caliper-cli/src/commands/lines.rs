@@ -106,6 +106,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let profile = load::profile(&self.file)?;
         let run = Sampled::required(&profile)?.between(self.range.get())?;
+        output::tell_cores(&profile.shared_cores());
         let code = Code::new(run.activity);
         if self.by != Some(By::Function) {
             self.print_lines(&run, &code)?;

@@ -39,6 +39,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let profile = load::for_metric(&self.file, &self.metric.name)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric.name)?;
+        load::tell_cores(&profile, &metric);
         let all = if self.flat {
             top::by_name(&profile, &metric)?
         } else {

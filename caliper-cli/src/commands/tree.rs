@@ -50,6 +50,7 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let profile = load::profile(&self.file)?.restrict(self.rank)?;
         let metric = profile.metric(&self.metric)?;
+        load::tell_cores(&profile, &metric);
         let filter = Filter {
             depth: self.depth,
             threshold: self.threshold,

@@ -62,7 +62,7 @@ pub fn tell_notes(file: &str, notes: impl IntoIterator<Item: Display>) {
     }
 }
 
-/// For CSV and JSON that have no place for a lack of cores.
+/// For output that has no place for a lack of cores.
 pub fn tell_cores<'a>(runs: impl IntoIterator<Item = &'a SharedCores>) {
     for line in cores::warning(runs, "The figures") {
         tell(&format!("note: {line}"));

@@ -3,7 +3,7 @@
 use std::process::{Command, Stdio};
 
 use caliper_data::format::{self, Columns, Format};
-use caliper_tests::{Scratch, binary, cali_json, mpirun, program};
+use caliper_tests::{Scratch, binary, cali, cali_json, mpirun, program};
 use serde_json::Value;
 
 use crate::{assert_says, assert_silent_on, first_finding, screen};
@@ -42,6 +42,12 @@ fn ranks_on_one_core_are_named_first_by_every_command() {
         let screen = screen(&scratch, command);
         assert_says(first_finding(&screen), &["3 ranks share 1 "]);
         assert_silent_on(&screen, &["of it is for rank", "computes longest"]);
+    }
+    for command in ["top regions.json", "tree trace", "lines samples.json"] {
+        assert_says(
+            &scratch.run(&mut cali(command)).stderr,
+            &["3 ranks share 1 "],
+        );
     }
     screen(&scratch, "report trace -o report.html");
     assert_says(&scratch.read("report.html"), &["3 ranks share 1 "]);

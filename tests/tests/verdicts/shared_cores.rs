@@ -76,9 +76,22 @@ fn each_lack_of_cores_comes_first_with_its_fix() {
                 &["Load imbalance", "computes longest", "would save"],
             );
         }
-        let csv = scratch.run(&mut cali("imbalance run.json --format csv"));
-        assert_says(&csv.stderr, &phrases);
+        for command in ["imbalance --format csv", "top", "tree"] {
+            assert_says(&scratch.run(cali(command).arg("run.json")).stderr, &phrases);
+        }
     }
+}
+
+#[test]
+fn a_lack_of_cores_is_not_said_to_explain_counts() {
+    let scratch = Scratch::default();
+    Planted::new(&["time", "count"])
+        .row(0, &["main"], &[10.0, 1.0])
+        .with_details(json!({"cores": [host(1, 4, 1, 1.0, 0.75)]}))
+        .save(&scratch, "run.json");
+    let notes = |metric| scratch.run(cali("top run.json -m").arg(metric)).stderr;
+    assert_says(&notes("time"), &["waiting for a core"]);
+    assert_eq!(notes("count"), "");
 }
 
 #[test]
