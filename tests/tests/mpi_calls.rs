@@ -288,10 +288,10 @@ fn uneven_work_shows_as_waiting_on_the_other_ranks() {
 
 #[test]
 fn a_million_message_sizes_take_no_memory() {
-    // The first snapshot brings its code into memory, whenever it comes.
+    // A snapshot takes memory of its own, whenever it comes.
     let (rows, run) = profile(launch(1, "sizes"), "snapshot_interval=0");
     expect(&rows, "main", "MPI_Bcast 1000000 500000500000 0");
-    let kilobytes: u64 = run.stdout.trim().parse().unwrap();
+    let kilobytes: i64 = run.stdout.trim().parse().unwrap();
     assert!(kilobytes < 500, "grew by {kilobytes} kB");
 }
 

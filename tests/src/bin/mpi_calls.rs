@@ -198,23 +198,24 @@ fn uneven(world: &World) {
     println!("{} {}", world.rank(), start.elapsed().as_secs_f64());
 }
 
-/// Prints by how many kilobytes the peak memory grew after the first tenth of the sizes.
+/// Prints by how many kilobytes the mapped data grew after the first tenth of the sizes. Resident
+/// memory would also follow what the kernel reclaims on a busy machine.
 fn sizes(world: &World) {
-    let peak = || {
+    let mapped = || {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status.lines().find(|line| line.starts_with("VmHWM:"));
+        let line = status.lines().find(|line| line.starts_with("VmData:"));
         let kilobytes = line.unwrap().split_whitespace().nth(1);
-        kilobytes.unwrap().parse::<u64>().unwrap()
+        kilobytes.unwrap().parse::<i64>().unwrap()
     };
     let (own, mut data, mut early) = (world.this_process(), vec![1u8; 1_000_000], 0);
     for size in 1..=data.len() {
         // On one rank a broadcast copies nothing, which a million real messages would.
         own.broadcast_into(&mut data[..size]);
         if size == data.len() / 10 {
-            early = peak();
+            early = mapped();
         }
     }
-    println!("{}", peak() - early);
+    println!("{}", mapped() - early);
 }
 
 /// Four threads exchange messages at once, and each hands its requests to a thread of its own.
