@@ -93,11 +93,14 @@ impl Observer for Resources {
                 continue;
             };
             let added = total - std::mem::replace(&mut gauge.last, total);
-            from.metric(gauge.name).update(
-                |value| {
-                    if gauge.is_peak { total } else { value + added }
-                },
-            );
+            from.metric(gauge.name).update(|value| {
+                // The kernel's own peak can fall when it reclaims pages.
+                if gauge.is_peak {
+                    value.max(total)
+                } else {
+                    value + added
+                }
+            });
         }
     }
 }
