@@ -25,7 +25,7 @@ mod writer;
 
 pub use cali::write_spot;
 pub use names::is_taken_column;
-pub use whole_file::WholeFile;
+pub use whole_file::{WholeFile, despite_removal};
 pub use writer::{Writer, write};
 
 use crate::error::{Error, error};

@@ -26,15 +26,14 @@ impl WholeFile {
         // Write through a symbolic link, not over it.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(Path::new("."));
-        // A rank that is done removes a folder that it finds empty, even one that was just made.
-        let is_race = |cause: &io::Error| matches!(cause.kind(), NotFound | AlreadyExists);
-        let mut retries = 0;
-        let file = loop {
-            match temporary_file_in(folder) {
-                Err(cause) if is_race(&cause) && retries < MAX_RETRIES => retries += 1,
-                outcome => break outcome?,
-            }
-        };
+        let file = despite_removal(|| {
+            std::fs::create_dir_all(folder)?;
+            tempfile::Builder::new()
+                .prefix(".cali-")
+                .suffix(".tmp")
+                // The default would make the file private to its owner.
+                .make_in(folder, |path| std::fs::File::create_new(path))
+        })?;
         let writer = BufWriter::with_capacity(BUFFER_BYTES, file);
         Ok(Self(Target::Renamed(writer, path)))
     }
@@ -50,13 +49,16 @@ impl WholeFile {
     }
 }
 
-fn temporary_file_in(folder: &Path) -> io::Result<NamedTempFile> {
-    std::fs::create_dir_all(folder)?;
-    tempfile::Builder::new()
-        .prefix(".cali-")
-        .suffix(".tmp")
-        // The default would make the file private to its owner.
-        .make_in(folder, |path| std::fs::File::create_new(path))
+/// Runs `make`, which makes a folder and then a file in it. Another rank may remove the folder in
+/// between, since it finds it empty. Then `make` runs again.
+pub fn despite_removal<T>(mut make: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..MAX_RETRIES {
+        match make() {
+            Err(cause) if matches!(cause.kind(), NotFound | AlreadyExists) => {}
+            outcome => return outcome,
+        }
+    }
+    make()
 }
 
 impl Write for WholeFile {

@@ -11,6 +11,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use caliper_data::format::despite_removal;
+
 use crate::os::job::Job;
 
 const RUNNING: &str = "running";
@@ -141,8 +143,10 @@ impl Meeting {
         self.folder.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut private = DirBuilder::new();
         private.mode(0o700).recursive(true);
-        private.create(self.folder.join(RUNNING))?;
-        fs::write(self.announcement(), content)
+        despite_removal(|| {
+            private.create(self.folder.join(RUNNING))?;
+            fs::write(self.announcement(), content)
+        })
     }
 
     fn announcement(&self) -> PathBuf {

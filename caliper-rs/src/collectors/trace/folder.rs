@@ -9,6 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use caliper_data::format::despite_removal;
 use caliper_data::trace::EXTENSION;
 
 const DEFAULT_NAME: &str = "cali-trace";
@@ -62,7 +63,7 @@ impl Place {
     /// Moves on to the first folder that is free or this job's, and makes the rank's file in it.
     pub fn claim(&mut self, job: &str) -> io::Result<File> {
         loop {
-            if is_ours(&self.folder(), job)? {
+            if despite_removal(|| is_ours(&self.folder(), job))? {
                 match File::create_new(self.file()) {
                     // An earlier session of this job, or an earlier job of the same name.
                     Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
@@ -153,6 +154,21 @@ mod tests {
         assert_eq!(name(None, "a", 0), "cali-trace.3");
         assert_eq!(name(Some("run/"), "a", 0), "run");
         assert_eq!(name(Some("run/"), "b", 1), "run.2");
+    }
+
+    #[test]
+    fn a_rank_that_gives_up_its_folder_does_not_fail_one_that_claims_it() {
+        let parent = tempfile::tempdir().unwrap();
+        std::thread::scope(|scope| {
+            for alone in ["a", "b", "c", "d"] {
+                let parent = parent.path();
+                scope.spawn(move || {
+                    for _ in 0..500 {
+                        claimed(parent, None, alone, 0).park(alone).unwrap();
+                    }
+                });
+            }
+        });
     }
 
     #[test]
