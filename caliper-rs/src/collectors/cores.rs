@@ -16,7 +16,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// With many threads a look takes long, and the pause grows to this many times as long.
 const PAUSE_PER_COST: u32 = 500;
 
-/// For a background thread to call often. It catches threads that enter no region before they end.
+/// The result may be called often, and runs `look` only when the pause since the last one is over.
 pub fn now_and_then<R>(look: impl Fn() -> R) -> impl FnMut() -> Option<R> {
     let mut due = Instant::now() + SHORTEST_PAUSE;
     move || {

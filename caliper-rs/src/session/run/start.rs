@@ -199,6 +199,7 @@ impl Run {
             threads.extend(writer.inspect(|writer| drop(trace.writer.set(writer.thread()))));
         }
         if let Some(sampler) = self.sampler.clone() {
+            // It catches threads that enter no region before they end.
             let mut note_threads = now_and_then(Threads::now);
             let tick = move || {
                 note_threads();
